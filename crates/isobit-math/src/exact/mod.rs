@@ -1,0 +1,1 @@
+//! Functions whose results are exact or correctly rounded.

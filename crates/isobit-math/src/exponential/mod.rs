@@ -1,0 +1,6 @@
+//! Exponentials.
+
+mod coefficients;
+mod exp;
+
+pub use exp::exp;

@@ -1,0 +1,22 @@
+//! Math written once. In: values on abstract [`Lanes`]. Out: the same bits, whether the lanes are
+//! one scalar, a SIMD register, or a tracer that prints GPU source.
+//!
+//! Every function takes [`Float`]s and serves f32 and f64 alike. Where the result is NaN, its sign
+//! and payload are unspecified until [`Float::canonical`] is applied.
+
+pub mod constants;
+pub mod error_function;
+pub mod exact;
+pub mod exponential;
+pub mod gamma;
+pub mod hyperbolic;
+pub mod inverse_trig;
+pub mod lanes;
+pub mod logarithm;
+pub mod pair;
+pub mod power;
+pub mod trig;
+
+pub use constants::{Constant, Polynomial, Table};
+pub use lanes::{Float, Int, Lanes, Mask, Scalar32, Scalar64, Vector};
+pub use pair::Pair;

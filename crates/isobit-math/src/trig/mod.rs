@@ -1,0 +1,1 @@
+//! Sine, cosine and tangent, of radians and of half turns.

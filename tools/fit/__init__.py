@@ -1,0 +1,1 @@
+"""Fits every coefficient of isobit-math. Run `python3 -m tools.fit [FAMILY...]`."""

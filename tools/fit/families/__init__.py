@@ -1,0 +1,1 @@
+"""One module for each family of isobit-math, each with `definitions()`."""
