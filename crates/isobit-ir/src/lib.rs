@@ -1,0 +1,5 @@
+//! Formulas as typed graphs.
+
+mod dtype;
+
+pub use dtype::{DType, Kind};
