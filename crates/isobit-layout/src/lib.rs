@@ -1,0 +1,24 @@
+//! CuTe's layout algebra. In: trees of extents and strides. Out: other such trees, and the offsets
+//! that they address. A broken precondition or an overflow is an [`Error`], never a wrong layout.
+//!
+//! ```
+//! use isobit_layout::Layout;
+//!
+//! let matrix = Layout::row_major(&[3, 4])?;
+//! let (reversed, first) = matrix.narrow(1, 3, 4, -1)?; // NumPy's matrix[:, ::-1]
+//! assert_eq!((reversed.to_string(), first), ("(3,4):(4,-1)".into(), 3));
+//! # Ok::<(), isobit_layout::Error>(())
+//! ```
+
+mod compose;
+mod error;
+mod layout;
+mod overlap;
+mod runs;
+mod slice;
+mod view;
+
+pub use error::Error;
+pub use layout::{Layout, Mode, Shape};
+pub use runs::{Run, Runs};
+pub use slice::Coord;

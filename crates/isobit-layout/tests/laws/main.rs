@@ -1,0 +1,4 @@
+//! Each operation against its law, at every index, with offsets enumerated by nested loops.
+
+mod oracle;
+mod views;

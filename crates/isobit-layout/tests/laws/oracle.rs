@@ -1,0 +1,86 @@
+//! Random layouts, and their offsets by plain enumeration.
+
+use isobit_layout::Layout;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+pub fn config() -> Config {
+    Config {
+        cases: 1000,
+        rng_seed: RngSeed::Fixed(5),
+        failure_persistence: None,
+        max_global_rejects: 100_000,
+        ..Config::default()
+    }
+}
+
+/// Every sum of one item from each list, the first list fastest.
+pub fn sums(lists: impl IntoIterator<Item = Vec<i64>>) -> Vec<i64> {
+    lists.into_iter().fold(vec![0], |inner, outer| {
+        outer.iter().flat_map(|o| inner.iter().map(move |i| o + i)).collect()
+    })
+}
+
+/// Every offset, in index order.
+pub fn table(a: &Layout) -> Vec<i64> {
+    sums(a.leaves().iter().map(|m| (0..m.extent as i64).map(|c| c * m.stride).collect()))
+}
+
+/// The offsets along each axis.
+pub fn axes(a: &Layout) -> Vec<Vec<i64>> {
+    a.modes().map(|mode| table(&mode)).collect()
+}
+
+/// Whether some layout has these offsets, by trying every factorisation.
+pub fn is_layout(offsets: &[i64]) -> bool {
+    let n = offsets.len();
+    n <= 1
+        || (2..=n).filter(|&k| n.is_multiple_of(k)).any(|k| {
+            let outer: Vec<i64> = offsets.iter().copied().step_by(k).collect();
+            (0..n).all(|i| offsets[i] == outer[i / k] + (i % k) as i64 * offsets[1])
+                && is_layout(&outer)
+        })
+}
+
+pub fn has_repeats(offsets: &[i64]) -> bool {
+    offsets.iter().collect::<std::collections::HashSet<_>>().len() < offsets.len()
+}
+
+/// The leaves as a tuple, where a `true` joins a leaf to the mode before it.
+fn nest(leaves: impl IntoIterator<Item = (u64, i64, bool)>) -> Layout {
+    let mut modes = Vec::new();
+    for (extent, stride, joins) in leaves {
+        let leaf = Layout::leaf(extent, stride).unwrap();
+        match modes.pop_if(|_| joins) {
+            Some(before) => modes.push(Layout::tuple([before, leaf]).unwrap()),
+            None => modes.push(leaf),
+        }
+    }
+    Layout::tuple(modes).unwrap()
+}
+
+/// Any strides, and now and then no elements.
+pub fn wild() -> impl Strategy<Value = Layout> {
+    let extent = prop_oneof![1 => Just(0), 40 => 1..6_u64];
+    prop::collection::vec((extent, -9..20_i64, any::<bool>()), 0..5).prop_map(nest)
+}
+
+/// A dense layout with its modes shuffled, and gaps of up to `gap` times.
+pub fn shuffled(leaves: usize, gap: i64) -> impl Strategy<Value = Layout> {
+    let leaf = (prop::sample::select(&[1, 2, 2, 2, 3, 4, 4, 6]), 1..=gap, any::<bool>());
+    prop::collection::vec(leaf, 1..=leaves)
+        .prop_map(|mut leaves| {
+            let mut next = 1;
+            for (extent, stride, _) in &mut leaves {
+                *stride *= next;
+                next = *stride * *extent as i64;
+            }
+            leaves
+        })
+        .prop_shuffle()
+        .prop_map(nest)
+}
+
+pub fn any_layout() -> impl Strategy<Value = Layout> {
+    prop_oneof![wild(), shuffled(4, 1), shuffled(4, 2)]
+}
