@@ -17,6 +17,7 @@ pub mod logarithm;
 pub mod narrow;
 pub mod pair;
 pub mod power;
+pub mod root;
 pub mod trig;
 
 pub use constants::{Constant, Polynomial, Table};

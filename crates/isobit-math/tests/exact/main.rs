@@ -3,6 +3,7 @@
 mod floats;
 mod integers;
 mod narrow;
+mod roots;
 
 /// A seeded stream of bits.
 struct Bits(u64);
