@@ -5,6 +5,7 @@
 //! and payload are unspecified until [`Float::canonical`] is applied.
 
 pub mod constants;
+mod control;
 pub mod error_function;
 pub mod exact;
 pub mod exponential;
@@ -15,11 +16,14 @@ pub mod inverse_trig;
 pub mod lanes;
 pub mod logarithm;
 pub mod narrow;
+mod number;
 pub mod pair;
 pub mod power;
 pub mod root;
 pub mod trig;
 
 pub use constants::{Constant, Polynomial, Table};
+pub use control::DefaultRounding;
 pub use lanes::{Float, Int, Lanes, Mask, Scalar32, Scalar64, Vector};
+pub use number::Number;
 pub use pair::Pair;
