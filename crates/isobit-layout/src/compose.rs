@@ -10,10 +10,11 @@
 //! steps and any start. It is sufficient but not necessary, as the jumps at two boundaries can
 //! cancel; so before a small walk is refused, its offsets are looked at one by one.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::error::{Error, refuse};
 use crate::layout::{Layout, Leaves, Mode, coalesced, offset_in};
+use crate::tiler::Tiler;
 
 /// The most indices that are looked at one by one.
 const ENUMERATION_LIMIT: u64 = 1 << 16;
@@ -23,13 +24,13 @@ type Pieces = SmallVec<[Leaves; 4]>;
 
 impl Layout {
     /// `R(i) = A(B(i))`, where `A` is `self`. `R` has `B`'s tree, but a leaf may split into a flat
-    /// tuple.
+    /// tuple. A by-mode tiler is composed with `A`'s top-level modes one by one.
     ///
     /// It is an error if `B` leaves `0..size(A)`, or if no layout with such a tree gives these
     /// offsets. A `B` of more than 2^16 indices is also refused where the offsets form a layout
     /// only because the jumps between two pairs of `A`'s modes cancel.
-    pub fn compose(&self, b: &Layout) -> Result<Self, Error> {
-        Ok(walk("compose", self, 0, b)?.0)
+    pub fn compose(&self, b: impl Into<Tiler>) -> Result<Self, Error> {
+        b.into().map("compose", self, &mut |a, b| Ok(walk("compose", a, 0, b)?.0))
     }
 }
 
@@ -41,8 +42,7 @@ pub(crate) fn walk(
     b: &Layout,
 ) -> Result<(Layout, i64), Error> {
     let Some((low, high)) = b.span() else {
-        let still = |k: usize| smallvec![Mode { stride: 0, ..b.leaves()[k] }];
-        return Ok((b.split_leaves(still)?, 0));
+        return Ok((b.stilled(), 0));
     };
     for index in [low, high].map(|end| i128::from(start) + i128::from(end)) {
         if !(0..a.size().into()).contains(&index) {

@@ -175,14 +175,26 @@ impl Layout {
             .then(|| reaches.fold((0, 0), |(low, high), r| (low + r.min(0), high + r.max(0))))
     }
 
+    /// The greatest offset plus 1, or 0 if the layout is empty. It is an error if an offset is
+    /// negative: [`span`](Self::span) serves there.
+    pub fn cosize(&self) -> Result<u64, Error> {
+        let Some((_, high)) = self.span() else { return Ok(0) };
+        self.forwards("cosize")?;
+        Ok(high as u64 + 1)
+    }
+
     /// The flat layout with the fewest leaves for the same function: `R(i) = A(i)`.
     ///
     /// Size-1 modes go, and `s:d` followed by `t:s*d` becomes `s*t:d`. One leaf stands bare, none
     /// gives `1:0`, and an empty layout gives `0:0`.
     pub fn coalesce(&self) -> Self {
-        let mut flat = Builder::bare();
-        flat.push_flat(&coalesced(self.leaves.iter().copied()));
-        Self { size: self.size, leaves: flat.leaves, nesting: flat.nesting }
+        Self::merged(self.leaves.iter().copied())
+    }
+
+    /// [`coalesce`](Self::coalesce) without the stride-0 modes: the same offsets in the same order,
+    /// less the repeats that broadcasting makes.
+    pub fn filter(&self) -> Self {
+        Self::merged(self.leaves.iter().copied().filter(|m| m.stride != 0 || m.extent == 0))
     }
 
     /// Whether the tensor is dense in C order. Size-1 axes are ignored, and an empty one is dense.
@@ -193,6 +205,44 @@ impl Layout {
     /// The coalesced leaves of the function that walks the last axis fastest.
     pub(crate) fn in_c_order(&self) -> Leaves {
         coalesced(self.parts().iter().rev().flat_map(|axis| axis.leaves).copied())
+    }
+
+    /// One bare leaf, or a flat tuple of several.
+    pub(crate) fn flat(leaves: &[Mode]) -> Result<Self, Error> {
+        let mut flat = Builder::bare();
+        flat.push_flat(leaves);
+        flat.finish()
+    }
+
+    /// The coalesced layout of leaves that are known not to overflow.
+    pub(crate) fn merged(leaves: impl IntoIterator<Item = Mode>) -> Self {
+        let mut flat = Builder::bare();
+        flat.push_flat(&coalesced(leaves));
+        let size = flat.leaves.iter().map(|leaf| leaf.extent).product();
+        Self { size, leaves: flat.leaves, nesting: flat.nesting }
+    }
+
+    /// The same tree with every stride 0.
+    pub(crate) fn stilled(&self) -> Self {
+        let mut still = self.clone();
+        still.leaves.iter_mut().for_each(|leaf| leaf.stride = 0);
+        still
+    }
+
+    /// The same tree with the strides that give `R(i) = i`.
+    pub(crate) fn identity(&self) -> Self {
+        let mut identity = self.clone();
+        let strides = dense_strides(self.leaves.iter().map(|leaf| leaf.extent));
+        identity.leaves.iter_mut().zip(strides).for_each(|(leaf, stride)| leaf.stride = stride);
+        identity
+    }
+
+    /// Refuses a mode that runs backwards.
+    pub(crate) fn forwards(&self, operation: &'static str) -> Result<(), Error> {
+        match self.leaves.iter().find(|leaf| leaf.reach() < 0) {
+            Some(leaf) => refuse!(operation, "mode {leaf} of {self} has a negative stride"),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn whole(&self) -> Part<'_> {
@@ -229,7 +279,7 @@ impl Layout {
 }
 
 /// Running products of the extents. They saturate only where the size overflows, which is refused.
-pub(crate) fn dense_strides(extents: impl Iterator<Item = u64>) -> SmallVec<[i64; 4]> {
+fn dense_strides(extents: impl Iterator<Item = u64>) -> SmallVec<[i64; 4]> {
     let mut next = 1_i64;
     extents
         .map(|extent| {

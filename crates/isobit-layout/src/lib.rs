@@ -12,13 +12,23 @@
 
 mod compose;
 mod error;
+mod inverse;
 mod layout;
 mod overlap;
+mod ragged;
 mod runs;
 mod slice;
+mod swizzle;
+mod text;
+mod tiler;
+mod tiling;
 mod view;
 
 pub use error::Error;
 pub use layout::{Layout, Mode, Shape};
+pub use ragged::{Mask, Ragged};
 pub use runs::{Run, Runs};
 pub use slice::Coord;
+pub use swizzle::{Swizzle, Swizzled};
+pub use text::{Colouring, MAX_CELLS, MAX_DEPTH, MAX_LENGTH, Value, evaluate};
+pub use tiler::Tiler;

@@ -86,9 +86,7 @@ impl Layout {
             let (old, new) = (self.size(), positions.size());
             refuse!("reshape", "{self} has {old} elements, but shape {shape:?} has {new}");
         }
-        let mut by_position = Builder::bare();
-        by_position.push_flat(&self.in_c_order());
-        Ok(walk("reshape", &by_position.finish()?, 0, &positions)?.0)
+        Ok(walk("reshape", &Self::merged(self.in_c_order()), 0, &positions)?.0)
     }
 
     /// Sliding windows of `size` positions, `step` apart: `axis` counts the whole windows, and a new

@@ -1,6 +1,8 @@
 //! Random layouts, and their offsets by plain enumeration.
 
-use isobit_layout::Layout;
+use std::collections::HashSet;
+
+use isobit_layout::{Layout, Mode};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -23,7 +25,7 @@ pub fn sums(lists: impl IntoIterator<Item = Vec<i64>>) -> Vec<i64> {
 
 /// Every offset, in index order.
 pub fn table(a: &Layout) -> Vec<i64> {
-    sums(a.leaves().iter().map(|m| (0..m.extent as i64).map(|c| c * m.stride).collect()))
+    sums(a.leaves().iter().map(line))
 }
 
 /// The offsets along each axis.
@@ -43,7 +45,7 @@ pub fn is_layout(offsets: &[i64]) -> bool {
 }
 
 pub fn has_repeats(offsets: &[i64]) -> bool {
-    offsets.iter().collect::<std::collections::HashSet<_>>().len() < offsets.len()
+    offsets.iter().collect::<HashSet<_>>().len() < offsets.len()
 }
 
 /// The leaves as a tuple, where a `true` joins a leaf to the mode before it.
@@ -83,4 +85,45 @@ pub fn shuffled(leaves: usize, gap: i64) -> impl Strategy<Value = Layout> {
 
 pub fn any_layout() -> impl Strategy<Value = Layout> {
     prop_oneof![wild(), shuffled(4, 1), shuffled(4, 2)]
+}
+
+/// `t` at each of `indices`, if they are all in range.
+pub fn gather(t: &[i64], indices: &[i64]) -> Option<Vec<i64>> {
+    indices.iter().map(|&i| t.get(i as usize).copied()).collect()
+}
+
+/// Lays copies of `cells` at the first hole until `0..bound` is covered and no hole is left. Gives
+/// their starts, or `None` if two collide.
+pub fn pave(cells: &[i64], bound: u64) -> Option<Vec<i64>> {
+    let (mut covered, mut starts, mut hole) = (HashSet::new(), Vec::new(), 0);
+    if cells.is_empty() || cells.iter().any(|&cell| cell < 0) {
+        return None;
+    }
+    // Copies that pave at all close up within twice their length.
+    let limit = bound as i64 + 2 * cells.iter().max()? + 2;
+    while hole < (bound as i64).max(covered.len() as i64) {
+        if hole > limit || !cells.iter().all(|cell| covered.insert(hole + cell)) {
+            return None;
+        }
+        starts.push(hole);
+        hole = (hole..).find(|offset| !covered.contains(offset))?;
+    }
+    Some(starts)
+}
+
+/// The offsets of the leaves whose stride is not 0.
+pub fn unbroadcast(a: &Layout) -> Vec<i64> {
+    let leaves = a.leaves().iter().filter(|m| m.stride != 0 || m.extent == 0);
+    sums(leaves.map(line))
+}
+
+/// Whether `t(b(i))` is a layout with `b`'s tree.
+pub fn composes(t: &[i64], b: &Layout) -> bool {
+    let Some(wanted) = gather(t, &table(b)) else { return false };
+    let lines: Option<Vec<_>> = b.leaves().iter().map(|m| gather(t, &line(m))).collect();
+    wanted.is_empty() || lines.is_some_and(|l| l.iter().all(|l| is_layout(l)) && sums(l) == wanted)
+}
+
+fn line(mode: &Mode) -> Vec<i64> {
+    (0..mode.extent as i64).map(|c| c * mode.stride).collect()
 }
