@@ -1,0 +1,45 @@
+//! A run of a table's rows.
+
+use crate::csv::Block;
+
+/// Consecutive rows of a table, with the selected columns as arrays.
+pub struct Batch {
+    pub(crate) rows: usize,
+    pub(crate) columns: Vec<Buffer>,
+    /// The rows as typed, if the table is text.
+    pub(crate) blocks: Vec<Block>,
+}
+
+impl Batch {
+    /// The number of rows, which is never 0.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The elements of the column that was selected at `index`, aligned to 8 bytes.
+    ///
+    /// # Panics
+    /// If fewer columns were selected.
+    pub fn column(&self, index: usize) -> &[u8] {
+        let Buffer { words, len } = &self.columns[index];
+        &bytemuck::cast_slice(words)[..*len]
+    }
+}
+
+/// Bytes aligned for any element type.
+pub(crate) struct Buffer {
+    words: Vec<u64>,
+    len: usize,
+}
+
+impl Buffer {
+    pub(crate) fn from_words(words: Vec<u64>) -> Self {
+        Self { len: words.len() * 8, words }
+    }
+
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Self {
+        let mut words = vec![0; bytes.len().div_ceil(8)];
+        bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
+        Self { words, len: bytes.len() }
+    }
+}

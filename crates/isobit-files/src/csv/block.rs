@@ -1,0 +1,166 @@
+//! Parsing one chunk of records.
+
+use std::ops::Range;
+
+use super::layout::Layout;
+use super::number::Marks;
+use super::scan::{Scanner, count_lines, trim, unquote};
+use super::source::{Chunk, MAX_ROW_BYTES};
+use crate::error::excerpt;
+use crate::keys::Keys;
+
+/// Rows as typed.
+pub(crate) struct Block {
+    text: Vec<u8>,
+    rows: Vec<Row>,
+    separator: u8,
+}
+
+/// A row without its line end or any trailing separators past the last column.
+struct Row {
+    start: u32,
+    end: u32,
+    /// The number of cells that it lacks at its end.
+    lacking: u32,
+}
+
+impl Block {
+    pub(crate) fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// Each row's text, and the number of cells that it lacks.
+    pub(super) fn rows(&self) -> impl Iterator<Item = (&[u8], usize)> {
+        let text = |row: &Row| &self.text[row.start as usize..row.end as usize];
+        self.rows.iter().map(move |row| (text(row), row.lacking as usize))
+    }
+
+    /// Calls `visit` with each row's cells as typed, one for every column.
+    pub(super) fn for_each_row(&self, mut visit: impl FnMut(&[&[u8]])) {
+        let (mut ranges, mut cells) = (Vec::new(), Vec::new());
+        for (text, lacking) in self.rows() {
+            // The row was split once already, so it has no flaw.
+            let _ = Scanner::new(text, self.separator).next_record(&mut ranges);
+            cells.clear();
+            cells.extend(ranges.iter().map(|range| &text[range.clone()]));
+            cells.resize(cells.len().max(1) + lacking, &[][..]);
+            visit(&cells);
+        }
+    }
+}
+
+/// What to take from a column: numbers with these marks, or keys if there are none.
+pub(super) struct Extract {
+    pub column: usize,
+    pub marks: Option<Marks>,
+}
+
+/// A chunk's content. Its lines count from 0.
+pub(super) struct Parsed {
+    pub block: Block,
+    /// For each [`Extract`], the bits of its numbers, or ids into its entry of `keys`.
+    pub values: Vec<Vec<u64>>,
+    pub keys: Vec<Keys>,
+    pub lines: u64,
+    /// The first skipped line that might have been meant as a row of missing values.
+    pub first_gap: Option<u64>,
+    /// The last row's line, and whether it looks like a row of totals.
+    pub last_row: Option<(u64, bool)>,
+}
+
+/// An error, at a line of the chunk. The message follows the line number.
+pub(super) struct Fault {
+    pub line: u64,
+    pub message: String,
+}
+
+pub(super) fn parse(chunk: Chunk, layout: &Layout, extracts: &[Extract]) -> Result<Parsed, Fault> {
+    let text = match chunk {
+        Chunk::Records(text) => text,
+        Chunk::TooLong(text) => return Err(too_long(&text, layout.separator)),
+    };
+    let line_at = |offset| count_lines(&text[..offset]);
+    let fault = |offset, message| Fault { line: line_at(offset), message };
+    let width = layout.names.len();
+    let mut values = vec![Vec::new(); extracts.len()];
+    let mut keys: Vec<_> = extracts.iter().map(|_| Keys::default()).collect();
+    let (mut rows, mut cells, mut scratch, mut gap) = (Vec::new(), Vec::new(), Vec::new(), None);
+    let mut scanner = Scanner::new(&text, layout.separator);
+    while scanner
+        .next_record(&mut cells)
+        .map_err(|f| fault(f.offset, format!(": {}", f.message)))?
+    {
+        let start = cells[0].start;
+        if cells.iter().all(|cell| text[cell.clone()].iter().all(u8::is_ascii_whitespace)) {
+            if width == 1 || cells.len() > 1 {
+                gap.get_or_insert(start);
+            }
+            continue;
+        }
+        if cells.len() != width {
+            fit(&text, &mut cells, layout).map_err(|message| fault(start, message))?;
+        }
+        for ((extract, values), keys) in extracts.iter().zip(&mut values).zip(&mut keys) {
+            let range = cells.get(extract.column).cloned().unwrap_or(start..start);
+            let cell = &text[range.clone()];
+            values.push(match extract.marks {
+                None => keys.id(Some(trim(&unquote(cell)))),
+                Some(marks) => marks.read(cell, &mut scratch).map(f64::to_bits).map_err(|why| {
+                    let (number, name) = (extract.column + 1, &layout.names[extract.column]);
+                    let (name, cell) = (excerpt(name.as_bytes()), excerpt(trim(&unquote(cell))));
+                    let why = why.explain(marks);
+                    fault(range.start, format!(", column {number} ({name}): {cell} {why}"))
+                })?,
+            });
+        }
+        let (end, lacking) = (cells[cells.len() - 1].end, width - cells.len());
+        rows.push(Row { start: start as u32, end: end as u32, lacking: lacking as u32 });
+    }
+    let lines = count_lines(&text);
+    let last_row = rows.last().map(|row| {
+        let rest = &text[row.start as usize..];
+        (lines - count_lines(rest), is_total(rest, layout.separator))
+    });
+    let first_gap = gap.map(line_at);
+    let block = Block { text, rows, separator: layout.separator };
+    Ok(Parsed { block, values, keys, lines, first_gap, last_row })
+}
+
+/// Drops trailing separators, and refuses a row that cannot belong under the header.
+fn fit(text: &[u8], cells: &mut Vec<Range<usize>>, layout: &Layout) -> Result<(), String> {
+    let (count, width) = (cells.len(), layout.names.len());
+    let is_filled = |cell: &Range<usize>| !trim(&unquote(&text[cell.clone()])).is_empty();
+    let advice = if count > width && cells[width..].iter().any(is_filled) {
+        "put quotes around a cell that holds the separator"
+    } else if count == 1 || count * 4 < width {
+        "complete or remove the row"
+    } else {
+        cells.truncate(width);
+        return Ok(());
+    };
+    let (row, separator) = (excerpt(&text[cells[0].start..cells[count - 1].end]), layout.separator);
+    let (plural, separator) = (if count == 1 { "" } else { "s" }, char::from(separator));
+    Err(format!(
+        ": the row {row} has {count} cell{plural} and the header has {width}, with the separator \
+         {separator:?}; {advice}, or give --separator or --header-line"
+    ))
+}
+
+fn too_long(text: &[u8], separator: u8) -> Fault {
+    let limit = format!("longer than {} MiB, the limit", MAX_ROW_BYTES >> 20);
+    match Scanner::new(text, separator).next_record(&mut Vec::new()) {
+        Ok(_) => Fault { line: 0, message: format!(": the row is {limit}") },
+        Err(flaw) => Fault {
+            line: count_lines(&text[..flaw.offset]),
+            message: format!(": {}, in a row {limit}", flaw.message),
+        },
+    }
+}
+
+fn is_total(row: &[u8], separator: u8) -> bool {
+    let first = row.split(|&byte| byte == separator).next().unwrap_or_default();
+    let first = unquote(first);
+    let label = trim(first.strip_suffix(b":").unwrap_or(&first));
+    let labels = ["total", "totals", "grand total", "sum"];
+    labels.iter().any(|word| label.eq_ignore_ascii_case(word.as_bytes()))
+}

@@ -1,0 +1,17 @@
+//! Text tables. Everything works on bytes, so text in any ASCII-based encoding passes through.
+
+mod block;
+mod layout;
+mod marks;
+mod number;
+mod reader;
+mod scan;
+mod source;
+mod typing;
+mod writer;
+
+pub(crate) use block::Block;
+pub(crate) use number::exact_value;
+pub(crate) use reader::Reader;
+pub(crate) use typing::{Typing, key_meaning, push_key};
+pub(crate) use writer::{Own, Style, Writer};

@@ -1,0 +1,191 @@
+//! Reading a text table in batches: one thread cuts chunks while the others parse.
+
+use std::io;
+
+use isobit_ir::DType;
+use rayon::prelude::*;
+
+use super::block::{Extract, Parsed, parse};
+use super::layout::Layout;
+use super::marks::Survey;
+use super::number::Marks;
+use super::source::{Chunk, Source};
+use super::writer::Style;
+use crate::batch::{Batch, Buffer};
+use crate::error::{invalid, problem};
+use crate::format::Input;
+use crate::table::{ReadOptions, Selected};
+
+/// The text in a batch. It is the same for any thread count, and so are the files written.
+const BATCH_BYTES: usize = 1 << 22;
+
+pub(crate) struct Reader {
+    pub source: Source,
+    pub layout: Layout,
+    /// The decimal mark of the table, and how to read each column.
+    decimal: u8,
+    pub(super) marks: Vec<Marks>,
+    extracts: Vec<Extract>,
+    /// The next batch's text, once a pass has begun.
+    ahead: Option<Vec<Chunk>>,
+    line: u64,
+    first_gap: Option<u64>,
+    last_row: Option<(u64, bool)>,
+}
+
+impl Reader {
+    pub(crate) fn open(input: Input, options: &ReadOptions) -> io::Result<Self> {
+        let mut source = Source::open(input)?;
+        let head = source.peek()?;
+        let layout = Layout::find(head, options)?;
+        if layout.names.iter().any(|name| name.contains('\0')) {
+            return invalid!("its header has NUL bytes, so it is not text; save it as UTF-8 CSV");
+        }
+        source.skip_preamble(layout.data_offset);
+        let width = layout.names.len();
+        let (decimal, marks) = match options.decimal {
+            Some(mark @ (b'.' | b',')) => (mark, vec![Marks::certain(mark); width]),
+            Some(mark) => {
+                return invalid!("the decimal mark is '.' or ',', not {:?}", char::from(mark));
+            }
+            None => {
+                let survey = survey(&mut source, &layout)?;
+                (survey.decimal(), (0..width).map(|column| survey.marks(column)).collect())
+            }
+        };
+        let (line, extracts) = (layout.data_line, Vec::new());
+        let (ahead, first_gap, last_row) = (None, None, None);
+        Ok(Self { source, layout, decimal, marks, extracts, ahead, line, first_gap, last_row })
+    }
+
+    /// How the file is written.
+    pub(crate) fn style(&self) -> Style {
+        let Layout { separator, line_end, .. } = self.layout;
+        // One column shows no separator, so it gets the one that goes with its decimal mark.
+        let lone_comma = self.layout.names.len() == 1 && self.decimal == b',';
+        let separator = if lone_comma && separator == b',' { b';' } else { separator };
+        Style { separator, decimal: self.decimal, bom: self.source.has_bom, line_end }
+    }
+
+    pub(crate) fn select(&mut self, selected: &[Selected]) -> io::Result<Vec<DType>> {
+        let extract = |&Selected { column, ref keys }| Extract {
+            column,
+            marks: keys.is_none().then_some(self.marks[column]),
+        };
+        self.extracts = selected.iter().map(extract).collect();
+        self.rewind()?;
+        Ok(selected
+            .iter()
+            .map(|s| if s.keys.is_some() { DType::I64 } else { DType::F64 })
+            .collect())
+    }
+
+    pub(crate) fn rewind(&mut self) -> io::Result<()> {
+        (self.ahead, self.line) = (None, self.layout.data_line);
+        self.source.rewind()
+    }
+
+    pub(crate) fn next_batch(&mut self, selected: &mut [Selected]) -> io::Result<Option<Batch>> {
+        let Some(parsed) = self.parse_next(!selected.is_empty())? else { return Ok(None) };
+        let rows = parsed.iter().map(|part| part.block.len()).sum();
+        let columns = selected.par_iter_mut().enumerate().map(|(index, selected)| {
+            let mut words = Vec::with_capacity(rows);
+            for part in &parsed {
+                if let Some(keys) = &mut selected.keys {
+                    let ids: Vec<_> = part.keys[index].iter().map(|key| keys.id(key)).collect();
+                    words.extend(part.values[index].iter().map(|&local| ids[local as usize]));
+                } else {
+                    words.extend_from_slice(&part.values[index]);
+                }
+            }
+            Buffer::from_words(words)
+        });
+        let columns = columns.collect();
+        let blocks = parsed.into_iter().map(|part| part.block).collect();
+        Ok(Some(Batch { rows, columns, blocks }))
+    }
+
+    /// The next chunks that hold any row, with the selected columns if `extract` is set.
+    fn parse_next(&mut self, extract: bool) -> io::Result<Option<Vec<Parsed>>> {
+        loop {
+            let (layout, source) = (&self.layout, &mut self.source);
+            let extracts = if extract { &self.extracts[..] } else { &[] };
+            let chunks = self.ahead.take().map_or_else(|| cut(source, layout.separator), Ok)?;
+            if chunks.is_empty() {
+                return Ok(None);
+            }
+            let parse_all = || chunks.into_par_iter().map(|c| parse(c, layout, extracts)).collect();
+            let (ahead, results): (_, Vec<_>) =
+                rayon::join(|| cut(source, layout.separator), parse_all);
+            let mut parsed = Vec::new();
+            for result in results {
+                let part = result.map_err(|fault| {
+                    problem!("line {}{}", self.line + fault.line, fault.message)
+                })?;
+                self.first_gap = self.first_gap.or(part.first_gap.map(|line| self.line + line));
+                let last_row = part.last_row.map(|(line, is_total)| (self.line + line, is_total));
+                self.last_row = self.last_row.max(last_row);
+                self.line += part.lines;
+                parsed.push(part);
+            }
+            self.ahead = Some(ahead?);
+            if parsed.iter().any(|part| part.block.len() > 0) {
+                return Ok(Some(parsed));
+            }
+        }
+    }
+
+    pub(crate) fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if let Some(line) = self.layout.below_title {
+            notes.push(format!(
+                "line {line} is read as the header, and the text above it is skipped; \
+                 --header-line chooses another"
+            ));
+        }
+        let Some((last_row, is_total)) = self.last_row else { return notes };
+        if let Some(line) = self.first_gap.filter(|&line| line < last_row) {
+            notes.push(format!(
+                "line {line} has no values, and such lines are skipped; write NA for a missing value"
+            ));
+        }
+        if is_total {
+            notes.push(format!("line {last_row} looks like a row of totals, and is read as data"));
+        }
+        notes
+    }
+}
+
+/// The chunks of one batch.
+fn cut(source: &mut Source, separator: u8) -> io::Result<Vec<Chunk>> {
+    let (mut chunks, mut len) = (Vec::new(), 0);
+    while len < BATCH_BYTES
+        && let Some(chunk) = source.next_chunk(separator)?
+    {
+        let (Chunk::Records(text) | Chunk::TooLong(text)) = &chunk;
+        len += text.len();
+        chunks.push(chunk);
+    }
+    Ok(chunks)
+}
+
+/// Looks for the decimal mark in the first rows and, in a file, as far on as it takes.
+fn survey(source: &mut Source, layout: &Layout) -> io::Result<Survey> {
+    let mut survey = Survey::new(layout.names.len(), layout.separator);
+    // A first row that is too long is reported by the parser, which knows its line.
+    match source.peek() {
+        Ok(text) => survey.add(text),
+        Err(error) if error.kind() == io::ErrorKind::InvalidData => {}
+        Err(error) => return Err(error),
+    }
+    while source.can_rewind()
+        && survey.is_open()
+        && let Some(Chunk::Records(text)) = source.next_chunk(layout.separator)?
+    {
+        if survey.could_learn_from(&text) {
+            survey.add(&text);
+        }
+    }
+    source.rewind()?;
+    Ok(survey)
+}

@@ -1,0 +1,156 @@
+//! The text of a table, cut into chunks of whole records.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::scan::whole_records;
+use crate::error::invalid;
+use crate::format::{Input, read_up_to, recognise};
+
+/// The usual size of a chunk, which one thread parses.
+const CHUNK_BYTES: usize = 1 << 18;
+/// The longest record.
+pub(super) const MAX_ROW_BYTES: usize = 1 << 24;
+pub(super) const BOM: &[u8] = "\u{feff}".as_bytes();
+
+/// What a [`Source`] gives.
+pub(super) enum Chunk {
+    Records(Vec<u8>),
+    /// The start of a record past [`MAX_ROW_BYTES`]. Nothing follows it.
+    TooLong(Vec<u8>),
+}
+
+pub(crate) struct Source {
+    stream: Box<dyn Read + Send>,
+    /// Text that is read but not yet given out.
+    pending: Vec<u8>,
+    ended: bool,
+    /// Whether chunks were given out since the first row.
+    moved: bool,
+    /// The file to read again, and the length of the text before its first row.
+    file: Option<File>,
+    preamble: u64,
+    pub(super) has_bom: bool,
+}
+
+/// UTF-16 with a byte order mark becomes UTF-8, and the mark goes. Other bytes pass unchanged.
+fn decode(bytes: impl Read + Send + 'static) -> Box<dyn Read + Send> {
+    Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
+}
+
+impl Source {
+    pub(super) fn open(input: Input) -> io::Result<Self> {
+        let (file, mut bytes): (_, Box<dyn Read + Send>) = match input {
+            Input::File(file) => (Some(file.try_clone()?), Box::new(file)),
+            Input::Stream(stream) => (None, stream),
+        };
+        let start = read_up_to(&mut bytes, 8)?;
+        if let Some(what) = recognise(&start) {
+            return invalid!("it is not a text table: it is {what}");
+        }
+        let has_bom = [BOM, b"\xff\xfe", b"\xfe\xff"].iter().any(|bom| start.starts_with(bom));
+        let stream = decode(io::Cursor::new(start).chain(bytes));
+        let pending = Vec::new();
+        Ok(Self { stream, pending, ended: false, moved: false, file, preamble: 0, has_bom })
+    }
+
+    fn fill(&mut self, len: usize) -> io::Result<()> {
+        if !self.ended && self.pending.len() < len {
+            let missing = len - self.pending.len();
+            self.pending.reserve_exact(missing);
+            let read = (&mut self.stream).take(missing as u64).read_to_end(&mut self.pending)?;
+            self.ended = read < missing;
+        }
+        Ok(())
+    }
+
+    /// Some whole lines from the current place, which stay unread.
+    pub(super) fn peek(&mut self) -> io::Result<&[u8]> {
+        const LINES: usize = 8;
+        let mut len = CHUNK_BYTES;
+        loop {
+            self.fill(len)?;
+            if self.ended {
+                return Ok(&self.pending);
+            }
+            let text = &self.pending[..self.pending.len() - 1];
+            let mut ends = memchr::memchr2_iter(b'\n', b'\r', text);
+            let is_enough = ends.clone().nth(LINES).is_some() || len > MAX_ROW_BYTES;
+            match ends.next_back() {
+                Some(last) if is_enough => {
+                    let rest_of_crlf = usize::from(self.pending[last..].starts_with(b"\r\n"));
+                    return Ok(&self.pending[..=last + rest_of_crlf]);
+                }
+                None if is_enough => {
+                    let limit = MAX_ROW_BYTES >> 20;
+                    return invalid!("line 1: the row is longer than {limit} MiB, the limit");
+                }
+                _ => len = (len * 2).min(MAX_ROW_BYTES + 2),
+            }
+        }
+    }
+
+    /// Drops peeked text that is not rows.
+    pub(super) fn skip_preamble(&mut self, len: usize) {
+        self.pending.drain(..len);
+        self.preamble = len as u64;
+    }
+
+    pub(super) fn next_chunk(&mut self, separator: u8) -> io::Result<Option<Chunk>> {
+        self.moved = true;
+        let mut len = CHUNK_BYTES;
+        loop {
+            self.fill(len)?;
+            // Only `len` bytes count, so the cuts do not depend on what was peeked.
+            let end = match self.pending.get(..len) {
+                Some(text) => whole_records(text, separator),
+                None if self.pending.is_empty() => return Ok(None),
+                None => self.pending.len(),
+            };
+            if end > 0 {
+                let rest = self.pending.split_off(end);
+                return Ok(Some(Chunk::Records(std::mem::replace(&mut self.pending, rest))));
+            }
+            if len > MAX_ROW_BYTES {
+                self.ended = true;
+                return Ok(Some(Chunk::TooLong(std::mem::take(&mut self.pending))));
+            }
+            len = (len * 2).min(MAX_ROW_BYTES + 2);
+        }
+    }
+
+    pub(super) fn can_rewind(&self) -> bool {
+        self.file.is_some()
+    }
+
+    pub(crate) fn allow_rewind(&mut self) -> io::Result<()> {
+        if self.can_rewind() || self.moved {
+            return Ok(());
+        }
+        let mut file = tempfile::tempfile()?;
+        // With a mark of its own, the copy's first row is never taken for one.
+        file.write_all(BOM)?;
+        file.write_all(&self.pending)?;
+        if !self.ended {
+            io::copy(&mut self.stream, &mut file)?;
+        }
+        (self.file, self.preamble, self.moved) = (Some(file), 0, true);
+        self.rewind()
+    }
+
+    /// Goes back to the first row.
+    pub(super) fn rewind(&mut self) -> io::Result<()> {
+        if !self.moved {
+            return Ok(());
+        }
+        let Some(file) = &mut self.file else { return invalid!("a pipe can be read only once") };
+        file.rewind()?;
+        self.stream = decode(file.try_clone()?);
+        io::copy(&mut (&mut self.stream).take(self.preamble), &mut io::sink())?;
+        self.pending.clear();
+        (self.ended, self.moved) = (false, false);
+        Ok(())
+    }
+}

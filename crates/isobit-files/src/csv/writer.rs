@@ -1,0 +1,202 @@
+//! Writing a text table: one thread writes the last rows while the others print the next.
+
+use std::io::{self, Write};
+use std::ops::Range;
+
+use isobit_ir::DType;
+use rayon::prelude::*;
+
+use super::block::Block;
+use super::layout::Layout;
+use super::scan::{quote_tail, unquote};
+use super::source::BOM;
+use crate::cells::Cells;
+use crate::output::Output;
+use crate::parquet::Meaning;
+use crate::print::push_number;
+use crate::writer::{Plan, Slot};
+
+/// The cells that one thread prints at a time, where rows do not come in blocks.
+const CELLS_PER_TASK: usize = 1 << 14;
+
+/// How a text table is spelled.
+#[derive(Clone, Copy)]
+pub(crate) struct Style {
+    pub separator: u8,
+    pub decimal: u8,
+    pub bom: bool,
+    pub line_end: &'static [u8],
+}
+
+impl Default for Style {
+    fn default() -> Self {
+        Self { separator: b',', decimal: b'.', bom: false, line_end: b"\n" }
+    }
+}
+
+/// The input's own part of some rows.
+#[derive(Clone, Copy)]
+pub(crate) enum Own<'a> {
+    /// Rows of a text table.
+    Typed(&'a [Block]),
+    /// Columns, with one meaning each.
+    Columns(&'a [Cells], &'a [Meaning]),
+}
+
+pub(crate) struct Writer {
+    output: Output,
+    printer: Printer,
+    /// Text that waits to be written, and buffers to print into.
+    printed: Vec<Vec<u8>>,
+    spare: Vec<Vec<u8>>,
+}
+
+struct Printer {
+    style: Style,
+    slots: Vec<Slot>,
+    dtypes: Vec<DType>,
+    /// Whether cells as typed are still valid: the separator is the input's.
+    keeps_cells: bool,
+    /// Whether whole rows as typed are: no column is replaced either.
+    keeps_rows: bool,
+}
+
+impl Writer {
+    /// Starts a table. `typed` is the layout of the text table whose rows it extends.
+    pub(crate) fn new(output: Output, style: Style, plan: &Plan, typed: Option<&Layout>) -> Self {
+        let keeps_cells = typed.is_some_and(|layout| layout.separator == style.separator);
+        let own = typed.map_or(0, |layout| layout.names.len());
+        let keeps_rows = keeps_cells && plan.slots[..own].iter().all(|s| matches!(s, Slot::Own(_)));
+        let (slots, dtypes) = (plan.slots.clone(), plan.dtypes.clone());
+        let printer = Printer { style, slots, dtypes, keeps_cells, keeps_rows };
+
+        let mut header = if style.bom { BOM.to_vec() } else { Vec::new() };
+        printer.push_row(&mut header, |out, position, slot| match (slot, typed) {
+            (Slot::Own(column), Some(layout)) => printer.push_typed(out, &layout.header[column]),
+            _ => printer.push_text(out, plan.names[position].as_bytes()),
+        });
+        Self { output, printer, printed: vec![header], spare: Vec::new() }
+    }
+
+    pub(crate) fn write(&mut self, own: Own, rows: usize, new: &[&[u8]]) -> io::Result<()> {
+        let printer = &self.printer;
+        let mut end = 0;
+        let mut take = |count: usize| {
+            end += count;
+            end - count..end
+        };
+        let tasks: Vec<_> = match own {
+            Own::Typed(blocks) => blocks.iter().map(|block| take(block.len())).collect(),
+            Own::Columns(..) => {
+                let step = CELLS_PER_TASK.div_ceil(printer.slots.len());
+                (0..rows).step_by(step).map(|first| take(step.min(rows - first))).collect()
+            }
+        };
+        self.spare.resize_with(tasks.len(), Vec::new);
+        let print = |(task, (out, rows)): (usize, (&mut Vec<u8>, Range<usize>))| {
+            out.clear();
+            match own {
+                Own::Typed(blocks) => printer.push_block(out, &blocks[task], rows.start, new),
+                Own::Columns(cells, meanings) => printer.push_rows(out, cells, meanings, rows, new),
+            }
+        };
+        let (written, ()) = rayon::join(
+            || self.printed.iter().try_for_each(|text| self.output.write_all(text)),
+            || self.spare.par_iter_mut().zip(tasks).enumerate().for_each(print),
+        );
+        std::mem::swap(&mut self.printed, &mut self.spare);
+        written
+    }
+
+    pub(crate) fn finish(mut self) -> io::Result<Output> {
+        self.printed.iter().try_for_each(|text| self.output.write_all(text))?;
+        Ok(self.output)
+    }
+}
+
+impl Printer {
+    fn push_row(&self, out: &mut Vec<u8>, mut push_cell: impl FnMut(&mut Vec<u8>, usize, Slot)) {
+        let start = out.len();
+        for (position, &slot) in self.slots.iter().enumerate() {
+            if position > 0 {
+                out.push(self.style.separator);
+            }
+            push_cell(out, position, slot);
+        }
+        // A blank line would be skipped on reading.
+        if out.len() == start {
+            out.extend_from_slice(b"\"\"");
+        }
+        out.extend_from_slice(self.style.line_end);
+    }
+
+    fn push_block(&self, out: &mut Vec<u8>, block: &Block, mut row: usize, new: &[&[u8]]) {
+        if !self.keeps_rows {
+            return block.for_each_row(|cells| {
+                self.push_row(out, |out, _, slot| match slot {
+                    Slot::Own(column) => self.push_typed(out, cells[column]),
+                    Slot::New(column) => self.push_new(out, new, column, row),
+                });
+                row += 1;
+            });
+        }
+        for ((text, lacking), row) in block.rows().zip(row..) {
+            out.extend_from_slice(text);
+            out.resize(out.len() + lacking, self.style.separator);
+            for column in 0..new.len() {
+                out.push(self.style.separator);
+                self.push_new(out, new, column, row);
+            }
+            out.extend_from_slice(self.style.line_end);
+        }
+    }
+
+    fn push_rows(
+        &self,
+        out: &mut Vec<u8>,
+        own: &[Cells],
+        meanings: &[Meaning],
+        rows: Range<usize>,
+        new: &[&[u8]],
+    ) {
+        for row in rows {
+            self.push_row(out, |out, _, slot| match slot {
+                Slot::Own(column) => {
+                    if let Some(value) = own[column].get(row) {
+                        let start = out.len();
+                        meanings[column].print(value, out);
+                        quote_tail(out, start, self.style.separator);
+                    }
+                }
+                Slot::New(column) => self.push_new(out, new, column, row),
+            });
+        }
+    }
+
+    fn push_typed(&self, out: &mut Vec<u8>, cell: &[u8]) {
+        if self.keeps_cells {
+            out.extend_from_slice(cell);
+        } else {
+            self.push_text(out, &unquote(cell));
+        }
+    }
+
+    fn push_text(&self, out: &mut Vec<u8>, text: &[u8]) {
+        let start = out.len();
+        out.extend_from_slice(text);
+        quote_tail(out, start, self.style.separator);
+    }
+
+    #[inline]
+    fn push_new(&self, out: &mut Vec<u8>, new: &[&[u8]], column: usize, row: usize) {
+        let Style { separator, decimal, .. } = self.style;
+        let (start, dtype) = (out.len(), self.dtypes[column]);
+        push_number(out, dtype, &new[column][row * dtype.size()..][..dtype.size()]);
+        if decimal != b'.' {
+            out[start..].iter_mut().filter(|byte| **byte == b'.').for_each(|byte| *byte = decimal);
+        }
+        if separator == decimal || matches!(separator, b'+' | b'-') {
+            quote_tail(out, start, separator);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! .npz files: zip archives of .npy arrays.
+
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::Path;
+
+use isobit_ir::DType;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipArchive, ZipWriter};
+
+use super::header::{check_len, encode};
+use super::read::Array;
+use crate::error::{At, Result, input_name, invalid, problem};
+use crate::format::Input;
+use crate::output::Output;
+
+/// An open .npz file, stored or compressed.
+pub struct Npz {
+    archive: ZipArchive<File>,
+    names: Vec<String>,
+    place: String,
+}
+
+impl Npz {
+    /// Opens the archive and lists its arrays.
+    pub fn open(path: &Path) -> Result<Self> {
+        let place = input_name(path);
+        let file = Input::open(path).and_then(Input::into_file).at(&place)?;
+        let archive = ZipArchive::new(file)
+            .map_err(|error| problem!("it is truncated, or not an .npz archive ({error})"))
+            .at(&place)?;
+        let members = archive.file_names().flatten();
+        let names = members.filter_map(|name| Some(name.strip_suffix(".npy")?.to_owned()));
+        Ok(Self { names: names.collect(), archive, place })
+    }
+
+    /// The names of the arrays, in the file's order.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// Unpacks one array into a temporary file and maps it.
+    pub fn array(&mut self, name: &str) -> Result<Array> {
+        let Some(index) = self.archive.index_for_name(&format!("{name}.npy")) else {
+            let names = self.names.join(", ");
+            return invalid!("it has no array `{name}`; its arrays are: {names}").at(&self.place);
+        };
+        let mut unpack = || {
+            let mut member = self.archive.by_index(index)?;
+            let array = Array::from_stream(&mut member)?;
+            // The checksum is compared at the member's end.
+            io::copy(&mut member, &mut io::sink())?;
+            Ok(array)
+        };
+        unpack().at(&format!("{}, array `{name}`", self.place))
+    }
+}
+
+/// An .npz file being written: stored, with 64-bit sizes.
+pub struct NpzWriter {
+    output: Output,
+    archive: ZipWriter<Fused>,
+}
+
+impl NpzWriter {
+    /// Starts an empty archive.
+    pub fn create(path: &Path) -> Result<Self> {
+        let mut output = Output::create(path)?;
+        let file = output.file().at(&output.place)?;
+        Ok(Self { output, archive: ZipWriter::new(Fused { file, failed: false }) })
+    }
+
+    /// Adds an array whose elements are in C order and native byte order.
+    pub fn add(&mut self, name: &str, dtype: DType, shape: &[usize], bytes: &[u8]) -> Result<()> {
+        let options = SimpleFileOptions::default()
+            .compression_method(CompressionMethod::Stored)
+            .large_file(true);
+        let mut pack = || {
+            check_len(dtype, shape, bytes)?;
+            let header = encode(dtype, shape)?;
+            self.archive.start_file(format!("{name}.npy"), options)?;
+            self.archive.write_all(&header)?;
+            self.archive.write_all(bytes)
+        };
+        pack().at(&format!("{}, array `{name}`", self.output.place))
+    }
+
+    /// Puts the file in place.
+    pub fn commit(self) -> Result<()> {
+        let place = &self.output.place;
+        if self.archive.finish().map_err(io::Error::from).at(place)?.failed {
+            return invalid!("an earlier write failed").at(place);
+        }
+        self.output.commit()
+    }
+}
+
+/// A file that reports only its first failed write. A dropped `ZipWriter` tries to finish the
+/// archive, and would print a second failure on standard error.
+struct Fused {
+    file: File,
+    failed: bool,
+}
+
+impl Write for Fused {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.failed {
+            self.file.seek_relative(bytes.len() as i64)?;
+        } else {
+            self.file.write_all(bytes).inspect_err(|_| self.failed = true)?;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+impl Seek for Fused {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        self.file.seek(position)
+    }
+}

@@ -1,0 +1,223 @@
+//! What a column's stored values stand for, and how they print.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use bytemuck::pod_read_unaligned as read;
+use isobit_ir::DType;
+use num_bigint::BigInt;
+use parquet::basic::{ConvertedType, LogicalType, Repetition, TimeUnit, Type as Physical};
+use parquet::schema::types::{ColumnDescriptor, Type, TypePtr};
+
+use super::io_error;
+use crate::error::invalid;
+use crate::print::{push_integer, push_number};
+
+const SECONDS_PER_DAY: i64 = 86_400;
+/// Far above the 76 digits of Arrow's widest decimal.
+const MAX_DECIMAL_DIGITS: i32 = 1000;
+
+/// What a cell's bytes stand for. Integers narrower than 32 bits are stored as i32.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Meaning {
+    Number(DType),
+    /// An integer over 10^scale: an i32 or i64, or else big-endian bytes.
+    Decimal {
+        scale: usize,
+        big_endian: bool,
+    },
+    /// Days since 1970.
+    Date,
+    /// Units of 10^-digits seconds since midnight.
+    Time {
+        digits: u32,
+    },
+    /// Units of 10^-digits seconds since 1970.
+    Timestamp {
+        digits: u32,
+        utc: bool,
+    },
+    /// Nanoseconds since midnight and a Julian day, as Spark and Impala write them.
+    JulianTimestamp,
+    Text,
+    Binary,
+    Uuid,
+    /// Bytes of fixed length, which print in hexadecimal.
+    Opaque,
+}
+
+impl Meaning {
+    pub(super) fn of(column: &ColumnDescriptor) -> Self {
+        use ConvertedType as C;
+        let digits = |unit: &TimeUnit| match unit {
+            TimeUnit::MILLIS => 3,
+            TimeUnit::MICROS => 6,
+            TimeUnit::NANOS => 9,
+        };
+        let physical = column.physical_type();
+        // The crate fills in the older converted type wherever the logical type has one.
+        match (column.logical_type_ref(), column.converted_type()) {
+            (Some(LogicalType::Timestamp(time)), _) => {
+                Self::Timestamp { digits: digits(&time.unit), utc: time.is_adjusted_to_u_t_c }
+            }
+            (Some(LogicalType::Time(time)), _) => Self::Time { digits: digits(&time.unit) },
+            (Some(LogicalType::Float16), _) => Self::Number(DType::F16),
+            (Some(LogicalType::Uuid), _) => Self::Uuid,
+            (_, C::DECIMAL) if column.type_precision() <= MAX_DECIMAL_DIGITS => Self::Decimal {
+                scale: column.type_scale().clamp(0, MAX_DECIMAL_DIGITS) as usize,
+                big_endian: !matches!(physical, Physical::INT32 | Physical::INT64),
+            },
+            (_, C::DATE) => Self::Date,
+            (_, C::TIME_MILLIS) => Self::Time { digits: 3 },
+            (_, C::TIME_MICROS) => Self::Time { digits: 6 },
+            (_, C::TIMESTAMP_MILLIS) => Self::Timestamp { digits: 3, utc: true },
+            (_, C::TIMESTAMP_MICROS) => Self::Timestamp { digits: 6, utc: true },
+            (_, C::UTF8 | C::ENUM | C::JSON) => Self::Text,
+            (_, C::INT_8) => Self::Number(DType::I8),
+            (_, C::INT_16) => Self::Number(DType::I16),
+            (_, C::UINT_8) => Self::Number(DType::U8),
+            (_, C::UINT_16) => Self::Number(DType::U16),
+            (_, C::UINT_32) => Self::Number(DType::U32),
+            (_, C::UINT_64) => Self::Number(DType::U64),
+            _ => match physical {
+                Physical::BOOLEAN => Self::Number(DType::Bool),
+                Physical::INT32 => Self::Number(DType::I32),
+                Physical::INT64 => Self::Number(DType::I64),
+                Physical::FLOAT => Self::Number(DType::F32),
+                Physical::DOUBLE => Self::Number(DType::F64),
+                Physical::INT96 => Self::JulianTimestamp,
+                Physical::BYTE_ARRAY => Self::Binary,
+                Physical::FIXED_LEN_BYTE_ARRAY => Self::Opaque,
+            },
+        }
+    }
+
+    /// A nullable column for numbers, text or bytes. Parquet has no bf16, and f32 holds it exactly.
+    pub(crate) fn column_type(self, name: &str) -> io::Result<TypePtr> {
+        let integer = |dtype: DType, signed| {
+            let physical = if dtype.size() == 8 { Physical::INT64 } else { Physical::INT32 };
+            (physical, Some(LogicalType::integer(dtype.size() as i8 * 8, signed)))
+        };
+        let (physical, logical) = match self {
+            Self::Number(dtype) => match dtype {
+                DType::Bool => (Physical::BOOLEAN, None),
+                DType::I8 | DType::I16 | DType::I32 | DType::I64 => integer(dtype, true),
+                DType::U8 | DType::U16 | DType::U32 | DType::U64 => integer(dtype, false),
+                DType::F16 => (Physical::FIXED_LEN_BYTE_ARRAY, Some(LogicalType::Float16)),
+                DType::BF16 | DType::F32 => (Physical::FLOAT, None),
+                DType::F64 => (Physical::DOUBLE, None),
+                DType::C64 | DType::C128 => {
+                    return invalid!(
+                        "`{name}` is complex, and Parquet has no such type; \
+                         write its real and imaginary parts as two columns"
+                    );
+                }
+            },
+            Self::Text => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
+            _ => (Physical::BYTE_ARRAY, None),
+        };
+        Type::primitive_type_builder(name, physical)
+            .with_repetition(Repetition::OPTIONAL)
+            .with_length(if physical == Physical::FIXED_LEN_BYTE_ARRAY { 2 } else { -1 })
+            .with_logical_type(logical)
+            .build()
+            .map(Arc::new)
+            .map_err(io_error)
+    }
+
+    /// Appends a value as text. Dates and times follow ISO 8601.
+    pub(crate) fn print(self, value: &[u8], out: &mut Vec<u8>) {
+        match self {
+            Self::Number(dtype) => push_number(out, dtype, element(dtype, value, &mut [0; 2])),
+            Self::Decimal { scale, big_endian } => push_decimal(out, value, scale, big_endian),
+            Self::Date => push_date(out, integer(value)),
+            Self::Time { digits } => push_time(out, integer(value), digits),
+            Self::Timestamp { digits, utc } => {
+                let (units, day) = (integer(value), SECONDS_PER_DAY * 10i64.pow(digits));
+                push_date(out, units.div_euclid(day));
+                out.push(b'T');
+                push_time(out, units.rem_euclid(day), digits);
+                out.extend(utc.then_some(b'Z'));
+            }
+            Self::JulianTimestamp => {
+                const JULIAN_DAY_OF_1970: i64 = 2_440_588;
+                let [low, high, day] = read::<[u32; 3]>(value).map(i64::from);
+                push_date(out, day - JULIAN_DAY_OF_1970);
+                out.push(b'T');
+                push_time(out, high << 32 | low, 9);
+            }
+            Self::Text | Self::Binary => out.extend_from_slice(value),
+            Self::Uuid | Self::Opaque => {
+                for (index, byte) in value.iter().enumerate() {
+                    let dash = self == Self::Uuid && matches!(index, 4 | 6 | 8 | 10);
+                    push(out, format_args!("{}{byte:02x}", if dash { "-" } else { "" }));
+                }
+            }
+        }
+    }
+}
+
+/// A stored number as an element of its type, using `buffer` where the two differ.
+pub(super) fn element<'a>(dtype: DType, value: &'a [u8], buffer: &'a mut [u8; 2]) -> &'a [u8] {
+    *buffer = match dtype {
+        DType::I8 | DType::U8 => [integer(value) as u8, 0],
+        DType::I16 | DType::U16 => (integer(value) as u16).to_ne_bytes(),
+        DType::F16 => u16::from_le_bytes(read(value)).to_ne_bytes(),
+        _ => return value,
+    };
+    &buffer[..dtype.size()]
+}
+
+/// A stored i32 or i64.
+fn integer(value: &[u8]) -> i64 {
+    if value.len() == 4 { read::<i32>(value).into() } else { read(value) }
+}
+
+fn push(out: &mut Vec<u8>, text: std::fmt::Arguments) {
+    // Writing to a Vec cannot fail.
+    let _ = out.write_fmt(text);
+}
+
+fn push_decimal(out: &mut Vec<u8>, value: &[u8], scale: usize, big_endian: bool) {
+    let mut start = out.len();
+    match value {
+        _ if !big_endian => push_integer(out, integer(value)),
+        [first, rest @ ..] if value.len() <= 16 => {
+            let top = i128::from(*first as i8);
+            push_integer(out, rest.iter().fold(top, |sum, &byte| sum << 8 | i128::from(byte)));
+        }
+        _ => push(out, format_args!("{}", BigInt::from_signed_bytes_be(value))),
+    }
+    if scale > 0 {
+        start += usize::from(out[start] == b'-');
+        let zeros = (scale + 1).saturating_sub(out.len() - start);
+        out.splice(start..start, std::iter::repeat_n(b'0', zeros));
+        out.insert(out.len() - scale, b'.');
+    }
+}
+
+/// Appends the Gregorian date that is `days` after 1970-01-01.
+fn push_date(out: &mut Vec<u8>, days: i64) {
+    // Counted from 0000-03-01, a leap day is the last of its year, of its 4 years and of its 400.
+    let days = days + 719_468;
+    let (cycles, day) = (days.div_euclid(146_097), days.rem_euclid(146_097));
+    let centuries = (day / 36_524).min(3);
+    let day = day - centuries * 36_524;
+    let (fours, day) = (day / 1461, day % 1461);
+    let years = (day / 365).min(3);
+    let day = day - years * 365;
+    // From March on, every 5 months have 153 days.
+    let month = (5 * day + 2) / 153;
+    let day = day - (153 * month + 2) / 5 + 1;
+    let year = cycles * 400 + centuries * 100 + fours * 4 + years + i64::from(month >= 10);
+    let (sign, year, month) = (if year < 0 { "-" } else { "" }, year.abs(), (month + 2) % 12 + 1);
+    push(out, format_args!("{sign}{year:04}-{month:02}-{day:02}"));
+}
+
+/// Appends a time of day, with all the digits of its unit so that a column has one format.
+fn push_time(out: &mut Vec<u8>, units: i64, digits: u32) {
+    let (seconds, fraction) = (units / 10i64.pow(digits), units % 10i64.pow(digits));
+    let (hour, minute, second) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
+    let digits = digits as usize;
+    push(out, format_args!("{hour:02}:{minute:02}:{second:02}.{fraction:0digits$}"));
+}

@@ -1,0 +1,28 @@
+//! Parquet tables, through the `parquet` crate's column readers and writers.
+
+mod arrow_schema;
+mod copier;
+mod cursor;
+mod file;
+mod meaning;
+mod reader;
+mod writer;
+
+use std::io;
+
+use ::parquet::errors::ParquetError;
+
+pub(crate) use ::parquet::schema::types::TypePtr as ColumnType;
+pub(crate) use copier::Copier;
+pub(crate) use cursor::Cursor;
+pub(crate) use meaning::Meaning;
+pub(crate) use reader::Reader;
+pub(crate) use writer::Writer;
+
+/// Keeps the kind of an I/O error that the `parquet` crate wrapped, so a closed pipe stays one.
+fn io_error(error: ParquetError) -> io::Error {
+    match error {
+        ParquetError::External(inner) => inner.downcast().map_or_else(io::Error::other, |e| *e),
+        other => io::Error::other(other),
+    }
+}

@@ -1,0 +1,152 @@
+//! Writing a Parquet file, a row group at a time.
+
+use std::io;
+use std::sync::Arc;
+
+use bytemuck::pod_read_unaligned as read;
+use bytes::Bytes;
+use isobit_ir::DType;
+use parquet::basic::Compression;
+use parquet::column::writer::{ColumnWriter, ColumnWriterImpl};
+use parquet::data_type::{ByteArray, DataType, Int96};
+use parquet::file::metadata::KeyValue;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
+use parquet::schema::types::{ColumnPath, Type, TypePtr};
+
+use super::io_error;
+use super::meaning::Meaning;
+use crate::cells::Cells;
+use crate::error::invalid;
+use crate::output::Output;
+use crate::table::Positions;
+use crate::writer::{Plan, Slot};
+
+pub(crate) struct Writer {
+    pub(super) file: SerializedFileWriter<Output>,
+    pub(super) slots: Vec<Slot>,
+    pub(super) dtypes: Vec<DType>,
+}
+
+pub(super) type Group<'a> = SerializedRowGroupWriter<'a, Output>;
+
+impl Writer {
+    /// Starts a file. `own` has the types of the input's columns.
+    pub(crate) fn new(
+        output: Output,
+        plan: &Plan,
+        own: &[TypePtr],
+        metadata: Option<Vec<KeyValue>>,
+    ) -> io::Result<Self> {
+        // Page indexes would wait in memory until the end, and so would the pages of a column with
+        // a dictionary, whose row group may be as long as the file.
+        let mut properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_statistics_enabled(EnabledStatistics::Chunk)
+            .set_offset_index_disabled(true)
+            .set_key_value_metadata(metadata);
+        let (positions, mut fields) = (Positions::new(&plan.names), Vec::new());
+        for (name, &slot) in plan.names.iter().zip(&plan.slots) {
+            // Other programs refuse a Parquet file with a name twice.
+            positions.find(name)?;
+            fields.push(match slot {
+                Slot::Own(column) => own[column].clone(),
+                Slot::New(column) => {
+                    let path = ColumnPath::new(vec![name.clone()]);
+                    properties = properties.set_column_dictionary_enabled(path, false);
+                    Meaning::Number(plan.dtypes[column]).column_type(name)?
+                }
+            });
+        }
+        let schema = Type::group_type_builder("schema").with_fields(fields).build();
+        let schema = Arc::new(schema.map_err(io_error)?);
+        let file = SerializedFileWriter::new(output, schema, Arc::new(properties.build()));
+        let (slots, dtypes) = (plan.slots.clone(), plan.dtypes.clone());
+        Ok(Self { file: file.map_err(io_error)?, slots, dtypes })
+    }
+
+    /// Writes a row group. Each part of `own` has all the input's columns for some of its rows.
+    pub(crate) fn write_group(&mut self, own: &[Vec<Cells>], new: &[&[u8]]) -> io::Result<()> {
+        let mut group = self.file.next_row_group().map_err(io_error)?;
+        for &slot in &self.slots {
+            write_column(&mut group, |writer| match slot {
+                Slot::Own(column) => own.iter().try_for_each(|p| write_cells(writer, &p[column])),
+                Slot::New(column) => write_elements(writer, self.dtypes[column], new[column]),
+            })?;
+        }
+        group.close().map(drop).map_err(io_error)
+    }
+
+    pub(crate) fn finish(mut self) -> io::Result<Output> {
+        self.file.flush()?;
+        self.file.into_inner().map_err(io_error)
+    }
+}
+
+/// Writes a row group's next column with `fill`.
+pub(super) fn write_column(
+    group: &mut Group,
+    fill: impl FnOnce(&mut ColumnWriter) -> io::Result<()>,
+) -> io::Result<()> {
+    let Some(mut column) = group.next_column().map_err(io_error)? else {
+        return invalid!("a row group has more columns than the table");
+    };
+    fill(column.untyped())?;
+    column.close().map_err(io_error)
+}
+
+/// Writes a new column's elements, in the form that [`Meaning::column_type`] gives them.
+pub(super) fn write_elements(
+    writer: &mut ColumnWriter,
+    dtype: DType,
+    bytes: &[u8],
+) -> io::Result<()> {
+    let mut cells = Cells::with_capacity(bytes.len() / dtype.size(), bytes.len());
+    for element in bytes.chunks_exact(dtype.size()) {
+        let mut push_word = |word: i32| cells.push(Some(&word.to_ne_bytes()));
+        match dtype {
+            DType::I8 => push_word(read::<i8>(element).into()),
+            DType::U8 => push_word(element[0].into()),
+            DType::I16 => push_word(read::<i16>(element).into()),
+            DType::U16 => push_word(read::<u16>(element).into()),
+            DType::BF16 => push_word(i32::from(read::<u16>(element)) << 16),
+            DType::F16 => cells.push(Some(&read::<u16>(element).to_le_bytes())),
+            _ => cells.push(Some(element)),
+        }
+    }
+    write_cells(writer, &cells)
+}
+
+fn write_cells(writer: &mut ColumnWriter, cells: &Cells) -> io::Result<()> {
+    // Byte arrays are slices of one shared copy, taken in order.
+    let slicer = || {
+        let mut rest = Bytes::copy_from_slice(cells.bytes());
+        move |value: &[u8]| ByteArray::from(rest.split_to(value.len()))
+    };
+    match writer {
+        ColumnWriter::BoolColumnWriter(writer) => write_typed(writer, cells, |value| value[0] != 0),
+        ColumnWriter::Int32ColumnWriter(writer) => write_typed(writer, cells, read),
+        ColumnWriter::Int64ColumnWriter(writer) => write_typed(writer, cells, read),
+        ColumnWriter::FloatColumnWriter(writer) => write_typed(writer, cells, read),
+        ColumnWriter::DoubleColumnWriter(writer) => write_typed(writer, cells, read),
+        ColumnWriter::Int96ColumnWriter(writer) => {
+            write_typed(writer, cells, |value| Int96::from(read::<[u32; 3]>(value).to_vec()))
+        }
+        ColumnWriter::ByteArrayColumnWriter(writer) => write_typed(writer, cells, slicer()),
+        ColumnWriter::FixedLenByteArrayColumnWriter(writer) => {
+            let mut slice = slicer();
+            write_typed(writer, cells, |value| slice(value).into())
+        }
+    }
+}
+
+fn write_typed<T: DataType>(
+    writer: &mut ColumnWriterImpl<T>,
+    cells: &Cells,
+    decode: impl FnMut(&[u8]) -> T::T,
+) -> io::Result<()> {
+    let values: Vec<_> = cells.iter().flatten().map(decode).collect();
+    let levels: Vec<_> = cells.iter().map(|cell| i16::from(cell.is_some())).collect();
+    let is_nullable = writer.get_descriptor().max_def_level() > 0;
+    writer.write_batch(&values, is_nullable.then_some(&levels), None).map(drop).map_err(io_error)
+}

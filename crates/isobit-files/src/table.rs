@@ -1,0 +1,195 @@
+//! Reading a table in batches, whatever its format.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use isobit_ir::DType;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::batch::Batch;
+use crate::error::{At, Result, input_name, invalid};
+use crate::format::{Format, Input};
+use crate::keys::Keys;
+use crate::{csv, parquet};
+
+/// How to read a table. What is `None` is found from the file.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// The byte between cells. Messages call it `--separator`.
+    pub separator: Option<u8>,
+    /// The decimal mark, `b'.'` or `b','`. Messages call it `--decimal`.
+    pub decimal: Option<u8>,
+    /// The line that names the columns, from 1. Messages call it `--header-line`.
+    pub header_line: Option<u64>,
+    /// The threads that parse and print, or 0 for one a core.
+    pub threads: usize,
+}
+
+/// A column that the caller needs, by name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wanted<'a> {
+    /// The column's numbers.
+    Number(&'a str),
+    /// The column's values as i64 ids: 0, 1, 2 and so on, in order of first appearance.
+    Key(&'a str),
+}
+
+/// A selected column.
+pub(crate) struct Selected {
+    /// Its position in the table.
+    pub column: usize,
+    /// The values met so far, if it is a key.
+    pub keys: Option<Keys>,
+}
+
+pub(crate) enum Reader {
+    Csv(Box<csv::Reader>),
+    Parquet(parquet::Reader),
+}
+
+/// An open CSV, TSV or Parquet table.
+pub struct Table {
+    pub(crate) reader: Reader,
+    pub(crate) selected: Vec<Selected>,
+    pub(crate) pool: Arc<ThreadPool>,
+    pub(crate) place: String,
+    pub(crate) format: Option<Format>,
+}
+
+pub(crate) fn thread_pool(threads: usize) -> io::Result<Arc<ThreadPool>> {
+    ThreadPoolBuilder::new().num_threads(threads).build().map(Arc::new).map_err(io::Error::other)
+}
+
+impl Table {
+    /// Opens a table and reads its column names. It is text unless its extension says Parquet.
+    pub fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
+        let place = input_name(path);
+        let format = Format::of(path);
+        let reader = Input::open(path)
+            .and_then(|input| {
+                Ok(if format == Some(Format::Parquet) {
+                    Reader::Parquet(parquet::Reader::open(input.into_file()?)?)
+                } else {
+                    Reader::Csv(Box::new(csv::Reader::open(input, options)?))
+                })
+            })
+            .at(&place)?;
+        let pool = thread_pool(options.threads).at(&place)?;
+        Ok(Self { reader, selected: Vec::new(), pool, place, format })
+    }
+
+    /// The column names, without the spaces around them in a text table.
+    pub fn names(&self) -> &[String] {
+        match &self.reader {
+            Reader::Csv(reader) => &reader.layout.names,
+            Reader::Parquet(reader) => &reader.names,
+        }
+    }
+
+    /// Chooses the columns that batches carry, in this order, and returns their types.
+    /// It starts a new pass and forgets all keys.
+    pub fn select(&mut self, wanted: &[Wanted]) -> Result<Vec<DType>> {
+        let positions = Positions::new(self.names());
+        let selected = wanted.iter().map(|&wanted| {
+            let (Wanted::Number(name) | Wanted::Key(name)) = wanted;
+            let Some(column) = positions.find(name)? else {
+                return invalid!("it has no column `{name}`");
+            };
+            Ok(Selected { column, keys: matches!(wanted, Wanted::Key(_)).then(Keys::default) })
+        });
+        self.selected = selected.collect::<io::Result<_>>().at(&self.place)?;
+        match &mut self.reader {
+            Reader::Csv(reader) => reader.select(&self.selected),
+            Reader::Parquet(reader) => reader.select(&self.selected),
+        }
+        .at(&self.place)
+    }
+
+    /// Lets a pipe be [rewound](Self::rewind), by copying it to a temporary file. Call it before
+    /// the first batch. It costs nothing for a regular file.
+    pub fn allow_rewind(&mut self) -> Result<()> {
+        match &mut self.reader {
+            Reader::Csv(reader) => reader.source.allow_rewind().at(&self.place),
+            Reader::Parquet(_) => Ok(()),
+        }
+    }
+
+    /// Starts a new pass. It has the same batches and key ids as the last.
+    pub fn rewind(&mut self) -> Result<()> {
+        match &mut self.reader {
+            Reader::Csv(reader) => reader.rewind().at(&self.place)?,
+            Reader::Parquet(reader) => reader.rewind(),
+        }
+        Ok(())
+    }
+
+    /// The next rows, or `None` after the last. Batches do not depend on the thread count.
+    pub fn next_batch(&mut self) -> Result<Option<Batch>> {
+        self.pool
+            .install(|| match &mut self.reader {
+                Reader::Csv(reader) => reader.next_batch(&mut self.selected),
+                Reader::Parquet(reader) => reader.next_batch(&mut self.selected),
+            })
+            .at(&self.place)
+    }
+
+    pub(crate) fn keys(&self, index: usize) -> Option<&Keys> {
+        self.selected.get(index)?.keys.as_ref()
+    }
+
+    /// How many distinct values the key that was selected at `index` has shown so far.
+    pub fn key_count(&self, index: usize) -> usize {
+        self.keys(index).map_or(0, Keys::len)
+    }
+
+    /// The original value of an id of the key selected at `index`, as text. A null is empty.
+    pub fn key_text(&self, index: usize, id: usize) -> Option<Vec<u8>> {
+        let value = self.keys(index).filter(|keys| id < keys.len())?.get(id);
+        let mut text = Vec::new();
+        match (&self.reader, value) {
+            (_, None) => {}
+            (Reader::Csv(_), Some(value)) => text.extend_from_slice(value),
+            (Reader::Parquet(reader), Some(value)) => {
+                reader.meaning(self.selected[index].column).ok()?.print(value, &mut text);
+            }
+        }
+        Some(text)
+    }
+
+    /// What the user should know about how the file was read so far, such as skipped title lines.
+    /// Each note is one line for standard error.
+    pub fn notes(&self) -> Vec<String> {
+        let Reader::Csv(reader) = &self.reader else { return Vec::new() };
+        reader.notes().iter().map(|note| format!("{}: {note}", self.place)).collect()
+    }
+}
+
+/// Finds columns by name, in time that does not grow with their number.
+pub(crate) struct Positions<'a>(HashMap<&'a str, (usize, Option<usize>)>);
+
+impl<'a> Positions<'a> {
+    pub(crate) fn new(names: &'a [String]) -> Self {
+        let mut positions = HashMap::<_, (usize, Option<usize>)>::new();
+        for (column, name) in names.iter().enumerate() {
+            positions
+                .entry(name.as_str())
+                .and_modify(|(_, second)| *second = second.or(Some(column)))
+                .or_insert((column, None));
+        }
+        Self(positions)
+    }
+
+    /// The column with this name. It is an error if there are several.
+    pub(crate) fn find(&self, name: &str) -> io::Result<Option<usize>> {
+        match self.0.get(name) {
+            Some((first, Some(second))) => invalid!(
+                "columns {} and {} are both named `{name}`; rename one of them",
+                first + 1,
+                second + 1
+            ),
+            found => Ok(found.map(|&(column, _)| column)),
+        }
+    }
+}

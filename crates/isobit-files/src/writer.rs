@@ -1,0 +1,315 @@
+//! Writing a table, whatever its format and wherever its rows come from.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use isobit_ir::DType;
+use rayon::ThreadPool;
+use rayon::prelude::*;
+
+use crate::batch::Batch;
+use crate::cells::Cells;
+use crate::csv::{self, Own, Style, Typing};
+use crate::error::{At, Result, invalid, output_name};
+use crate::format::Format;
+use crate::output::Output;
+use crate::parquet::{self, Cursor, Meaning};
+use crate::table::{Positions, Reader, Table, thread_pool};
+
+/// The cells written at a time, where the caller hands over whole columns.
+const CELLS_PER_WRITE: usize = 1 << 19;
+
+/// A new column's name and type.
+#[derive(Clone, Copy, Debug)]
+pub struct Field<'a> {
+    /// The name.
+    pub name: &'a str,
+    /// The type of the elements.
+    pub dtype: DType,
+}
+
+/// Where an output column comes from: one of the input's, or one of the new ones.
+#[derive(Clone, Copy)]
+pub(crate) enum Slot {
+    Own(usize),
+    New(usize),
+}
+
+/// The columns of an output.
+pub(crate) struct Plan {
+    pub names: Vec<String>,
+    pub slots: Vec<Slot>,
+    /// The types of the new columns.
+    pub dtypes: Vec<DType>,
+}
+
+impl Plan {
+    /// The input's columns and then the new ones, which replace those of the same name in place.
+    fn new(own: &[String], fields: &[Field]) -> io::Result<Self> {
+        let positions = Positions::new(own);
+        let mut names = own.to_vec();
+        let mut slots: Vec<_> = (0..own.len()).map(Slot::Own).collect();
+        for (index, field) in fields.iter().enumerate() {
+            if let Some(column) = positions.find(field.name)? {
+                slots[column] = Slot::New(index);
+            } else {
+                names.push(field.name.to_owned());
+                slots.push(Slot::New(index));
+            }
+        }
+        if slots.is_empty() {
+            return invalid!("a table needs a column");
+        }
+        Ok(Self { names, slots, dtypes: fields.iter().map(|field| field.dtype).collect() })
+    }
+}
+
+enum Sink {
+    Csv(csv::Writer),
+    Parquet(Box<parquet::Writer>),
+}
+
+/// How the input's own columns reach the sink.
+enum Route {
+    /// There is no input whose rows are extended.
+    Alone,
+    /// Text to text.
+    AsTyped,
+    /// Text to Parquet.
+    Converted(Typing),
+    /// Parquet to text, with the input's name for messages.
+    Decoded(Cursor, Vec<Meaning>, String),
+    /// Parquet to Parquet.
+    Copied(parquet::Copier),
+}
+
+/// A CSV, TSV or Parquet table being written, by its path's extension. With none it is CSV.
+///
+/// New columns are given as their elements in native byte order, in the order of their fields.
+pub struct TableWriter {
+    sink: Sink,
+    route: Route,
+    dtypes: Vec<DType>,
+    pool: Arc<ThreadPool>,
+    place: String,
+}
+
+/// The spelling of a text output, which follows a text input's, or `None` for Parquet.
+fn style_for(path: &Path, input: Option<&Table>) -> io::Result<Option<Style>> {
+    let style = match input.map(|table| &table.reader) {
+        Some(Reader::Csv(reader)) => reader.style(),
+        _ => Style::default(),
+    };
+    let is_from_tsv = input.is_some_and(|table| table.format == Some(Format::Tsv));
+    let is_plain = path.extension().is_none_or(|extension| extension.eq_ignore_ascii_case("txt"));
+    let separator = match Format::of(path) {
+        Some(Format::Parquet) => return Ok(None),
+        Some(Format::Tsv) => b'\t',
+        Some(Format::Csv) if is_from_tsv && style.decimal == b',' => b';',
+        Some(Format::Csv) if is_from_tsv => b',',
+        Some(Format::Csv) => style.separator,
+        None if is_plain => style.separator,
+        _ => return invalid!("a table is written as .csv, .tsv or .parquet"),
+    };
+    Ok(Some(Style { separator, ..style }))
+}
+
+impl Sink {
+    /// A sink whose own columns, if it has any, come as [`Cells`] of these types.
+    fn create(
+        path: &Path,
+        input: Option<&Table>,
+        plan: &Plan,
+        own: &[parquet::ColumnType],
+    ) -> Result<Self> {
+        let place = output_name(path);
+        let style = style_for(path, input).at(&place)?;
+        let output = Output::create(path)?;
+        Ok(match style {
+            Some(style) => Self::Csv(csv::Writer::new(output, style, plan, None)),
+            None => Self::Parquet(parquet::Writer::new(output, plan, own, None).at(&place)?.into()),
+        })
+    }
+}
+
+impl TableWriter {
+    /// Starts a table with the columns of `table` and then `fields`, for
+    /// [`write_batch`](Self::write_batch). A field replaces the column of its name in place.
+    ///
+    /// Call it after [`Table::select`] and just before the pass whose batches are written: it
+    /// rewinds the table, and for Parquet from text it first reads it through to find the types.
+    pub fn extend(path: &Path, table: &mut Table, fields: &[Field]) -> Result<Self> {
+        let place = output_name(path);
+        let style = style_for(path, Some(table)).at(&place)?;
+        let plan = Plan::new(table.names(), fields).at(&table.place)?;
+        let output = Output::create(path)?;
+        table.rewind()?;
+        let (sink, route) = match (&mut table.reader, style) {
+            (Reader::Csv(reader), Some(style)) => {
+                let writer = csv::Writer::new(output, style, &plan, Some(&reader.layout));
+                (Sink::Csv(writer), Route::AsTyped)
+            }
+            (Reader::Csv(reader), None) => {
+                let typing = table.pool.install(|| Typing::find(reader, &table.selected));
+                let typing = typing.at(&table.place)?;
+                let own = plan.names.iter().zip(&typing.meanings);
+                let own = own.map(|(name, meaning)| meaning.column_type(name));
+                let own: Vec<_> = own.collect::<io::Result<_>>().at(&place)?;
+                let writer = parquet::Writer::new(output, &plan, &own, None).at(&place)?;
+                (Sink::Parquet(writer.into()), Route::Converted(typing))
+            }
+            (Reader::Parquet(reader), Some(style)) => {
+                let (cursor, meanings) = reader.own_columns(&plan).at(&table.place)?;
+                let writer = csv::Writer::new(output, style, &plan, None);
+                (Sink::Csv(writer), Route::Decoded(cursor, meanings, table.place.clone()))
+            }
+            (Reader::Parquet(reader), None) => {
+                let (copier, writer) = parquet::Copier::new(reader, output, &plan).at(&place)?;
+                (Sink::Parquet(writer.into()), Route::Copied(copier))
+            }
+        };
+        Ok(Self { sink, route, dtypes: plan.dtypes, pool: table.pool.clone(), place })
+    }
+
+    /// Starts a table of `fields` alone, for [`write`](Self::write), with `threads` threads or one
+    /// a core for 0.
+    pub fn create(path: &Path, fields: &[Field], threads: usize) -> Result<Self> {
+        let place = output_name(path);
+        let plan = Plan::new(&[], fields).at(&place)?;
+        Self::alone(path, None, plan, &[], thread_pool(threads).at(&place)?)
+    }
+
+    /// As [`create`](Self::create), for results that come from `table`, such as its totals. Text
+    /// keeps the table's separator, decimal mark, byte order mark and line ending.
+    pub fn create_like(path: &Path, table: &Table, fields: &[Field]) -> Result<Self> {
+        let plan = Plan::new(&[], fields).at(&output_name(path))?;
+        Self::alone(path, Some(table), plan, &[], table.pool.clone())
+    }
+
+    fn alone(
+        path: &Path,
+        input: Option<&Table>,
+        plan: Plan,
+        own: &[parquet::ColumnType],
+        pool: Arc<ThreadPool>,
+    ) -> Result<Self> {
+        let sink = Sink::create(path, input, &plan, own)?;
+        Ok(Self { sink, route: Route::Alone, dtypes: plan.dtypes, pool, place: output_name(path) })
+    }
+
+    /// Writes and commits a table with a row for each id of the key that was selected at `key`.
+    /// Its first column is the original key, and `columns` follow, with an element for each id.
+    pub fn write_groups(
+        path: &Path,
+        table: &Table,
+        key: usize,
+        fields: &[Field],
+        columns: &[&[u8]],
+    ) -> Result<()> {
+        let Some(keys) = table.keys(key) else {
+            return invalid!("no key is selected at {key}").at(&table.place);
+        };
+        let column = table.selected[key].column;
+        let name = &table.names()[column];
+        let place = output_name(path);
+        if fields.iter().any(|field| field.name == name) {
+            return invalid!("the result `{name}` has the key's name; rename it").at(&place);
+        }
+        let plan = Plan::new(std::slice::from_ref(name), fields).at(&place)?;
+        let (meaning, own) = match &table.reader {
+            Reader::Csv(_) => {
+                let meaning = csv::key_meaning(keys);
+                (meaning, meaning.column_type(name).at(&place)?)
+            }
+            Reader::Parquet(reader) => {
+                (reader.meaning(column).at(&table.place)?, reader.column_type(column))
+            }
+        };
+        let key_cells = |ids: std::ops::Range<usize>| {
+            let mut cells = Cells::default();
+            for value in ids.map(|id| keys.get(id)) {
+                match (&table.reader, value) {
+                    (Reader::Csv(_), Some(text)) => csv::push_key(&mut cells, text, meaning),
+                    _ => cells.push(value),
+                }
+            }
+            vec![cells]
+        };
+        let mut writer = Self::alone(path, Some(table), plan, &[own], table.pool.clone())?;
+        writer.write_in_steps(keys.len(), columns, &[meaning], key_cells).at(&place)?;
+        writer.commit()
+    }
+
+    /// Writes a batch's rows with their new columns. Give every batch of the pass, in order.
+    pub fn write_batch(&mut self, batch: &Batch, columns: &[&[u8]]) -> Result<()> {
+        let (rows, place) = (batch.rows, &self.place);
+        check(&self.dtypes, rows, columns).at(place)?;
+        self.pool.install(|| match (&mut self.route, &mut self.sink) {
+            (Route::AsTyped, Sink::Csv(writer)) if !batch.blocks.is_empty() => {
+                writer.write(Own::Typed(&batch.blocks), rows, columns).at(place)
+            }
+            (Route::Converted(typing), Sink::Parquet(writer)) if !batch.blocks.is_empty() => {
+                let own: Vec<_> = batch.blocks.par_iter().map(|b| typing.convert(b)).collect();
+                writer.write_group(&own, columns).at(place)
+            }
+            (Route::Decoded(cursor, meanings, input), Sink::Csv(writer)) => {
+                let own = cursor.follow(rows).at(input)?;
+                writer.write(Own::Columns(&own, meanings), rows, columns).at(place)
+            }
+            (Route::Copied(copier), Sink::Parquet(writer)) => {
+                copier.write(writer, rows, columns).at(place)
+            }
+            _ => invalid!("the batch is not from the table that this one extends").at(place),
+        })
+    }
+
+    /// Adds rows, any number of them, to a table that has only new columns.
+    pub fn write(&mut self, columns: &[&[u8]]) -> Result<()> {
+        let (Route::Alone, Some(first)) = (&self.route, columns.first()) else {
+            return invalid!("the rows lack some of the table's columns").at(&self.place);
+        };
+        let rows = first.len() / self.dtypes[0].size();
+        self.write_in_steps(rows, columns, &[], |_| Vec::new()).at(&self.place)
+    }
+
+    fn write_in_steps(
+        &mut self,
+        rows: usize,
+        columns: &[&[u8]],
+        meanings: &[Meaning],
+        own: impl Fn(std::ops::Range<usize>) -> Vec<Cells>,
+    ) -> io::Result<()> {
+        check(&self.dtypes, rows, columns)?;
+        let step = CELLS_PER_WRITE.div_ceil(columns.len().max(1));
+        for start in (0..rows).step_by(step) {
+            let end = rows.min(start + step);
+            let sized = columns.iter().zip(self.dtypes.iter().map(|dtype| dtype.size()));
+            let new: Vec<_> = sized.map(|(bytes, size)| &bytes[start * size..end * size]).collect();
+            let own = own(start..end);
+            self.pool.install(|| match &mut self.sink {
+                Sink::Csv(writer) => writer.write(Own::Columns(&own, meanings), end - start, &new),
+                Sink::Parquet(writer) => writer.write_group(&[own], &new),
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Finishes the table and puts it in place.
+    pub fn commit(self) -> Result<()> {
+        let output = match self.sink {
+            Sink::Csv(writer) => writer.finish(),
+            Sink::Parquet(writer) => writer.finish(),
+        };
+        output.at(&self.place)?.commit()
+    }
+}
+
+/// Checks that there is a column of `rows` elements for each type.
+fn check(dtypes: &[DType], rows: usize, columns: &[&[u8]]) -> io::Result<()> {
+    if columns.len() != dtypes.len() {
+        return invalid!("{} new columns are given for {} fields", columns.len(), dtypes.len());
+    }
+    let mut pairs = dtypes.iter().zip(columns);
+    pairs.try_for_each(|(&dtype, bytes)| crate::npy::check_len(dtype, &[rows], bytes))
+}
