@@ -1,38 +1,37 @@
 //! `e^x`.
 
-use super::coefficients::{EXP, LN2, LOG2_E};
-use crate::{Constant, Float, Lanes, rare};
-
-/// Below this magnitude the result is a normal number.
-const NORMAL: Constant = Constant(87.0, 708.0);
-/// Beyond this magnitude the result is 0 or infinite.
-const SATURATED: Constant = Constant(105.0, 746.0);
+use super::coefficients::{EXP, EXP_RELAXED, LN2};
+use super::kernel::{Eighths, Exponential, NORMAL, SATURATED, split};
+use crate::{Constant, Float, Lanes};
 
 /// `e^x`.
 ///
-/// Method: split `x = k ln 2 + r` with `|r| <= ln 2 / 2`; then `e^x = 2^k (1 + r + r^2 P(r))`.
+/// Method: split `x = k ln 2 + r` with `k` a multiple of 1/8; then `e^x = 2^k (1 + r + r^2 P(r))`,
+/// with `2^k` and its rounding error from two tables.
 ///
-/// Bound in f32: 0.90 ULP, worst at 0.0.
-/// Bound in f64: 0.90 ULP, worst at 0.0.
+/// Bound in f32: 0.79 ULP, worst at -8.7388756e1.
+/// Bound in f64: 0.79 ULP, worst at -7.085378279014902e2.
 #[inline(always)]
 pub fn exp<L: Lanes>(x: Float<L>) -> Float<L> {
-    let (shifted, fraction) = split(x);
-    let usual = (fraction.bits() + (shifted.bits() << Float::<L>::MANTISSA)).as_float();
-    rare!(!x.abs().le(NORMAL), usual, {
-        let limit = Float::from(SATURATED);
-        let (shifted, fraction) = split(x.at_most(limit).at_least(-limit));
-        fraction.scale((shifted - Float::<L>::SHIFTER).to_int())
-    })
+    let (k, r) = reduce(x);
+    Exponential::new(k, r, Constant(1.0, 1.0), &EXP).value(x, NORMAL, SATURATED)
 }
 
-/// `SHIFTER + k` and `e^r`.
+/// `e^x` in relaxed mode.
+///
+/// Method: as [`exp`], without the second table, and in f32 with a shorter polynomial.
+///
+/// Bound in f32: 1.17 ULP, worst at 4.446764e0.
+/// Bound in f64: 1.04 ULP, worst at 3.852271680030769e0.
 #[inline(always)]
-fn split<L: Lanes>(x: Float<L>) -> (Float<L>, Float<L>) {
-    let shifted = x.fma(LOG2_E, Float::<L>::SHIFTER);
-    let minus_k = Float::<L>::SHIFTER - shifted;
-    // `head` is exact, and the 1 goes in last, so the small terms keep their low bits.
-    let (head, tail) = (minus_k.fma(LN2[0], x), minus_k * LN2[1]);
-    let r = head + tail;
-    let square = r * r;
-    (shifted, 1.0 + (head + square.fma(r.horner2(square, &EXP), tail)))
+pub fn exp_relaxed<L: Lanes>(x: Float<L>) -> Float<L> {
+    let (k, r) = reduce(x);
+    Exponential::relaxed(k, r, &EXP_RELAXED).value(x, NORMAL, SATURATED)
+}
+
+/// `k` and the rounded `r`.
+#[inline(always)]
+fn reduce<L: Lanes>(x: Float<L>) -> (Eighths<L>, Float<L>) {
+    let (k, r) = split(x);
+    (k, k.minus().fma(LN2[1], r.hi))
 }
