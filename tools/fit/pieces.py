@@ -1,7 +1,6 @@
 """Polynomials on several intervals, as rows of the tables that `pieces.rs` evaluates."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import NamedTuple
 
 import mpmath as mp
@@ -20,21 +19,27 @@ class Row(NamedTuple):
     error: Real
 
 
+def _nodes(interval: Interval, count: int) -> list[Real]:
+    low, high = interval
+    cosines = (mp.cospi((i + mp.mpf(0.5)) / count) for i in range(count))
+    return [(low + high + (high - low) * c) / 2 for c in cosines]
+
+
 def interpolate(function: Function, interval: Interval, centre: Real, terms: int) -> list[Real]:
     """Chebyshev's interpolant in powers of `x - centre`, lowest first.
 
     A piece varies so little that this is within a few percent of the minimax polynomial.
     """
-    shifted = cache(lambda t: function(centre + t))
-    return list(reversed(mp.chebyfit(shifted, [end - centre for end in interval], terms)))
+    nodes = _nodes(interval, terms)
+    powers = mp.matrix([[(x - centre) ** k for k in range(terms)] for x in nodes])
+    return list(mp.lu_solve(powers, mp.matrix([function(x) for x in nodes])))
 
 
 def relative_error(
     function: Function, interval: Interval, centre: Real, coefficients: list[Real]
 ) -> Real:
     """The largest relative error of a polynomial in `x - centre`, on a grid."""
-    low, high = interval
-    grid = [(low + high + (high - low) * mp.cospi((i + mp.mpf(0.5)) / 40)) / 2 for i in range(40)]
+    grid = _nodes(interval, 32)
     return max(abs(mp.polyval(coefficients[::-1], x - centre) / function(x) - 1) for x in grid)
 
 
@@ -45,13 +50,6 @@ def paired_row(form: Format, function: Function, interval: Interval, terms: int)
     parts = [form.split(c, 2 if power < 2 else 1) for power, c in enumerate(exact)]
     error = relative_error(function, interval, centre, [sum(each) for each in parts])
     return Row([centre, *(part for each in parts for part in each)], error)
-
-
-def geometric(per_binade: int, first: int = 0) -> list[Interval]:
-    """Eight of the intervals into which `geometric_index` cuts the numbers from 1 up."""
-    steps = (divmod(i, per_binade) for i in range(first, first + 9))
-    ends = [mp.ldexp(1 + mp.mpf(step) / per_binade, binade) for binade, step in steps]
-    return list(zip(ends, ends[1:], strict=False))
 
 
 def pieces(name: str, doc: str, rows: Callable[[Format], Sequence[Row]]) -> str:

@@ -3,7 +3,35 @@
 //! Each [`Table`] is one coefficient and each index one interval. The f32 polynomials are shorter,
 //! so their last tables are empty.
 
-use crate::{Float, Int, Lanes, Table};
+use crate::{Constant, Float, Int, Lanes, Pair, Table};
+
+/// A piece at `x`, to several bits beyond the working precision.
+///
+/// The tables hold the centre, the first two coefficients in two parts each, then the others. The
+/// piece must stay within a factor of two of its constant term.
+#[inline(always)]
+pub(crate) fn paired<L: Lanes>(x: Pair<L>, index: Int<L>, tables: &'static [Table]) -> Pair<L> {
+    let offset = Pair::ordered_sum(-index.lookup(&tables[0]), x.hi);
+    let t = offset.hi;
+    let (constant, linear) = (index.lookup(&tables[1]), index.lookup(&tables[3]));
+    let bend = polynomial(t, index, tables.split_at(5).1).fma(t, index.lookup(&tables[4]));
+    let slope = linear + bend;
+    let hi = slope.fma(t, constant);
+    let lost = bend.fma(t, linear.fma(t, constant - hi));
+    Pair { hi, lo: lost + slope.fma(offset.lo + x.lo, index.lookup(&tables[2])) }
+}
+
+/// [`paired`] on eight intervals that widen with `x`. The index is in the leading bits of
+/// `spread[0] + spread[1] x`: four pieces a binade from 2 to 8 in f32, two from 2 to 32 in f64.
+#[inline(always)]
+pub(super) fn geometric<L: Lanes>(
+    x: Pair<L>,
+    spread: [Constant; 2],
+    tables: &'static [Table],
+) -> Pair<L> {
+    let dropped = Float::<L>::MANTISSA - if L::DOUBLE { 1 } else { 2 };
+    paired(x, x.hi.fma(spread[1], spread[0]).bits().shr_unsigned(dropped), tables)
+}
 
 /// `c[0] + c[1] t + c[2] t^2 + ...`, where `c[k]` is the entry of `tables[k]` at `index`.
 #[inline(always)]
