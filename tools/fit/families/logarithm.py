@@ -99,7 +99,8 @@ def _wide(form: Format) -> Fit:
         lambda f: (mp.log1p(f) - f) / f**2,
         (-third, third),
         9,
-        weight=lambda f: f**2 / mp.log1p(f),
+        # Near f = 1/4, with k = -1, two roundings add up and leave less room.
+        weight=lambda f: f**2 / mp.log1p(f) * (4 if 0.2 < f < 0.29 else 1),
     )
 
 
@@ -146,7 +147,7 @@ def definitions() -> Iterator[str]:
     yield polynomial(
         "CUBIC_RELAXED",
         "`(ln(1 + r) - r + r^2 / 2) / r^3` over the cells.",
-        lambda form: _series(form, 3, form.pick(3, 8)),
+        lambda form: _series(form, 3, form.pick(3, 9)),
     )
     yield polynomial("WIDE", "`(ln(1 + f) - f) / f^2`, in f32 for `|f| <= 1/3`.", _wide)
     for name, base in (("log", mp.e), ("log2", 2), ("log10", 10)):

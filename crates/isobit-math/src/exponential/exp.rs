@@ -10,7 +10,7 @@ use crate::{Constant, Float, Lanes};
 /// with `2^k` and its rounding error from two tables.
 ///
 /// Bound in f32: 0.79 ULP, worst at -8.7388756e1.
-/// Bound in f64: 0.79 ULP, worst at -7.085378279014902e2.
+/// Bound in f64: 0.80 ULP, worst at -7.085367955084411e2.
 #[inline(always)]
 pub fn exp<L: Lanes>(x: Float<L>) -> Float<L> {
     let (k, r) = reduce(x);

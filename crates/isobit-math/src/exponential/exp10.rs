@@ -15,7 +15,7 @@ const SATURATED: Constant = Constant(46.0, 324.0);
 /// `10^x = 2^k (1 + r ln 10 + r^2 P(r))`, with `2^k` and its rounding error from two tables.
 ///
 /// Bound in f32: 0.78 ULP, worst at -3.8063404e1.
-/// Bound in f64: 0.79 ULP, worst at -3.077859511821667e2.
+/// Bound in f64: 0.79 ULP, worst at -3.0778583246675834e2.
 #[inline(always)]
 pub fn exp10<L: Lanes>(x: Float<L>) -> Float<L> {
     let (k, r) = reduce_decimal(x);
@@ -26,8 +26,8 @@ pub fn exp10<L: Lanes>(x: Float<L>) -> Float<L> {
 ///
 /// Method: as [`exp10`], without the second table, and in f32 with a shorter polynomial.
 ///
-/// Bound in f32: 1.16 ULP, worst at 1.2555173e-1.
-/// Bound in f64: 1.05 ULP, worst at -1.3311725228605584e-1.
+/// Bound in f32: 1.17 ULP, worst at 7.2755235e-1.
+/// Bound in f64: 1.05 ULP, worst at 4.6836562112439175e0.
 #[inline(always)]
 pub fn exp10_relaxed<L: Lanes>(x: Float<L>) -> Float<L> {
     let (k, r) = reduce_decimal(x);

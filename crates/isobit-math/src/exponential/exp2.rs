@@ -15,7 +15,7 @@ const SATURATED: Constant = Constant(151.0, 1076.0);
 /// with `2^k` and its rounding error from two tables.
 ///
 /// Bound in f32: 0.78 ULP, worst at -1.26308266e2.
-/// Bound in f64: 0.78 ULP, worst at -1.0223058016920978e3.
+/// Bound in f64: 0.78 ULP, worst at -1.0223066714452865e3.
 #[inline(always)]
 pub fn exp2<L: Lanes>(x: Float<L>) -> Float<L> {
     let k = Eighths::nearest(x, 1.0);
@@ -26,8 +26,8 @@ pub fn exp2<L: Lanes>(x: Float<L>) -> Float<L> {
 ///
 /// Method: as [`exp2`], without the second table, and in f32 with a shorter polynomial.
 ///
-/// Bound in f32: 1.15 ULP, worst at 4.1463e-1.
-/// Bound in f64: 1.02 ULP, worst at 5.581351536309782e-1.
+/// Bound in f32: 1.15 ULP, worst at -5.8365166e-1.
+/// Bound in f64: 1.02 ULP, worst at 5.577797716401147e-1.
 #[inline(always)]
 pub fn exp2_relaxed<L: Lanes>(x: Float<L>) -> Float<L> {
     let k = Eighths::nearest(x, 1.0);

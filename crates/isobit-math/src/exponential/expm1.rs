@@ -8,8 +8,8 @@ use crate::{Float, Lanes, Pair, rare};
 /// Method: split `x = k ln 2 + r` with `k` a multiple of 1/8, and add up
 /// `(2^k - 1) + 2^k r + 2^k r^2 P(r)`, keeping the rounding errors of the first two terms.
 ///
-/// Bound in f32: 0.56 ULP, worst at 4.3362945e-2.
-/// Bound in f64: 0.57 ULP, worst at 4.748702163582244e-2.
+/// Bound in f32: 0.56 ULP, worst at 4.3859027e-2.
+/// Bound in f64: 0.58 ULP, worst at 4.3741852514079596e-2.
 #[inline(always)]
 pub fn expm1<L: Lanes>(x: Float<L>) -> Float<L> {
     let (k, r) = split(x.at_least(-40.0));

@@ -1,6 +1,6 @@
 //! The steps that all exponentials share: `x = k ln 2 + r`, with `k` a multiple of 1/8.
 
-use super::coefficients::{EXPM1, LN2, LOG2_E, POWER_ERRORS, POWERS};
+use super::coefficients::{EXP, EXPM1, LN2, LOG2_E, POWER_ERRORS, POWERS};
 use crate::{Constant, Float, Int, Lanes, Pair, Polynomial, rare};
 
 /// Up to this `|x|`, `e^x` and the `2^k` next to it are normal numbers.
@@ -25,6 +25,12 @@ impl<L: Lanes> Eighths<L> {
     #[inline(always)]
     pub fn minus(self) -> Float<L> {
         Self::SHIFTER - self.0
+    }
+
+    /// `-k`.
+    #[inline(always)]
+    pub fn negated(self) -> Self {
+        Self(Self::SHIFTER + self.minus())
     }
 
     /// The float nearest to `2^k`, if it is normal. The shift carries `8 k mod 8` into the
@@ -87,6 +93,13 @@ impl<L: Lanes> Exponential<L> {
     #[inline(always)]
     pub fn relaxed(k: Eighths<L>, r: Float<L>, quotient: &'static Polynomial) -> Self {
         Self { k, excess: r * r.horner(quotient) }
+    }
+
+    /// `e^x`, for `|x.lo|` up to a few units in the last place of `x.hi`.
+    #[inline(always)]
+    pub fn of_pair(x: Pair<L>) -> Self {
+        let (k, r) = split_pair(x);
+        Self::new(k, r.value(), Constant(1.0, 1.0), &EXP)
     }
 
     /// The value, if `2^k` is normal.

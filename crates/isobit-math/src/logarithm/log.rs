@@ -15,8 +15,8 @@ const E: u8 = 0;
 /// Method: in f64, as [`log2`] without the last product. In f32 a table saves nothing: split
 /// `x = 2^k (1 + f)` with `|f| <= 1/3`; then `ln x = k ln 2 + f + f^2 P(f)`.
 ///
-/// Bound in f32: 0.94 ULP, worst at 6.3565737e-1.
-/// Bound in f64: 0.73 ULP, worst at 1.0157419541607637e0.
+/// Bound in f32: 0.92 ULP, worst at 6.2848556e-1.
+/// Bound in f64: 0.73 ULP, worst at 1.0156358675888606e0.
 #[inline(always)]
 pub fn log<L: Lanes>(x: Float<L>) -> Float<L> {
     if L::DOUBLE {
@@ -47,7 +47,7 @@ pub fn log2<L: Lanes>(x: Float<L>) -> Float<L> {
 /// Method: as [`log2`], with the factor `1 / ln 10`.
 ///
 /// Bound in f32: 0.55 ULP, worst at 1.0195622e0.
-/// Bound in f64: 0.74 ULP, worst at 9.824343627210261e-1.
+/// Bound in f64: 0.74 ULP, worst at 9.822663523391558e-1.
 #[inline(always)]
 pub fn log10<L: Lanes>(x: Float<L>) -> Float<L> {
     logarithm::<L, 10, false>(x)
@@ -58,7 +58,7 @@ pub fn log10<L: Lanes>(x: Float<L>) -> Float<L> {
 /// Method: split `x` as [`log2`] does; then `ln x = k ln 2 - ln c + r P(r)`, without pairs.
 ///
 /// Bound in f32: 2.25 ULP, worst at 1.0187373e0.
-/// Bound in f64: 1.87 ULP, worst at 1.0186091215377509e0.
+/// Bound in f64: 1.88 ULP, worst at 1.0185809944999973e0.
 #[inline(always)]
 pub fn log_relaxed<L: Lanes>(x: Float<L>) -> Float<L> {
     logarithm::<L, E, true>(x)
@@ -80,7 +80,7 @@ pub fn log2_relaxed<L: Lanes>(x: Float<L>) -> Float<L> {
 /// Method: as [`log_relaxed`], with the base folded into the table and the polynomial.
 ///
 /// Bound in f32: 1.77 ULP, worst at 1.0011126e0.
-/// Bound in f64: 1.72 ULP, worst at 1.1435860510813864e0.
+/// Bound in f64: 1.73 ULP, worst at 1.1435588334737714e0.
 #[inline(always)]
 pub fn log10_relaxed<L: Lanes>(x: Float<L>) -> Float<L> {
     logarithm::<L, 10, true>(x)

@@ -9,7 +9,7 @@ use crate::{Float, Lanes, Pair, rare};
 /// add the second part to the remainder.
 ///
 /// Bound in f32: 0.55 ULP, worst at 1.9131565e-2.
-/// Bound in f64: 0.73 ULP, worst at 1.5628698194187964e-2.
+/// Bound in f64: 0.73 ULP, worst at 1.5728826377660186e-2.
 #[inline(always)]
 pub fn log1p<L: Lanes>(x: Float<L>) -> Float<L> {
     // Where `x` is too large for this sum to be exact, what it loses is far below the last place.
