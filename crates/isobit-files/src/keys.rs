@@ -1,5 +1,7 @@
 //! Group keys as dense ids.
 
+use std::collections::HashMap;
+
 use indexmap::IndexSet;
 
 /// A column's distinct values. A value's id is its rank by first appearance.
@@ -28,6 +30,19 @@ impl Keys {
     /// The value with this id, which is below [`len`](Self::len).
     pub(crate) fn get(&self, id: usize) -> Option<&[u8]> {
         self.values[id].get(1..)
+    }
+
+    /// Two text values that differ only in letter case, inner spaces or a last period.
+    pub(crate) fn look_alikes(&self) -> Option<[&[u8]; 2]> {
+        /// Slips of the hand happen in lists of categories, not among millions of ids.
+        const COMPARED: usize = 10_000;
+        let mut seen = HashMap::new();
+        self.iter().flatten().take(COMPARED).find_map(|value| {
+            let text = String::from_utf8_lossy(value).to_lowercase().replace(' ', "");
+            let word = text.trim_end_matches('.');
+            let is_word = word.chars().count() > 1 && !word.contains(char::REPLACEMENT_CHARACTER);
+            Some([seen.insert(word.to_owned(), value).filter(|_| is_word)?, value])
+        })
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = Option<&[u8]>> {

@@ -9,7 +9,7 @@ use isobit_ir::DType;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::batch::Batch;
-use crate::error::{At, Result, input_name, invalid};
+use crate::error::{At, Result, excerpt, input_name, invalid};
 use crate::format::{Format, Input};
 use crate::keys::Keys;
 use crate::{csv, parquet};
@@ -88,6 +88,21 @@ impl Table {
         }
     }
 
+    /// The first column names and where they were read, to follow a message on an unknown name.
+    pub fn describe_columns(&self) -> String {
+        const SHOWN: usize = 12;
+        let names = self.names().iter().take(SHOWN).map(|name| excerpt(name.as_bytes()));
+        let more = (self.names().len() > SHOWN).then(|| "...".to_owned());
+        let names = names.chain(more).collect::<Vec<_>>().join(", ");
+        match &self.reader {
+            Reader::Csv(reader) => format!(
+                "the columns are {names}, from line {} (--header-line and --separator change that)",
+                reader.layout.header_line
+            ),
+            Reader::Parquet(_) => format!("the columns are {names}"),
+        }
+    }
+
     /// Chooses the columns that batches carry, in this order, and returns their types.
     /// It starts a new pass and forgets all keys.
     pub fn select(&mut self, wanted: &[Wanted]) -> Result<Vec<DType>> {
@@ -95,7 +110,7 @@ impl Table {
         let selected = wanted.iter().map(|&wanted| {
             let (Wanted::Number(name) | Wanted::Key(name)) = wanted;
             let Some(column) = positions.find(name)? else {
-                return invalid!("it has no column `{name}`");
+                return invalid!("it has no column `{name}`; {}", self.describe_columns());
             };
             Ok(Selected { column, keys: matches!(wanted, Wanted::Key(_)).then(Keys::default) })
         });
@@ -162,7 +177,13 @@ impl Table {
     /// Each note is one line for standard error.
     pub fn notes(&self) -> Vec<String> {
         let Reader::Csv(reader) = &self.reader else { return Vec::new() };
-        reader.notes().iter().map(|note| format!("{}: {note}", self.place)).collect()
+        let look_alikes = self.selected.iter().filter_map(|selected| {
+            let [first, second] = selected.keys.as_ref()?.look_alikes()?.map(excerpt);
+            let name = &self.names()[selected.column];
+            Some(format!("{first} and {second} in column `{name}` are different keys"))
+        });
+        let notes = reader.notes().into_iter().chain(look_alikes);
+        notes.map(|note| format!("{}: {note}", self.place)).collect()
     }
 }
 

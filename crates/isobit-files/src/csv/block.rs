@@ -5,13 +5,13 @@ use std::ops::Range;
 use super::layout::Layout;
 use super::number::Marks;
 use super::scan::{Scanner, count_lines, trim, unquote};
-use super::source::{Chunk, MAX_ROW_BYTES};
+use super::source::{Chunk, MAX_ROW_BYTES, Text};
 use crate::error::excerpt;
 use crate::keys::Keys;
 
 /// Rows as typed.
 pub(crate) struct Block {
-    text: Vec<u8>,
+    text: Text,
     rows: Vec<Row>,
     separator: u8,
 }
@@ -75,17 +75,18 @@ pub(super) struct Fault {
 }
 
 pub(super) fn parse(chunk: Chunk, layout: &Layout, extracts: &[Extract]) -> Result<Parsed, Fault> {
-    let text = match chunk {
+    let buffer = match chunk {
         Chunk::Records(text) => text,
         Chunk::TooLong(text) => return Err(too_long(&text, layout.separator)),
     };
+    let text: &[u8] = &buffer;
     let line_at = |offset| count_lines(&text[..offset]);
     let fault = |offset, message| Fault { line: line_at(offset), message };
     let width = layout.names.len();
     let mut values = vec![Vec::new(); extracts.len()];
     let mut keys: Vec<_> = extracts.iter().map(|_| Keys::default()).collect();
     let (mut rows, mut cells, mut scratch, mut gap) = (Vec::new(), Vec::new(), Vec::new(), None);
-    let mut scanner = Scanner::new(&text, layout.separator);
+    let mut scanner = Scanner::new(text, layout.separator);
     while scanner
         .next_record(&mut cells)
         .map_err(|f| fault(f.offset, format!(": {}", f.message)))?
@@ -98,7 +99,7 @@ pub(super) fn parse(chunk: Chunk, layout: &Layout, extracts: &[Extract]) -> Resu
             continue;
         }
         if cells.len() != width {
-            fit(&text, &mut cells, layout).map_err(|message| fault(start, message))?;
+            fit(text, &mut cells, layout).map_err(|message| fault(start, message))?;
         }
         for ((extract, values), keys) in extracts.iter().zip(&mut values).zip(&mut keys) {
             let range = cells.get(extract.column).cloned().unwrap_or(start..start);
@@ -116,13 +117,13 @@ pub(super) fn parse(chunk: Chunk, layout: &Layout, extracts: &[Extract]) -> Resu
         let (end, lacking) = (cells[cells.len() - 1].end, width - cells.len());
         rows.push(Row { start: start as u32, end: end as u32, lacking: lacking as u32 });
     }
-    let lines = count_lines(&text);
+    let lines = count_lines(text);
     let last_row = rows.last().map(|row| {
         let rest = &text[row.start as usize..];
         (lines - count_lines(rest), is_total(rest, layout.separator))
     });
     let first_gap = gap.map(line_at);
-    let block = Block { text, rows, separator: layout.separator };
+    let block = Block { text: buffer, rows, separator: layout.separator };
     Ok(Parsed { block, values, keys, lines, first_gap, last_row })
 }
 

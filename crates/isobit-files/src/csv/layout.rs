@@ -19,8 +19,9 @@ pub(crate) struct Layout {
     /// The header's cells as typed, without the spaces around them.
     pub header: Vec<Vec<u8>>,
     pub line_end: &'static [u8],
-    /// The header's line, if text above it is skipped without having been asked for.
-    pub below_title: Option<u64>,
+    pub header_line: u64,
+    /// Whether text above the header is skipped without the user's asking.
+    pub has_title: bool,
     /// Where the rows start, in bytes and as a line number.
     pub data_offset: usize,
     pub data_line: u64,
@@ -95,7 +96,7 @@ fn find_header(records: &[Record]) -> Option<usize> {
         {
             return Some(best - 1);
         }
-        if records[best].numbers == records[best].filled || records[best].numbers == 1 {
+        if records[best].numbers == records[best].filled {
             return None;
         }
     }
@@ -108,7 +109,8 @@ fn find_header(records: &[Record]) -> Option<usize> {
             pairs.any(|pair| pair == (&Content::Word, &Content::Number))
         });
         let is_set_apart = record.after_blank || title.is_comment || title.numbers > 0;
-        let is_fuller = record.filled + usize::from(is_set_apart) > title.filled;
+        let is_fuller =
+            record.filled > title.filled || (is_set_apart && record.filled >= usual_filled);
         let is_wordy = record.cells.iter().all(|&c| matches!(c, Content::Word | Content::Empty));
         let is_under_lone_title = title.filled == 1
             && title.cells[0] != Content::Empty
@@ -147,7 +149,6 @@ fn choose(text: &[u8], start: usize, given: Option<u8>, fixed: bool) -> (u8, usi
     let mut best = None;
     for separator in SEPARATORS {
         let records = sample(text, start, separator);
-        // A header that splits above rows that do not is a table with short rows.
         let header = if usual_width(&records) > 1 { locate(&records) } else { None };
         if let Some(header) = header.filter(|&header| records[header].cells.len() > 1) {
             let score = score(&records, header);
@@ -230,7 +231,8 @@ impl Layout {
             names: header.iter().map(name).collect(),
             header,
             line_end,
-            below_title: head[start..offset].iter().any(is_text).then(|| line_at(offset)),
+            header_line: line_at(offset),
+            has_title: head[start..offset].iter().any(is_text),
             data_offset: offset + end,
             data_line: line_at(offset + end),
         })

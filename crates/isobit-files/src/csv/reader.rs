@@ -137,7 +137,7 @@ impl Reader {
 
     pub(crate) fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
-        if let Some(line) = self.layout.below_title {
+        if let Layout { has_title: true, header_line: line, .. } = self.layout {
             notes.push(format!(
                 "line {line} is read as the header, and the text above it is skipped; \
                  --header-line chooses another"

@@ -2,6 +2,8 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
+use std::ops::Deref;
+use std::sync::mpsc::{Receiver, Sender, channel};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -15,11 +17,35 @@ const CHUNK_BYTES: usize = 1 << 18;
 pub(super) const MAX_ROW_BYTES: usize = 1 << 24;
 pub(super) const BOM: &[u8] = "\u{feff}".as_bytes();
 
+/// A chunk's bytes. The buffer goes back to its source: if it were freed, each thread's allocator
+/// would come to hold batches of its own, and new ones would cost page faults.
+pub(super) struct Text {
+    bytes: Vec<u8>,
+    home: Sender<Vec<u8>>,
+}
+
+impl Deref for Text {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl Drop for Text {
+    fn drop(&mut self) {
+        if self.bytes.capacity() == CHUNK_BYTES {
+            // A source that is gone needs no buffer.
+            let _ = self.home.send(std::mem::take(&mut self.bytes));
+        }
+    }
+}
+
 /// What a [`Source`] gives.
 pub(super) enum Chunk {
-    Records(Vec<u8>),
+    Records(Text),
     /// The start of a record past [`MAX_ROW_BYTES`]. Nothing follows it.
-    TooLong(Vec<u8>),
+    TooLong(Text),
 }
 
 pub(crate) struct Source {
@@ -27,6 +53,7 @@ pub(crate) struct Source {
     /// Text that is read but not yet given out.
     pending: Vec<u8>,
     ended: bool,
+    spare: (Sender<Vec<u8>>, Receiver<Vec<u8>>),
     /// Whether chunks were given out since the first row.
     moved: bool,
     /// The file to read again, and the length of the text before its first row.
@@ -52,8 +79,8 @@ impl Source {
         }
         let has_bom = [BOM, b"\xff\xfe", b"\xfe\xff"].iter().any(|bom| start.starts_with(bom));
         let stream = decode(io::Cursor::new(start).chain(bytes));
-        let pending = Vec::new();
-        Ok(Self { stream, pending, ended: false, moved: false, file, preamble: 0, has_bom })
+        let (pending, spare) = (Vec::new(), channel());
+        Ok(Self { stream, pending, ended: false, spare, moved: false, file, preamble: 0, has_bom })
     }
 
     fn fill(&mut self, len: usize) -> io::Result<()> {
@@ -110,15 +137,22 @@ impl Source {
                 None => self.pending.len(),
             };
             if end > 0 {
-                let rest = self.pending.split_off(end);
-                return Ok(Some(Chunk::Records(std::mem::replace(&mut self.pending, rest))));
+                return Ok(Some(Chunk::Records(self.take(end))));
             }
             if len > MAX_ROW_BYTES {
                 self.ended = true;
-                return Ok(Some(Chunk::TooLong(std::mem::take(&mut self.pending))));
+                return Ok(Some(Chunk::TooLong(self.take(self.pending.len()))));
             }
             len = (len * 2).min(MAX_ROW_BYTES + 2);
         }
+    }
+
+    /// The first `len` pending bytes.
+    fn take(&mut self, len: usize) -> Text {
+        let mut rest = self.spare.1.try_recv().unwrap_or_else(|_| Vec::with_capacity(CHUNK_BYTES));
+        rest.clear();
+        rest.extend(self.pending.drain(len..));
+        Text { bytes: std::mem::replace(&mut self.pending, rest), home: self.spare.0.clone() }
     }
 
     pub(super) fn can_rewind(&self) -> bool {

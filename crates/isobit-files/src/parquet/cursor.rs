@@ -4,6 +4,7 @@ use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use parquet::basic::Compression;
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
 use parquet::data_type::{AsBytes, DataType};
 use parquet::file::metadata::RowGroupMetaData;
@@ -62,6 +63,11 @@ impl Cursor {
             self.next_group += 1;
             let open = |leaf| {
                 let chunk = group.column(leaf);
+                if let Compression::BROTLI(_) | Compression::LZO = chunk.compression() {
+                    return invalid!(
+                        "Brotli and LZO cannot be read; save it with snappy, gzip, zstd or lz4"
+                    );
+                }
                 let pages = SerializedPageReader::new(file.bytes.clone(), chunk, self.left, None);
                 Ok(get_column_reader(chunk.column_descr_ptr(), Box::new(pages.map_err(io_error)?)))
             };
