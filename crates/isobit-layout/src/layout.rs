@@ -113,6 +113,19 @@ impl Layout {
         Self::strided(shape, &dense_strides(shape.iter().copied()))
     }
 
+    /// The same tree with every stride times `factor`: the layout in smaller elements.
+    pub fn scaled(&self, factor: i64) -> Result<Self, Error> {
+        let scale = |leaf: &Mode| Mode { stride: leaf.stride.saturating_mul(factor), ..*leaf };
+        if self
+            .leaves
+            .iter()
+            .any(|leaf| leaf.extent > 1 && leaf.stride.checked_mul(factor).is_none())
+        {
+            return Err(Error::Overflow { what: format!("{self} times {factor}") });
+        }
+        Self::checked(self.leaves.iter().map(scale).collect(), self.nesting.clone())
+    }
+
     fn checked(leaves: Leaves, nesting: Nesting) -> Result<Self, Error> {
         let part = Part { leaves: &leaves, nesting: &nesting };
         let (mut size, mut width) = (1_u64, 0_i128);

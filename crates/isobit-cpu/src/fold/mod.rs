@@ -1,0 +1,238 @@
+//! Folds in progress, which take elements in pieces: tiles here, batches of a table elsewhere.
+
+mod extraction;
+mod groups;
+mod product;
+pub(crate) mod running;
+
+pub use extraction::Room;
+pub use groups::Groups;
+use isobit_ir::Fold;
+use isobit_math::exact_sum::{Moments, Precision};
+use isobit_simd::{Kernel, Simd};
+use product::Product;
+
+use crate::{Cpu, TILE};
+
+/// An array of words.
+#[derive(Clone, Copy, Debug)]
+pub enum Words<'a> {
+    /// Of 32 bits.
+    Narrow(&'a [i32]),
+    /// Of 64 bits.
+    Wide(&'a [i64]),
+}
+
+/// Evaluates an expression on the slice of either width.
+macro_rules! on_words {
+    ($words:expr, $slice:ident => $body:expr) => {
+        match $words {
+            $crate::fold::Words::Narrow($slice) => $body,
+            $crate::fold::Words::Wide($slice) => $body,
+        }
+    };
+}
+pub(crate) use on_words;
+
+/// A word of either width.
+pub(crate) trait Word: Copy + Ord + Into<i64> {
+    /// The float that it encodes.
+    fn float(self) -> f64;
+    #[inline(always)]
+    fn integer(self) -> i64 {
+        self.into()
+    }
+}
+
+impl Word for i32 {
+    #[inline(always)]
+    fn float(self) -> f64 {
+        f32::from_bits(self as u32).into()
+    }
+}
+
+impl Word for i64 {
+    #[inline(always)]
+    fn float(self) -> f64 {
+        f64::from_bits(self as u64)
+    }
+}
+
+impl<'a> Words<'a> {
+    /// The words in `bytes`, 64 bits wide if `double`.
+    ///
+    /// # Panics
+    /// If `bytes` is not aligned to a word.
+    #[inline]
+    pub fn new(bytes: &'a [u8], double: bool) -> Self {
+        match (bytes.is_empty(), double) {
+            (true, true) => Self::Wide(&[]),
+            (true, false) => Self::Narrow(&[]),
+            (false, true) => Self::Wide(bytemuck::cast_slice(bytes)),
+            (false, false) => Self::Narrow(bytemuck::cast_slice(bytes)),
+        }
+    }
+
+    /// The number of words.
+    #[inline]
+    pub fn count(self) -> usize {
+        on_words!(self, words => words.len())
+    }
+
+    /// `count` words from `start`.
+    #[inline]
+    pub fn part(self, start: usize, count: usize) -> Self {
+        match self {
+            Self::Narrow(words) => Self::Narrow(&words[start..start + count]),
+            Self::Wide(words) => Self::Wide(&words[start..start + count]),
+        }
+    }
+
+    /// A word as a signed integer.
+    #[inline]
+    pub fn integer(self, index: usize) -> i64 {
+        on_words!(self, words => words[index].integer())
+    }
+
+    /// A word as a float.
+    #[inline]
+    pub fn float(self, index: usize) -> f64 {
+        on_words!(self, words => words[index].float())
+    }
+}
+
+/// The word that holds a result of this precision.
+#[inline(always)]
+pub(crate) fn float_word(value: f64, precision: Precision) -> i64 {
+    match precision {
+        Precision::Double => value.to_bits() as i64,
+        _ if value.is_nan() => 0x7fc0_0000,
+        _ => (value as f32).to_bits().into(),
+    }
+}
+
+/// The state of one fold over the elements so far.
+#[derive(Clone, Debug)]
+pub struct Partial {
+    fold: Fold,
+    /// The elements so far; and for [`Fold::Exact`], all else.
+    pub moments: Moments,
+    /// The sum, product or greatest of integers.
+    word: i64,
+    /// The index of the greatest.
+    index: u64,
+    product: Product,
+}
+
+impl Partial {
+    /// The state before any element. `double` says whether the words have 64 bits.
+    pub fn new(fold: Fold, double: bool) -> Self {
+        let word = identity(fold, double);
+        Self { fold, moments: Moments::default(), word, index: 0, product: Product::new(double) }
+    }
+
+    /// Adds element `index` of `x`, and for a dot product of `y`.
+    #[inline]
+    pub fn push(&mut self, x: Words, y: Words, index: usize) {
+        match self.fold {
+            Fold::Exact { statistic, .. } => {
+                return self.moments.push(statistic, x.float(index), y.float(index));
+            }
+            Fold::Product => self.product.push(x.float(index), self.moments.count),
+            _ => self.combine(x.integer(index), self.moments.count),
+        }
+        self.moments.count += 1;
+    }
+
+    #[inline(always)]
+    fn combine(&mut self, word: i64, index: u64) {
+        if self.fold == Fold::ArgMax && (word, self.index) > (self.word, index) {
+            self.index = index;
+        }
+        self.word = combine(self.fold, self.word, word);
+    }
+
+    /// Adds the elements of `x`, and for a dot product of `y`. The first has the index `start`.
+    pub fn feed(&mut self, cpu: &Cpu, room: &mut Room, start: u64, x: Words, y: Words) {
+        for at in (0..x.count()).step_by(TILE) {
+            let count = TILE.min(x.count() - at);
+            let (x, y) = (x.part(at, count), y.part(at, count));
+            match self.fold {
+                Fold::Exact { statistic, .. } if !cpu.cramped && count >= 8 => {
+                    extraction::add_tile(cpu.isa, &mut self.moments, statistic, room, x, y);
+                }
+                Fold::Exact { .. } | Fold::Product => {
+                    (0..count).for_each(|index| self.push(x, y, index))
+                }
+                _ => cpu.isa.run(Integers(self, start + at as u64, x)),
+            }
+        }
+    }
+
+    /// Adds what another state was fed. Not for [`Fold::Product`], whose order is fixed.
+    pub fn merge(&mut self, other: &Self) {
+        debug_assert!(self.fold != Fold::Product);
+        self.moments.merge(&other.moments);
+        if other.moments.count > 0 {
+            self.combine(other.word, other.index);
+        }
+    }
+
+    /// The result. If it has 32 bits, they are the low ones.
+    pub fn result(&self) -> i64 {
+        match self.fold {
+            Fold::Exact { statistic, precision, skip_nan } => {
+                float_word(self.moments.round(statistic, precision, skip_nan), precision)
+            }
+            Fold::Product => self.product.result(),
+            Fold::ArgMax => self.index as i64,
+            _ => self.word,
+        }
+    }
+}
+
+/// What a fold of integers gives for no elements.
+pub(crate) fn identity(fold: Fold, double: bool) -> i64 {
+    match fold {
+        Fold::IntSum => 0,
+        Fold::IntProduct => 1,
+        _ if double => i64::MIN,
+        _ => i32::MIN.into(),
+    }
+}
+
+#[inline(always)]
+pub(crate) fn combine(fold: Fold, a: i64, b: i64) -> i64 {
+    match fold {
+        Fold::IntSum => a.wrapping_add(b),
+        Fold::IntProduct => a.wrapping_mul(b),
+        _ => a.max(b),
+    }
+}
+
+/// A tile of a fold of integers, in loops that the compiler vectorises.
+struct Integers<'a>(&'a mut Partial, u64, Words<'a>);
+
+impl Kernel for Integers<'_> {
+    type Output = ();
+    #[inline(always)]
+    fn run<S: Simd, D: Simd>(self) {
+        let Self(state, start, words) = self;
+        state.moments.count += words.count() as u64;
+        on_words!(words, words => {
+            let (mut total, mut greatest) = (state.word, words[0]);
+            match state.fold {
+                Fold::IntSum => for word in words { total = total.wrapping_add(word.integer()) },
+                Fold::IntProduct => for word in words { total = total.wrapping_mul(word.integer()) },
+                _ => {
+                    for &word in words { greatest = greatest.max(word) }
+                    total = total.max(greatest.integer());
+                }
+            }
+            if state.fold == Fold::ArgMax && total > state.word {
+                state.index = start + words.iter().take_while(|&&word| word != greatest).count() as u64;
+            }
+            state.word = total;
+        });
+    }
+}

@@ -1,0 +1,302 @@
+//! A statistic in each lane, kept to about 150 bits with a proven bound on what was lost.
+//!
+//! Where the bound leaves only one possible rounding, that is the correctly rounded result. Where
+//! it does not, the lane says [`UNSETTLED`] and the caller asks an exact accumulator.
+
+use isobit_math::exact_sum::{Moments, Precision, Statistic, Wide};
+use isobit_math::{Float, Int, Mask, Pair};
+use isobit_simd::Simd;
+
+use super::extraction::SMALL_PRODUCT;
+
+/// The encoding, a NaN that no result has, of a result that the bound does not settle.
+pub const UNSETTLED: i64 = -1;
+
+/// The number of floats in one lane's state.
+pub const FIELDS: usize = 11;
+
+const fn two_to(exponent: i64) -> f64 {
+    f64::from_bits(((1023 + exponent) as u64) << 52)
+}
+
+/// A sum that is `hi + lo + tail`, give or take `2^-52 * lost`. Also `|tail| <= lost`, so it is
+/// exactly `hi + lo` while `lost` is 0. Overflow and infinite terms make it NaN.
+#[derive(Clone, Copy)]
+struct Sum<D: Simd> {
+    hi: Float<D>,
+    lo: Float<D>,
+    tail: Float<D>,
+    lost: Float<D>,
+}
+
+impl<D: Simd> Sum<D> {
+    #[inline(always)]
+    fn add(&mut self, x: Float<D>) {
+        let top = Pair::sum(self.hi, x);
+        self.hi = top.hi;
+        self.add_small(top.lo);
+    }
+
+    #[inline(always)]
+    fn add_small(&mut self, x: Float<D>) {
+        let next = Pair::sum(self.lo, x);
+        (self.lo, self.tail) = (next.hi, self.tail + next.lo);
+        self.lost = self.lost + self.tail.abs();
+    }
+
+    #[inline(always)]
+    fn add_product(&mut self, x: Float<D>, y: Float<D>) {
+        let product = Pair::product(x, y);
+        let small = product.hi.abs().lt(SMALL_PRODUCT) & x.ne(0.0) & y.ne(0.0);
+        self.lost = small.select(self.lost + SMALL_PRODUCT, self.lost);
+        self.add(product.hi);
+        self.add_small(product.lo);
+    }
+
+    /// `hi + lo`, and a bound on its distance from the sum.
+    #[inline(always)]
+    fn estimate(self) -> (Pair<D>, Float<D>) {
+        (Pair::sum(self.hi, self.lo), self.lost.fma(two_to(-52), self.tail.abs()))
+    }
+}
+
+/// The fields of a [`Sum`] that stands for `wide`.
+fn peel(wide: &Wide) -> [f64; 4] {
+    let (mut rest, mut parts) = (wide.clone(), [0.0; 4]);
+    for part in &mut parts[..3] {
+        *part = rest.round(Precision::Double);
+        if *part == 0.0 || !part.is_finite() {
+            break;
+        }
+        rest.add_float(-*part);
+    }
+    parts[3] = 2.0 * parts[2].abs() + if rest.is_zero() { 0.0 } else { SMALL_PRODUCT };
+    parts
+}
+
+/// The fields of a lane that stands for `moments`.
+pub fn seed(moments: &Moments, statistic: Statistic) -> [f64; FIELDS] {
+    let mut fields = [0.0; FIELDS];
+    if moments.count > 0 {
+        fields[..4].copy_from_slice(&peel(&moments.sum));
+        fields[4..8].copy_from_slice(&peel(&moments.squares));
+        fields[8] = moments.special[0] as f64;
+        if moments.special[1..] != [0, 0] {
+            fields[0] = f64::NAN;
+        } else if statistic.needs_squares() && moments.spread().is_zero() {
+            fields[9] = moments.round(Statistic::Mean, Precision::Double, true);
+            fields[10] = (moments.count - moments.special[0]) as f64;
+        }
+    }
+    fields
+}
+
+/// The state of each lane. All fields 0 is the state before any term.
+#[derive(Clone, Copy)]
+pub struct Running<D: Simd> {
+    sum: Sum<D>,
+    squares: Sum<D>,
+    /// The number of NaN terms, which the sums leave out.
+    nans: Float<D>,
+    /// The last term, and how many in a row were equal to it. No bound can prove a variance of 0.
+    last: Float<D>,
+    run: Float<D>,
+}
+
+impl<D: Simd> Running<D> {
+    /// The lanes from `lane` on, of fields that are kept in memory.
+    #[inline(always)]
+    pub fn load<const N: usize>(fields: &[[f64; N]; FIELDS], lane: usize) -> Self {
+        let mut f = [Float::from(0.0); FIELDS];
+        for i in 0..FIELDS {
+            f[i] = D::load_float(&fields[i][lane..]);
+        }
+        let sum = Sum { hi: f[0], lo: f[1], tail: f[2], lost: f[3] };
+        let squares = Sum { hi: f[4], lo: f[5], tail: f[6], lost: f[7] };
+        Self { sum, squares, nans: f[8], last: f[9], run: f[10] }
+    }
+
+    /// The inverse of [`Running::load`].
+    #[inline(always)]
+    pub fn store<const N: usize>(self, fields: &mut [[f64; N]; FIELDS], lane: usize) {
+        let Self { sum: s, squares: q, nans, last, run } = self;
+        let f = [s.hi, s.lo, s.tail, s.lost, q.hi, q.lo, q.tail, q.lost, nans, last, run];
+        for i in 0..FIELDS {
+            D::store(&mut fields[i][lane..], f[i].bits());
+        }
+    }
+
+    /// Adds a term: `x`, or for a dot product `x * y`.
+    #[inline(always)]
+    pub fn push(&mut self, statistic: Statistic, x: Float<D>, y: Float<D>) {
+        if statistic == Statistic::Dot {
+            return self.sum.add_product(x, y);
+        }
+        let nan = x.is_nan();
+        if statistic.needs_squares() {
+            self.run = nan.select(self.run, x.eq(self.last).select(self.run + 1.0, 1.0));
+            self.last = nan.select(self.last, x);
+        }
+        self.change(statistic, nan, x, 1.0);
+    }
+
+    /// Takes away a term that was added.
+    #[inline(always)]
+    pub fn pop(&mut self, statistic: Statistic, x: Float<D>) {
+        self.change(statistic, x.is_nan(), x, -1.0);
+    }
+
+    #[inline(always)]
+    fn change(&mut self, statistic: Statistic, nan: Mask<D>, x: Float<D>, sign: f64) {
+        self.nans = nan.select(self.nans + sign, self.nans);
+        let x = nan.select(0.0, x);
+        let signed = if sign < 0.0 { -x } else { x };
+        if statistic.needs_sum() {
+            self.sum.add(signed);
+        }
+        if statistic.needs_squares() {
+            self.squares.add_product(signed, x);
+        }
+    }
+
+    /// The encoding of the statistic of `count` terms, as an f64 of the given precision.
+    #[inline(always)]
+    pub fn settle(
+        self,
+        statistic: Statistic,
+        precision: Precision,
+        skip_nan: bool,
+        count: f64,
+    ) -> Int<D> {
+        let n = count - self.nans;
+        let (mut undefined, constant) =
+            (self.nans.gt(if skip_nan { f64::INFINITY } else { 0.0 }), self.run.ge(n));
+        let (sum, sum_bound) = self.sum.estimate();
+        let mut zero = sum.hi.eq(0.0) & sum_bound.eq(0.0);
+        let (value, bound) = match statistic {
+            Statistic::Sum | Statistic::Dot => (sum, sum_bound),
+            Statistic::Mean => {
+                undefined = undefined | n.eq(0.0);
+                // Both residuals are exact, so a tie has a bound of 0.
+                let hi = sum.hi / n;
+                let rest = Pair::sum((-hi).fma(n, sum.hi), sum.lo);
+                let lo = rest.hi / n;
+                let bound = (-lo).fma(n, rest.hi).abs() + rest.lo.abs() + sum_bound;
+                (Pair::new(hi, lo), too_small(sum.hi, bound))
+            }
+            Statistic::Norm => {
+                zero = constant & self.last.eq(0.0);
+                let (squares, bound) = self.squares.estimate();
+                root(squares, too_small(squares.hi, bound))
+            }
+            Statistic::Variance(ddof) | Statistic::Deviation(ddof) => {
+                undefined = undefined | n.le(ddof as f64);
+                zero = constant & self.last.is_finite();
+                let (spread, bound) = self.spread(n, sum);
+                let divisor = Pair::product(n, n - ddof as f64);
+                let variance = spread / divisor;
+                let bound = variance.hi.fma(two_to(-98), too_small(spread.hi, bound) / divisor.hi);
+                if matches!(statistic, Statistic::Variance(_)) {
+                    (variance, bound)
+                } else {
+                    root(variance, bound)
+                }
+            }
+        };
+        let result = zero.select_int(0, rounded(value, bound, precision));
+        undefined.select_int(Float::<D>::NAN_BITS, result)
+    }
+
+    /// `n * squares - sum^2`, and a bound on its error. The terms come in three sizes, each `2^-53`
+    /// of the one before; the first two are added exactly.
+    #[inline(always)]
+    fn spread(self, n: Float<D>, sum: Pair<D>) -> (Pair<D>, Float<D>) {
+        let (squares, twice) = (Pair::sum(self.squares.hi, self.squares.lo), sum.hi + sum.hi);
+        let (a, b) = (Pair::product(n, squares.hi), Pair::product(sum.hi, sum.hi));
+        let (c, d) = (Pair::product(n, squares.lo), Pair::product(twice, sum.lo));
+        let top = Pair::sum(a.hi, -b.hi);
+        let total = top + a.lo + -b.lo + c.hi + -d.hi;
+        let third =
+            n.fma(self.squares.tail, c.lo - d.lo) - sum.lo.fma(sum.lo, twice * self.sum.tail);
+        let tails = n.fma(self.squares.lost, twice.abs() * self.sum.lost);
+        let bound = tails.fma(two_to(-48), (self.sum.lost + self.sum.lost) * self.sum.lost);
+        let bound = top.hi.abs().fma(two_to(-98), a.hi.abs().fma(two_to(-145), bound));
+        (Pair::sum(total.hi, total.lo + third), bound)
+    }
+}
+
+/// `bound`, or infinity where `value` is so small that error terms may have underflowed.
+#[inline(always)]
+fn too_small<D: Simd>(value: Float<D>, bound: Float<D>) -> Float<D> {
+    value.abs().lt(two_to(-700)).select(f64::INFINITY, bound)
+}
+
+/// The square root and its bound, from `|sqrt(a) - sqrt(b)| <= |a - b| / sqrt(a)`.
+#[inline(always)]
+fn root<D: Simd>(value: Pair<D>, bound: Float<D>) -> (Pair<D>, Float<D>) {
+    let root = value.sqrt();
+    (root, root.hi.fma(two_to(-98), bound / root.hi))
+}
+
+/// The rounding that everything within `bound` of `value` has, unless it is 0 or there are two.
+#[inline(always)]
+fn rounded<D: Simd>(value: Pair<D>, bound: Float<D>, precision: Precision) -> Int<D> {
+    let (above, below) = if precision == Precision::Double {
+        let margin = widened(bound, value.lo);
+        (value.hi + (value.lo + margin), value.hi + (value.lo - margin))
+    } else {
+        let margin = widened(bound + value.lo.abs(), value.hi);
+        (narrowed(value.hi + margin, precision), narrowed(value.hi - margin, precision))
+    };
+    let limit = two_to(precision.max_exponent().into()) * 2.0;
+    let result = above.abs().ge(limit).select(above * f64::INFINITY, above);
+    (above.eq(below) & above.ne(0.0)).select_int(result.bits(), UNSETTLED)
+}
+
+/// A bound that survives its own rounding errors, and that of being added to `x`.
+#[inline(always)]
+fn widened<D: Simd>(bound: Float<D>, x: Float<D>) -> Float<D> {
+    bound.eq(0.0).select(0.0, x.abs().fma(two_to(-51), bound + bound))
+}
+
+/// `x` rounded to fewer bits, by adding a number whose last place is theirs.
+#[inline(always)]
+fn narrowed<D: Simd>(x: Float<D>, precision: Precision) -> Float<D> {
+    let binade = (x.bits() & Float::<D>::INFINITY_BITS).as_float();
+    let shifter = binade.at_least(two_to((1 - precision.max_exponent()).into()))
+        * (1.5 * two_to((52 - precision.mantissa()).into()));
+    (x + shifter) - shifter
+}
+
+/// Evaluates `$body` with `$name` a constant statistic, so that each compiles to its own loop.
+macro_rules! for_statistic {
+    ($statistic:expr, $name:ident => $body:expr) => {
+        match $statistic {
+            Statistic::Sum => {
+                let $name = Statistic::Sum;
+                $body
+            }
+            Statistic::Dot => {
+                let $name = Statistic::Dot;
+                $body
+            }
+            Statistic::Mean => {
+                let $name = Statistic::Mean;
+                $body
+            }
+            Statistic::Norm => {
+                let $name = Statistic::Norm;
+                $body
+            }
+            Statistic::Variance(ddof) => {
+                let $name = Statistic::Variance(ddof);
+                $body
+            }
+            Statistic::Deviation(ddof) => {
+                let $name = Statistic::Deviation(ddof);
+                $body
+            }
+        }
+    };
+}
+pub(crate) use for_statistic;

@@ -1,0 +1,43 @@
+//! The CPU back end. In: the stages of a plan, and the memory that they name. Out: their results,
+//! in that memory.
+//!
+//! A stage runs tile by tile: each step of its code is one precompiled routine over a few hundred
+//! elements that stay in the first-level cache. Nothing is compiled at run time.
+
+pub mod fold;
+mod memory;
+mod pairing;
+mod program;
+mod stage;
+mod threads;
+mod tiles;
+
+pub use isobit_simd::{Isa, Shared, Span};
+pub use memory::{Memory, Region};
+pub use stage::CpuStage;
+pub use threads::{Interrupted, Team};
+
+/// The elements of a tile.
+pub const TILE: usize = 512;
+
+/// How the CPU runs a plan. None of it changes a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cpu {
+    /// The instruction set.
+    pub isa: Isa,
+    /// The most threads that one run uses.
+    pub threads: usize,
+    /// Makes rare paths common, for tests: reductions skip their fast passes, and the smallest job
+    /// is split between threads and written past the cache.
+    pub cramped: bool,
+}
+
+impl Cpu {
+    /// `isa` on every core.
+    pub fn new(isa: Isa) -> Self {
+        static CORES: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
+        let threads =
+            *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from));
+        Self { isa, threads, cramped: false }
+    }
+}

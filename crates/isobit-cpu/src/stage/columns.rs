@@ -1,0 +1,189 @@
+//! Reductions with a line in each lane, for lines that are short or lie side by side in memory.
+
+use std::ops::Range;
+
+use isobit_ir::Fold;
+use isobit_layout::Layout;
+use isobit_math::exact_sum::Statistic;
+use isobit_simd::{Kernel, Simd};
+use smallvec::SmallVec;
+
+use super::CpuStage;
+use super::reduce::with_operands;
+use crate::fold::running::{FIELDS, Running, UNSETTLED, for_statistic};
+use crate::fold::{Room, Word, Words, combine, float_word, identity, on_words};
+use crate::tiles::Tiles;
+use crate::{Interrupted, Memory, Team};
+
+/// The lines that are reduced together.
+const WIDTH: usize = 256;
+/// The places that an exact fold takes while its state is in registers.
+const DEPTH: usize = 4;
+
+/// One fold's state for each line, and the terms that wait to be added. Integers use two fields.
+#[repr(align(64))]
+struct Columns {
+    fields: [[f64; WIDTH]; FIELDS],
+    waiting: [[[f64; WIDTH]; 2]; DEPTH],
+}
+
+impl CpuStage {
+    pub(super) fn prefers_columns(&self, folds: &[Fold]) -> bool {
+        let step =
+            |layout: &Layout| layout.leaves().first().map_or(0, |mode| mode.stride.unsigned_abs());
+        let side_by_side = self
+            .stage
+            .loads
+            .iter()
+            .any(|load| (1..step(&load.along)).contains(&step(&load.across)));
+        self.stage.lines >= 16
+            && (self.stage.length <= 128 || side_by_side)
+            && !folds.contains(&Fold::Product)
+    }
+
+    pub(super) fn reduce_columns(
+        &self,
+        folds: &[Fold],
+        memory: &Memory,
+        lines: Range<u64>,
+        team: Team,
+    ) -> Result<(), Interrupted> {
+        let fair = (lines.end - lines.start).div_ceil(team.threads as u64).min(WIDTH as u64);
+        team.share(
+            memory,
+            lines,
+            self.lines_in_a_piece().max(fair).next_multiple_of(32),
+            |memory, pieces| {
+                let empty = |_| Columns {
+                    fields: [[0.0; WIDTH]; FIELDS],
+                    waiting: [[[0.0; WIDTH]; 2]; DEPTH],
+                };
+                let mut columns: SmallVec<[_; 1]> = folds.iter().map(empty).collect();
+                Tiles::with(self, memory, |tiles| {
+                    for piece in pieces {
+                        for first in piece.clone().step_by(WIDTH) {
+                            let count = (piece.end - first).min(WIDTH as u64) as usize;
+                            self.reduce_together(folds, memory, tiles, &mut columns, first, count);
+                        }
+                    }
+                });
+            },
+        )
+    }
+
+    fn reduce_together(
+        &self,
+        folds: &[Fold],
+        memory: &Memory,
+        tiles: &mut Tiles,
+        columns: &mut [Columns],
+        first: u64,
+        count: usize,
+    ) {
+        let length = self.stage.length;
+        for ((fold, x, _), columns) in with_operands(folds).zip(columns.iter_mut()) {
+            columns
+                .fields
+                .iter_mut()
+                .for_each(|field| field[..count.next_multiple_of(8)].fill(0.0));
+            if !matches!(fold, Fold::Exact { .. }) {
+                bytemuck::cast_slice_mut(&mut columns.fields[0])
+                    .fill(identity(fold, self.is_double(x)));
+            }
+        }
+        for place in 0..length {
+            tiles.across(first, place, count);
+            for ((fold, x, y), columns) in with_operands(folds).zip(columns.iter_mut()) {
+                let (x, y, last) =
+                    (tiles.words(x, count), tiles.words(y, count), place + 1 == length);
+                self.cpu.isa.run(Place { fold, columns, x, y, place, last });
+            }
+        }
+        let mut unsettled = [self.cpu.cramped; WIDTH];
+        for (index, (&fold, columns)) in folds.iter().zip(columns).enumerate() {
+            self.cpu.isa.run(Finish { fold, columns, count, length, unsettled: &mut unsettled });
+            let results = &mut columns.fields[usize::from(fold == Fold::ArgMax)][..count];
+            self.store(memory, index).store_words(first, bytemuck::cast_slice_mut(results));
+        }
+        let mut room = None;
+        for line in (0..count).filter(|&lane| unsettled[lane]).map(|lane| first + lane as u64) {
+            let mut states = self.empty_states(folds);
+            self.feed(
+                tiles,
+                room.get_or_insert_with(Room::default),
+                folds,
+                &mut states,
+                line,
+                0..length,
+            );
+            self.finish_line(memory, line, &states);
+        }
+    }
+}
+
+/// Takes one place of every line.
+struct Place<'a> {
+    fold: Fold,
+    columns: &'a mut Columns,
+    x: Words<'a>,
+    y: Words<'a>,
+    place: u64,
+    last: bool,
+}
+
+impl Kernel for Place<'_> {
+    type Output = ();
+    #[inline(always)]
+    fn run<S: Simd, D: Simd>(self) {
+        let Self { fold, columns: Columns { fields, waiting }, x, y, place, last } = self;
+        let Fold::Exact { statistic, .. } = fold else {
+            let [totals, places, ..] = bytemuck::cast_mut::<_, [[i64; WIDTH]; FIELDS]>(fields);
+            return on_words!(x, words => for ((total, best), word) in totals.iter_mut().zip(places).zip(words) {
+                *best = if word.integer() > *total { place as i64 } else { *best };
+                *total = combine(fold, *total, word.integer());
+            });
+        };
+        let depth = place as usize % DEPTH;
+        for (row, words) in waiting[depth].iter_mut().zip([x, y]).take(fold.operands()) {
+            on_words!(words, words => for (to, word) in row.iter_mut().zip(words) { *to = word.float() });
+        }
+        if depth + 1 == DEPTH || last {
+            for_statistic!(statistic, statistic => for lane in (0..x.count()).step_by(D::LANES) {
+                let mut running = Running::<D>::load(fields, lane);
+                for [x, y] in &waiting[..=depth] {
+                    running.push(statistic, D::load_float(&x[lane..]), D::load_float(&y[lane..]));
+                }
+                running.store(fields, lane);
+            });
+        }
+    }
+}
+
+/// Leaves the results' words in the first field, and marks the lines that are not settled.
+struct Finish<'a> {
+    fold: Fold,
+    columns: &'a mut Columns,
+    count: usize,
+    length: u64,
+    unsettled: &'a mut [bool; WIDTH],
+}
+
+impl Kernel for Finish<'_> {
+    type Output = ();
+    #[inline(always)]
+    fn run<S: Simd, D: Simd>(self) {
+        let Self { fold, columns: Columns { fields, .. }, count, length, unsettled } = self;
+        let Fold::Exact { statistic, precision, skip_nan } = fold else { return };
+        for lane in (0..count).step_by(D::LANES) {
+            let result = Running::<D>::load(fields, lane)
+                .settle(statistic, precision, skip_nan, length as f64);
+            D::store(&mut fields[0][lane..], result);
+        }
+        for (word, unsettled) in
+            bytemuck::cast_slice_mut::<_, i64>(&mut fields[0][..count]).iter_mut().zip(unsettled)
+        {
+            *unsettled |= *word == UNSETTLED;
+            *word = float_word(word.float(), precision);
+        }
+    }
+}

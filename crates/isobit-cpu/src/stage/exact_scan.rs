@@ -1,0 +1,294 @@
+//! Correctly rounded scans and windows.
+//!
+//! Lines are cut into segments, and each lane runs one. A lane starts from the exact state at its
+//! segment's start. For a result that its bound does not settle, an exact accumulator catches up
+//! with it, and afterwards the lane starts afresh from that. So time is linear whatever the data.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use isobit_ir::Fold;
+use isobit_math::exact_sum::{Moments, Precision, Statistic};
+use isobit_simd::{Kernel, Simd};
+
+use super::{CpuStage, tiles_of};
+use crate::fold::running::{self, FIELDS, Running, UNSETTLED, for_statistic};
+use crate::fold::{Partial, Room, Word, float_word, on_words};
+use crate::tiles::{Tiles, Walk};
+use crate::{Interrupted, Memory, Team};
+
+const LANES: usize = 8;
+/// The places that the lanes advance at a time.
+const STEPS: usize = 256;
+
+/// The terms of each step and lane, and the lanes' states.
+#[repr(align(64))]
+struct Batch {
+    entering: [[f64; LANES]; STEPS],
+    /// The terms that leave the window; afterwards, the results.
+    leaving: [[f64; LANES]; STEPS],
+    fields: [[f64; LANES]; FIELDS],
+}
+
+/// A segment, and an exact accumulator that trails its lane.
+struct Segment {
+    line: u64,
+    places: Range<u64>,
+    exact: Moments,
+    /// The place before which `exact` ends.
+    reached: u64,
+}
+
+struct Scan<'a> {
+    stage: &'a CpuStage,
+    fold: Fold,
+    statistic: Statistic,
+    precision: Precision,
+    /// `u64::MAX` for a scan from the start of the line.
+    window: u64,
+}
+
+impl CpuStage {
+    pub(super) fn exact_scan(
+        &self,
+        fold: Fold,
+        window: Option<u64>,
+        before: Option<&Partial>,
+        memory: &Memory,
+        lines: Range<u64>,
+        team: Team,
+    ) -> Result<(), Interrupted> {
+        let Fold::Exact { statistic, precision, .. } = fold else { return Ok(()) };
+        let scan =
+            Scan { stage: self, fold, statistic, precision, window: window.unwrap_or(u64::MAX) };
+        let (length, line_count) = (self.stage.length, lines.end - lines.start);
+        // Enough segments for every lane of every thread, and a few more where a start is cheap.
+        let wanted = (LANES * team.threads) as u64;
+        let cheap = length / window.unwrap_or(0).saturating_mul(16).max(self.grain);
+        let segments =
+            if line_count >= wanted { 1 } else { cheap.clamp(1, 1024).next_multiple_of(wanted) };
+        let segment = length.div_ceil(segments).max(32);
+        let segments = length.div_ceil(segment);
+        let bounds = |index: u64| {
+            (
+                lines.start + index / segments,
+                index % segments * segment..length.min((index % segments + 1) * segment),
+            )
+        };
+        let all = 0..line_count * segments;
+
+        // Without a window, a segment starts from the total of those before it.
+        let first = before.map(|state| state.moments.clone()).unwrap_or_default();
+        let mut starts = Vec::new();
+        if window.is_none() && segments > 1 {
+            let totals: Vec<_> = all.clone().map(|_| OnceLock::new()).collect();
+            team.share(memory, all.clone(), self.grain / segment, |memory, pieces| {
+                let mut room = Room::default();
+                Tiles::with(self, memory, |tiles| {
+                    for index in pieces.flatten() {
+                        let (line, places) = bounds(index);
+                        totals[index as usize]
+                            .get_or_init(|| scan.total(tiles, &mut room, line, places));
+                    }
+                });
+            })?;
+            for line in totals.chunks(segments as usize) {
+                let mut so_far = first.clone();
+                for total in line.iter().filter_map(OnceLock::get) {
+                    starts.push(so_far.clone());
+                    so_far.merge(total);
+                }
+            }
+        }
+        let grain = (self.grain / segment).max(1).next_multiple_of(LANES as u64);
+        team.share(memory, all, grain, |memory, pieces| {
+            let (store, mut room) = (self.store(memory, 0), Room::default());
+            let mut batch = Batch {
+                entering: [[0.0; LANES]; STEPS],
+                leaving: [[0.0; LANES]; STEPS],
+                fields: [[0.0; LANES]; FIELDS],
+            };
+            let mut lanes = smallvec::SmallVec::<[Segment; LANES]>::new();
+            Tiles::with(self, memory, |tiles| {
+                for piece in pieces {
+                    for index in piece.clone() {
+                        let (line, places) = bounds(index);
+                        let exact = match window {
+                            Some(window) => scan.total(
+                                tiles,
+                                &mut room,
+                                line,
+                                places.start.saturating_sub(window)..places.start,
+                            ),
+                            None => starts.get(index as usize).unwrap_or(&first).clone(),
+                        };
+                        lanes.push(Segment { line, reached: places.start, places, exact });
+                        if lanes.len() == LANES || index + 1 == piece.end {
+                            scan.run(tiles, &mut room, &store, &mut batch, &mut lanes);
+                            lanes.clear();
+                        }
+                    }
+                }
+            });
+        })
+    }
+}
+
+impl Scan<'_> {
+    fn total(&self, tiles: &mut Tiles, room: &mut Room, line: u64, places: Range<u64>) -> Moments {
+        let mut states = self.stage.empty_states(&[self.fold]);
+        self.stage.feed(tiles, room, &[self.fold], &mut states, line, places);
+        std::mem::take(&mut states[0].moments)
+    }
+
+    /// Calls `take` with each term of some places of a line.
+    #[inline]
+    fn terms(&self, tiles: &mut Tiles, line: u64, places: Range<u64>, mut take: impl FnMut(f64)) {
+        for (start, count) in tiles_of(places) {
+            tiles.along(line * self.stage.stage.length + start, count);
+            on_words!(tiles.words(0, count), words => words.iter().for_each(|word| take(word.float())));
+        }
+    }
+
+    /// The places that leave the window while `places` enter it.
+    fn leaving(&self, places: &Range<u64>) -> Range<u64> {
+        places.start.saturating_sub(self.window)..places.end.saturating_sub(self.window)
+    }
+
+    /// Brings a segment's accumulator up to `place`.
+    fn catch_up(&self, tiles: &mut Tiles, room: &mut Room, segment: &mut Segment, place: u64) {
+        let (gap, line) = (segment.reached..place, segment.line);
+        if gap.end - gap.start >= self.window {
+            segment.exact = self.total(tiles, room, line, place - self.window..place);
+        } else {
+            self.terms(tiles, line, self.leaving(&gap), |x| segment.exact.pop(self.statistic, x));
+            segment.exact.merge(&self.total(tiles, room, line, gap));
+        }
+        segment.reached = place;
+    }
+
+    fn run(
+        &self,
+        tiles: &mut Tiles,
+        room: &mut Room,
+        store: &Walk,
+        batch: &mut Batch,
+        segments: &mut [Segment],
+    ) {
+        let longest = segments
+            .iter()
+            .map(|segment| segment.places.end - segment.places.start)
+            .max()
+            .unwrap_or(0);
+        let mut out = [0; STEPS];
+        for done in (0..longest).step_by(STEPS) {
+            let places = |segment: &Segment| {
+                let start = segment.places.end.min(segment.places.start + done);
+                start..segment.places.end.min(start + STEPS as u64)
+            };
+            for (lane, segment) in segments.iter().enumerate() {
+                let (places, leaving) = (places(segment), self.leaving(&places(segment)));
+                if segment.reached == places.start {
+                    let seed = running::seed(&segment.exact, self.statistic);
+                    batch
+                        .fields
+                        .iter_mut()
+                        .zip(seed)
+                        .for_each(|(field, value)| field[lane] = value);
+                }
+                let idle = ((places.end - places.start) - (leaving.end - leaving.start)) as usize;
+                let mut rows = batch.entering.iter_mut();
+                self.terms(tiles, segment.line, places, |x| {
+                    rows.next().into_iter().for_each(|row| row[lane] = x)
+                });
+                batch.leaving[..idle].iter_mut().for_each(|row| row[lane] = 0.0);
+                let mut rows = batch.leaving[idle..].iter_mut();
+                self.terms(tiles, segment.line, leaving, |x| {
+                    rows.next().into_iter().for_each(|row| row[lane] = x)
+                });
+            }
+            let steps = (longest - done).min(STEPS as u64) as usize;
+            self.stage.cpu.isa.run(Advance { scan: self, batch, steps });
+            for (lane, segment) in segments.iter_mut().enumerate() {
+                let places = places(segment);
+                let out = &mut out[..(places.end - places.start) as usize];
+                out.iter_mut()
+                    .zip(&batch.leaving)
+                    .for_each(|(out, row)| *out = row[lane].to_bits() as i64);
+                if self.window != u64::MAX {
+                    let filling =
+                        (self.window - 1).saturating_sub(places.start).min(out.len() as u64);
+                    out[..filling as usize].fill(0x7ff8 << 48);
+                }
+                if self.stage.cpu.cramped || out.contains(&UNSETTLED) {
+                    self.settle_exactly(tiles, room, segment, places.clone(), out);
+                }
+                if self.precision != Precision::Double {
+                    out.iter_mut()
+                        .for_each(|word| *word = float_word(word.float(), self.precision));
+                }
+                if !out.is_empty() {
+                    store.store_words(segment.line * self.stage.stage.length + places.start, out);
+                }
+            }
+        }
+    }
+
+    /// Takes the accumulator through `places`, and gives each unsettled result its value.
+    fn settle_exactly(
+        &self,
+        tiles: &mut Tiles,
+        room: &mut Room,
+        segment: &mut Segment,
+        places: Range<u64>,
+        out: &mut [i64],
+    ) {
+        self.catch_up(tiles, room, segment, places.start);
+        let (mut leaving, exact) = (smallvec::SmallVec::<[f64; STEPS]>::new(), &mut segment.exact);
+        self.terms(tiles, segment.line, self.leaving(&places), |x| leaving.push(x));
+        let (idle, mut step) = (out.len() - leaving.len(), 0);
+        self.terms(tiles, segment.line, places.clone(), |x| {
+            exact.push(self.statistic, x, x);
+            if step >= idle {
+                exact.pop(self.statistic, leaving[step - idle]);
+            }
+            let full = self.window == u64::MAX || exact.count == self.window;
+            if out[step] == UNSETTLED || self.stage.cpu.cramped && full {
+                out[step] = exact.round(self.statistic, self.precision, false).to_bits() as i64;
+            }
+            step += 1;
+        });
+        segment.reached = places.end;
+    }
+}
+
+/// Moves every lane on by some steps.
+struct Advance<'a> {
+    scan: &'a Scan<'a>,
+    batch: &'a mut Batch,
+    steps: usize,
+}
+
+impl Kernel for Advance<'_> {
+    type Output = ();
+    #[inline(always)]
+    fn run<S: Simd, D: Simd>(self) {
+        let Self {
+            scan: &Scan { statistic, precision, window, .. },
+            batch: Batch { entering, leaving, fields },
+            steps,
+        } = self;
+        for_statistic!(statistic, statistic => for lane in (0..LANES).step_by(D::LANES) {
+            let mut running = Running::<D>::load(fields, lane);
+            for (entering, leaving) in entering.iter().zip(leaving.iter_mut()).take(steps) {
+                if window != u64::MAX {
+                    running.pop(statistic, D::load_float(&leaving[lane..]));
+                }
+                let x = D::load_float(&entering[lane..]);
+                running.push(statistic, x, x);
+                D::store(&mut leaving[lane..], running.settle(statistic, precision, false, window as f64));
+            }
+            running.store(fields, lane);
+        });
+    }
+}

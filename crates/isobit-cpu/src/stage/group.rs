@@ -1,0 +1,49 @@
+//! Giving each element the fold of its group.
+
+use std::sync::{Mutex, PoisonError};
+
+use isobit_ir::Fold;
+
+use super::{CpuStage, tiles_of};
+use crate::fold::Groups;
+use crate::tiles::Tiles;
+use crate::{Interrupted, Memory, TILE, Team};
+
+impl CpuStage {
+    pub(super) fn group(&self, fold: Fold, memory: &Memory, team: Team) -> Result<(), Interrupted> {
+        let (places, key) = (0..self.stage.length, fold.operands());
+        let (empty, total) = (Groups::new(fold, self.is_double(0)), Mutex::new(None::<Groups>));
+        let ordered = matches!(fold, Fold::Product | Fold::ArgMax);
+        let first_pass = if ordered { Team { threads: 1, ..team } } else { team };
+        first_pass.share(memory, places.clone(), self.grain, |memory, pieces| {
+            let mut groups = empty.clone();
+            Tiles::with(self, memory, |tiles| {
+                for (start, count) in pieces.flat_map(tiles_of) {
+                    tiles.along(start, count);
+                    groups.feed(
+                        tiles.words(key, count),
+                        tiles.words(0, count),
+                        tiles.words(key - 1, count),
+                    );
+                }
+            });
+            match &mut *total.lock().unwrap_or_else(PoisonError::into_inner) {
+                Some(total) => total.merge(&groups),
+                first => *first = Some(groups),
+            }
+        })?;
+        let result =
+            total.into_inner().unwrap_or_else(PoisonError::into_inner).unwrap_or(empty).results();
+        team.share(memory, places, self.grain, |memory, pieces| {
+            let (store, mut out) = (self.store(memory, 0), [0; TILE]);
+            Tiles::with(self, memory, |tiles| {
+                for (start, count) in pieces.flat_map(tiles_of) {
+                    tiles.along(start, count);
+                    let keys = tiles.words(key, count);
+                    (0..count).for_each(|i| out[i] = result(keys.integer(i)));
+                    store.store_words(start, &mut out[..count]);
+                }
+            });
+        })
+    }
+}

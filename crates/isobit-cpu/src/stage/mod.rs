@@ -1,0 +1,149 @@
+//! A stage made ready for the CPU, and a way to run each kind of work.
+
+mod columns;
+mod exact_scan;
+mod group;
+mod map;
+mod reduce;
+mod word_scan;
+
+use std::ops::Range;
+
+use isobit_ir::Fold;
+use isobit_ir::plan::{Access, Stage, Work};
+use isobit_layout::Layout;
+use isobit_math::DefaultRounding;
+use isobit_simd::Span;
+
+use crate::fold::Partial;
+use crate::program::Program;
+use crate::tiles::{Tiles, Walk};
+use crate::{Cpu, Interrupted, Memory, TILE, Team};
+
+/// Arrays of more bytes than this, together, are taken to come from memory rather than the cache.
+const CACHED: u64 = 1 << 20;
+/// The cost, in the units of `Code::cost`, of a piece of work worth waking a thread for.
+const PIECE: u64 = 1 << 21;
+
+/// A stage with its routines chosen and its registers assigned.
+#[derive(Debug)]
+pub struct CpuStage {
+    pub(crate) stage: Stage,
+    pub(crate) cpu: Cpu,
+    pub(crate) program: Program,
+    /// For each load and then each store, its offsets line after line.
+    pub(crate) by_lines: Vec<Layout>,
+    /// For each load, its offsets place after place.
+    pub(crate) by_places: Vec<Layout>,
+    pub(crate) from_memory: bool,
+    /// The 256ths of a tile that each instruction prefetches.
+    pub(crate) prefetch_share: usize,
+    /// The places in one piece of work.
+    grain: u64,
+    /// The bytes that the stage reads and writes.
+    traffic: u64,
+}
+
+impl CpuStage {
+    /// Prepares `stage`. This takes microseconds.
+    pub fn new(stage: Stage, cpu: Cpu) -> Self {
+        let program = Program::new(&stage, cpu.isa);
+        Tiles::reserve(program.workspace);
+        let by_lines = stage.loads.iter().chain(&stage.stores).map(Access::by_lines).collect();
+        let by_places = match stage.work {
+            Work::Reduce(_) => stage.loads.iter().map(Access::by_places).collect(),
+            _ => Vec::new(),
+        };
+        let traffic = stage.traffic();
+        let grain = if cpu.cramped {
+            96
+        } else {
+            (PIECE / stage.cost()).next_power_of_two().max(TILE as u64)
+        };
+        let prefetch_share = 256_usize.div_ceil(program.body.len().max(1));
+        let from_memory = traffic > CACHED || cpu.cramped;
+        Self {
+            stage,
+            cpu,
+            program,
+            by_lines,
+            by_places,
+            from_memory,
+            prefetch_share,
+            grain,
+            traffic,
+        }
+    }
+
+    /// The stage.
+    pub fn stage(&self) -> &Stage {
+        &self.stage
+    }
+
+    /// Runs some of the stage's [units](Stage::units).
+    ///
+    /// # Panics
+    /// If `memory` lacks an element that the stage's layouts reach.
+    #[inline]
+    pub fn run(&self, memory: &Memory, units: Range<u64>, team: Team) -> Result<(), Interrupted> {
+        self.resume(memory, units, team, None)
+    }
+
+    /// [`CpuStage::run`] on a scan without a window, as if each line began with what `before` was fed.
+    #[inline]
+    pub fn resume(
+        &self,
+        memory: &Memory,
+        units: Range<u64>,
+        team: Team,
+        before: Option<&Partial>,
+    ) -> Result<(), Interrupted> {
+        let _rounding = DefaultRounding::enter();
+        match self.stage.work {
+            _ if units.is_empty() => Ok(()),
+            Work::Map => self.map(memory, units, team),
+            Work::Reduce(ref folds) => self.reduce(folds, memory, units, team),
+            Work::Scan(fold @ Fold::Exact { .. }, window) => {
+                self.exact_scan(fold, window, before, memory, units, team)
+            }
+            Work::Scan(fold, window) => self.word_scan(fold, window, before, memory, units, team),
+            Work::Group(fold) => self.group(fold, memory, team),
+        }
+    }
+
+    /// Whether the result with this index has 64 bits.
+    fn is_double(&self, result: usize) -> bool {
+        self.stage.code.steps[self.stage.code.results[result]].double
+    }
+
+    /// The lines in one piece of work.
+    fn lines_in_a_piece(&self) -> u64 {
+        self.grain / (self.stage.length + 16)
+    }
+
+    /// The store with this index, place by place; for a reduction, line by line.
+    #[inline]
+    fn store<'a>(&'a self, memory: &Memory<'a>, index: usize) -> Walk<'a> {
+        Walk::new(memory, &self.stage.stores[index], &self.by_lines[self.stage.loads.len() + index])
+    }
+}
+
+impl Walk<'_> {
+    /// Stores words from place `start` on, keeping the low bits of each. `words` is overwritten.
+    #[inline]
+    fn store_words(&self, start: u64, words: &mut [i64]) {
+        let count = words.len();
+        if self.size == 4 {
+            let halves: &mut [i32] = bytemuck::cast_slice_mut(words);
+            (0..count).for_each(|i| halves[i] = halves[2 * i]);
+        }
+        self.transfer(start, count, Span::new(words), true);
+    }
+}
+
+/// `range` as the start and length of each of its tiles.
+#[inline]
+fn tiles_of(range: Range<u64>) -> impl Iterator<Item = (u64, usize)> {
+    let end = range.end;
+    range.step_by(TILE).map(move |start| (start, (end - start).min(TILE as u64) as usize))
+}

@@ -1,0 +1,109 @@
+//! Reductions that take each line in tiles.
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use isobit_ir::Fold;
+use smallvec::SmallVec;
+
+use super::{CpuStage, tiles_of};
+use crate::fold::{Partial, Room};
+use crate::tiles::Tiles;
+use crate::{Interrupted, Memory, Team};
+
+pub type States = SmallVec<[Partial; 2]>;
+
+/// Each fold with the indices of its first and last operand among the results.
+pub fn with_operands(folds: &[Fold]) -> impl Iterator<Item = (Fold, usize, usize)> {
+    folds.iter().scan(0, |next, &fold| {
+        *next += fold.operands();
+        Some((fold, *next - fold.operands(), *next - 1))
+    })
+}
+
+impl CpuStage {
+    pub(super) fn reduce(
+        &self,
+        folds: &[Fold],
+        memory: &Memory,
+        lines: Range<u64>,
+        team: Team,
+    ) -> Result<(), Interrupted> {
+        let length = self.stage.length;
+        if self.prefers_columns(folds) {
+            return self.reduce_columns(folds, memory, lines, team);
+        }
+        if length <= self.grain {
+            return team.share(memory, lines, self.lines_in_a_piece(), |memory, pieces| {
+                let mut room = Room::default();
+                Tiles::with(self, memory, |tiles| {
+                    for line in pieces.flatten() {
+                        let mut states = self.empty_states(folds);
+                        self.feed(tiles, &mut room, folds, &mut states, line, 0..length);
+                        self.finish_line(memory, line, &states);
+                    }
+                });
+            });
+        }
+        // Long lines: all threads share each, unless there are enough lines to go round.
+        let ordered = folds.contains(&Fold::Product);
+        if (ordered || lines.end - lines.start >= 8 * team.threads as u64)
+            && team.threads > 1
+            && lines.end - lines.start > 1
+        {
+            return team.share(memory, lines, 1, |memory, pieces| {
+                // A team with no interrupt always finishes.
+                pieces.for_each(|lines| _ = self.reduce(folds, memory, lines, Team::ALONE));
+            });
+        }
+        let team = if ordered { Team { threads: 1, ..team } } else { team };
+        for line in lines {
+            let total = Mutex::new(None::<States>);
+            team.share(memory, 0..length, self.grain, |memory, pieces| {
+                let (mut room, mut states) = (Room::default(), self.empty_states(folds));
+                Tiles::with(self, memory, |tiles| {
+                    pieces.for_each(|places| {
+                        self.feed(tiles, &mut room, folds, &mut states, line, places)
+                    });
+                });
+                match &mut *total.lock().unwrap_or_else(PoisonError::into_inner) {
+                    Some(total) => {
+                        total.iter_mut().zip(&states).for_each(|(total, state)| total.merge(state))
+                    }
+                    first => *first = Some(states),
+                }
+            })?;
+            let total = total.into_inner().unwrap_or_else(PoisonError::into_inner);
+            self.finish_line(memory, line, &total.unwrap_or_default());
+        }
+        Ok(())
+    }
+
+    pub(super) fn empty_states(&self, folds: &[Fold]) -> States {
+        with_operands(folds).map(|(fold, x, _)| Partial::new(fold, self.is_double(x))).collect()
+    }
+
+    /// Feeds some places of one line to the state of each fold.
+    pub(super) fn feed(
+        &self,
+        tiles: &mut Tiles,
+        room: &mut Room,
+        folds: &[Fold],
+        states: &mut [Partial],
+        line: u64,
+        places: Range<u64>,
+    ) {
+        for (start, count) in tiles_of(places) {
+            tiles.along(line * self.stage.length + start, count);
+            for ((_, x, y), state) in with_operands(folds).zip(states.iter_mut()) {
+                state.feed(&self.cpu, room, start, tiles.words(x, count), tiles.words(y, count));
+            }
+        }
+    }
+
+    pub(super) fn finish_line(&self, memory: &Memory, line: u64, states: &[Partial]) {
+        for (index, state) in states.iter().enumerate() {
+            self.store(memory, index).store_words(line, &mut [state.result()]);
+        }
+    }
+}

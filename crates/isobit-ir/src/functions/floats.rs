@@ -1,0 +1,96 @@
+//! Functions of floats: the operation table's rows, their other names, and pairs of them.
+
+use isobit_math::op::{Op, Sort};
+
+use super::{Call, Definition};
+use crate::error::{Result, fail};
+use crate::graph::{Real, Value};
+use crate::{DType, Kind};
+
+pub const FUNCTIONS: &[Definition] = &[
+    ("asin arcsin", "x", from_table),
+    ("acos arccos", "x", from_table),
+    ("atan arctan", "x", from_table),
+    ("atan2 arctan2", "y, x", from_table),
+    ("asinh arcsinh", "x", from_table),
+    ("acosh arccosh", "x", from_table),
+    ("atanh arctanh", "x", from_table),
+    ("tgamma gamma", "x", from_table),
+    ("lgamma gammaln", "x", from_table),
+    ("fma mad", "x, y, z", from_table),
+    ("fabs", "x", |call| call.floats().map(|[x]| x.abs().into())),
+    ("copysign", "x, y", |call| call.floats().map(|[x, y]| x.copysign(y).into())),
+    ("signbit", "x", |call| call.floats().map(|[x]| x.signbit().into())),
+    ("nan", "code", |call| {
+        let [x] = call.reals()?;
+        let dtype =
+            [DType::F16, DType::F32, DType::F64][x.dtype.size().ilog2().saturating_sub(1) as usize];
+        Ok(x.cast(dtype).constant(f64::from_bits(0x7ff8 << 48)).broadcast(&x.shape()).into())
+    }),
+    ("ldexp", "x, n", with_integer),
+    ("pown", "x, n", with_integer),
+    ("rootn", "x, n", with_integer),
+    ("radians deg2rad", "x", |call| {
+        call.floats().map(|[x]| (x * (std::f64::consts::PI / 180.0)).into())
+    }),
+    ("degrees rad2deg", "x", |call| {
+        call.floats().map(|[x]| (x * (180.0 / std::f64::consts::PI)).into())
+    }),
+    ("sincos", "x", |call| pair::<1>(call, [Op::Sin, Op::Cos])),
+    ("fract", "x", |call| pair::<1>(call, [Op::Fract, Op::Floor])),
+    ("modf", "x", |call| pair::<1>(call, [Op::ModfFraction, Op::Trunc])),
+    ("frexp", "x", |call| pair::<1>(call, [Op::FrexpFraction, Op::FrexpExponent])),
+    ("lgamma_r", "x", |call| pair::<1>(call, [Op::Lgamma, Op::LgammaSign])),
+    ("remquo", "x, y", |call| pair::<2>(call, [Op::IeeeRemainder, Op::RemquoQuotient])),
+];
+
+/// `op` on floats. An integer result is i32, as in C.
+fn apply<'g>(op: Op, operands: &[Real<'g>]) -> Value<'g> {
+    let result = operands[0].float_op(op, &operands[1..]);
+    if op.row().result == Sort::Int { result.cast(DType::I32) } else { result }.into()
+}
+
+fn row(call: &Call) -> Result<Op> {
+    match Op::from_name(call.name) {
+        Some(op) => Ok(op),
+        None => fail!(Name, "`{}` is not in the operation table", call.name),
+    }
+}
+
+/// The row of the operation table that has the function's first name.
+pub fn from_table<'g>(call: &Call<'_, 'g>) -> Result<Value<'g>> {
+    let op = row(call)?;
+    Ok(match op.row().operands.len() {
+        1 => apply(op, &call.floats::<1>()?),
+        2 => apply(op, &call.floats::<2>()?),
+        _ => apply(op, &call.floats::<3>()?),
+    })
+}
+
+fn pair<'g, const N: usize>(call: &Call<'_, 'g>, ops: [Op; 2]) -> Result<Value<'g>> {
+    let operands = call.floats::<N>()?;
+    Ok(Value::Tuple(ops.map(|op| apply(op, &operands)).into()))
+}
+
+/// A function of a float and an integer.
+fn with_integer<'g>(call: &Call<'_, 'g>) -> Result<Value<'g>> {
+    call.shape(2)?;
+    let (op, [x], n) = (row(call)?, call.floats()?, call.array(1)?);
+    if n.dtype.kind() >= Kind::Float {
+        fail!(
+            Type,
+            "`n` of `{}` must be an integer, not {}; cast it with `i32(...)`",
+            call.written,
+            n.dtype
+        );
+    }
+    // Beyond i32, `ldexp` is already 0 or infinite; the others need the width of f64 lanes.
+    let small = matches!(*call.value(1), Value::Integer(n, _) if i32::try_from(n).is_ok());
+    let fits = op == Op::Ldexp || small || n.dtype.casts_safely_to(DType::I32);
+    Ok(if fits && !x.is_double() {
+        x.float_op(op, &[if small { call.real(1, DType::I32)? } else { n.saturated(DType::I32) }])
+    } else {
+        x.cast(DType::F64).float_op(op, &[n.saturated(DType::I64)]).cast(x.dtype)
+    }
+    .into())
+}

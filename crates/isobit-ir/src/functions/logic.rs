@@ -1,0 +1,91 @@
+//! Comparisons, logic, bit operations and `where`.
+
+use isobit_math::op::Op;
+
+use super::{Call, Definition, arithmetic};
+use crate::error::{Result, fail};
+use crate::graph::{Real, Value};
+use crate::{DType, Kind};
+
+pub const FUNCTIONS: &[Definition] = &[
+    ("less <", "x, y", |call| compare(call, |x, y| x.lt(y))),
+    ("less_equal <=", "x, y", |call| compare(call, |x, y| x.le(y))),
+    ("greater >", "x, y", |call| compare(call, |x, y| x.gt(y))),
+    ("greater_equal >=", "x, y", |call| compare(call, |x, y| x.ge(y))),
+    ("equal ==", "x, y", |call| compare(call, |x, y| x.eq(y))),
+    ("not_equal !=", "x, y", |call| compare(call, |x, y| x.ne(y))),
+    ("logical_and", "x, y", |call| truths(call).map(|[x, y]| (x & y).into())),
+    ("logical_or", "x, y", |call| truths(call).map(|[x, y]| (x | y).into())),
+    ("logical_xor", "x, y", |call| truths(call).map(|[x, y]| (x ^ y).into())),
+    ("logical_not", "x", |call| truths(call).map(|[x]| (!x).into())),
+    ("bitwise_and &", "x, y", |call| bits(call, call.reals()?).map(|[x, y]| (x & y).into())),
+    ("bitwise_or |", "x, y", |call| bits(call, call.reals()?).map(|[x, y]| (x | y).into())),
+    ("bitwise_xor ^", "x, y", |call| bits(call, call.reals()?).map(|[x, y]| (x ^ y).into())),
+    ("invert ~ bitwise_not", "x", |call| bits(call, call.reals()?).map(|[x]| (!x).into())),
+    ("left_shift <<", "x, y", |call| shift(call, [Op::ShiftLeft; 3])),
+    ("right_shift >>", "x, y", |call| {
+        shift(call, [Op::ShiftRight, Op::ShiftRight, Op::ShiftRightUnsigned])
+    }),
+    ("where", "condition, x, y", |call| {
+        call.shape(3)?;
+        let ([condition], (x, y)) = (truths(call)?, (call.value(1), call.value(2)));
+        let dtype = Value::common_type(&[x, y])?;
+        let (x, y) = (x.parts(call.graph, dtype)?, y.parts(call.graph, dtype)?);
+        let parts: Vec<_> = x.into_iter().zip(y).map(|(x, y)| condition.select(x, y)).collect();
+        Ok(Value::from_parts(&parts))
+    }),
+];
+
+/// Whether each of the first `N` arguments is not zero.
+pub fn truths<'g, const N: usize>(call: &Call<'_, 'g>) -> Result<[Real<'g>; N]> {
+    call.reals_in(DType::Bool)
+}
+
+/// Integers are compared exactly, even where no type holds both.
+fn compare<'g>(call: &Call<'_, 'g>, test: fn(Real<'g>, Real<'g>) -> Real<'g>) -> Result<Value<'g>> {
+    let (dtype, types) = (call.dtype(2)?, [call.value(0).dtype()?, call.value(1).dtype()?]);
+    let outside = |index: usize| match *call.value(index) {
+        Value::Integer(number, _) if !(dtype.range().0..=dtype.range().1).contains(&number) => {
+            Some(number.signum())
+        }
+        _ => None,
+    };
+    if dtype.is_integer() && outside(0).or(outside(1)).is_some() {
+        // The number lies beyond the whole type, so its sign decides.
+        let sign = |index| {
+            Value::Integer(outside(index).unwrap_or(0), false).to_real(call.graph, DType::I32)
+        };
+        return Ok(test(sign(0)?, sign(1)?).broadcast(&call.shape(2)?).into());
+    }
+    if dtype.is_float() && types.iter().all(|dtype| dtype.is_integer()) {
+        // u64 and a signed type: signs decide if they differ, else the low 64 bits do.
+        let (x, y) = (call.array(0)?, call.array(1)?);
+        let (x_below, y_below) = (x.lt(0.0), y.lt(0.0));
+        let by_sign = test(y_below.cast(DType::I32), x_below.cast(DType::I32));
+        return Ok((x_below | y_below)
+            .select(by_sign, test(x.cast(DType::U64), y.cast(DType::U64)))
+            .into());
+    }
+    call.reals().map(|[x, y]| test(x, y).into())
+}
+
+fn bits<'g, const N: usize>(call: &Call, operands: [Real<'g>; N]) -> Result<[Real<'g>; N]> {
+    if operands[0].dtype.kind() >= Kind::Float {
+        let advice = match call.written {
+            "^" => "; a power is written `**`",
+            "&" | "|" => "; comparisons need brackets: `(a > 0) & (b > 0)`",
+            _ => "",
+        };
+        fail!(
+            Type,
+            "`{}` takes integers and bools, not {}{advice}",
+            call.written,
+            operands[0].dtype
+        );
+    }
+    Ok(operands)
+}
+
+fn shift<'g>(call: &Call<'_, 'g>, ops: [Op; 3]) -> Result<Value<'g>> {
+    bits(call, arithmetic::numbers(call)?).map(|[x, y]| x.binary(ops, y).into())
+}

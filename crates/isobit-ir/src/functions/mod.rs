@@ -1,0 +1,102 @@
+//! The functions and operators of the language.
+//!
+//! Every public row of the operation table is a function of floats. The families here add the
+//! rules for other types, and the functions that are composed in the graph.
+
+mod arithmetic;
+mod call;
+mod casts;
+mod floats;
+mod integers;
+mod logic;
+mod reductions;
+mod windows;
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+pub(crate) use call::Argument;
+use call::Call;
+use isobit_math::op::Op;
+
+use crate::error::{Result, fail};
+use crate::graph::{Builder, Value};
+use crate::{DType, Kind, nearest};
+
+type Build = for<'a, 'g> fn(&Call<'a, 'g>) -> Result<Value<'g>>;
+
+/// A function's names, separated by spaces; its parameters as Python writes them; and its body.
+/// A parameter after `*` needs its keyword.
+type Definition = (&'static str, &'static str, Build);
+
+const FAMILIES: &[&[Definition]] = &[
+    arithmetic::FUNCTIONS,
+    casts::FUNCTIONS,
+    floats::FUNCTIONS,
+    logic::FUNCTIONS,
+    reductions::FUNCTIONS,
+    windows::FUNCTIONS,
+];
+
+/// Bodies that take the place of a function's own, by its first name, when an argument is complex.
+const COMPLEX: &[&[(&str, Build)]] = &[];
+
+#[derive(Clone, Copy)]
+struct Function {
+    /// The first of its names.
+    name: &'static str,
+    parameters: &'static str,
+    build: Build,
+}
+
+static FUNCTIONS: LazyLock<BTreeMap<&str, Function>> = LazyLock::new(|| {
+    let mut functions = BTreeMap::new();
+    for row in Op::ALL.iter().map(|op| op.row()).filter(|row| row.public) {
+        let parameters = ["x", "x, y", "x, y, z"][row.operands.len() - 1];
+        functions
+            .insert(row.name, Function { name: row.name, parameters, build: floats::from_table });
+    }
+    for dtype in DType::ALL {
+        let cast = Function { name: dtype.name(), parameters: "x", build: casts::cast };
+        functions.extend([(dtype.name(), cast), (dtype.numpy_name(), cast)]);
+    }
+    for &(names, parameters, build) in FAMILIES.iter().copied().flatten() {
+        let name = names.split(' ').next().unwrap_or(names);
+        functions
+            .extend(names.split(' ').map(|alias| (alias, Function { name, parameters, build })));
+    }
+    functions
+});
+
+/// Every name of a function or operator, with the function's first name and its parameters.
+pub fn signatures() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
+    FUNCTIONS.iter().map(|(&alias, function)| (alias, function.name, function.parameters))
+}
+
+/// Applies the function or operator `name`.
+pub(crate) fn call<'a, 'g>(
+    graph: &'g Builder,
+    name: &'a str,
+    arguments: Vec<(Option<&str>, Argument<'a, 'g>)>,
+) -> Result<Value<'g>> {
+    let Some(function) = FUNCTIONS.get(name) else {
+        fail!(Name, "unknown function `{name}`{}", nearest(name, FUNCTIONS.keys().copied()))
+    };
+    let call = Call::new(graph, name, function, arguments)?;
+    if let Some(result) = integers::evaluate(&call) {
+        return result;
+    }
+    let is_complex = |value: &Value| value.dtype().is_ok_and(|dtype| dtype.kind() == Kind::Complex);
+    let mut overloads = COMPLEX.iter().copied().flatten();
+    let build = match call.values().any(is_complex) {
+        true => overloads
+            .find(|(name, _)| *name == function.name)
+            .map_or(function.build, |found| found.1),
+        false => function.build,
+    };
+    let result = build(&call)?;
+    let weak = call.values().all(Value::is_weak) && result.shape().is_empty();
+    Ok(result.with_weakness(
+        weak && DType::from_name(name).is_none() && !casts::TYPED.contains(&function.name),
+    ))
+}

@@ -1,0 +1,106 @@
+//! Functions that give each element a result of its own: scans, windows, shifts and groups.
+
+use isobit_math::exact_sum::Statistic;
+
+use super::reductions::Over;
+use super::{Call, Definition};
+use crate::error::{Result, fail};
+use crate::graph::{Reach, Real, Value};
+use crate::{DType, Kind, show_shape};
+
+const SCAN: &str = "x, *, axis=None";
+const WINDOW: &str = "x, window, *, axis=None";
+const SPREAD: &str = "x, window, *, ddof=0, axis=None";
+
+pub const FUNCTIONS: &[Definition] = &[
+    ("cumsum", SCAN, |call| scan(call, |over, x| over.sum(x))),
+    ("nancumsum", SCAN, |call| scan(call, |over, x| Over { skip_nan: true, ..over }.sum(x))),
+    ("cummax", SCAN, |call| scan(call, |over, x| over.extreme(x, false))),
+    ("cummin", SCAN, |call| scan(call, |over, x| over.extreme(x, true))),
+    ("rolling_sum", WINDOW, |call| rolling(call, |over, x| over.sum(x))),
+    ("rolling_mean", WINDOW, |call| rolling(call, |over, x| over.exact(Statistic::Mean, x, None))),
+    ("rolling_var", SPREAD, |call| spread(call, Statistic::Variance)),
+    ("rolling_std", SPREAD, |call| spread(call, Statistic::Deviation)),
+    ("rolling_max", WINDOW, |call| rolling(call, |over, x| over.extreme(x, false))),
+    ("rolling_min", WINDOW, |call| rolling(call, |over, x| over.extreme(x, true))),
+    ("shift", "x, periods=1, *, axis=None", shift),
+    ("group_sum", "x, key", |call| Ok(groups(call, 1)?.sum(call.array(0)?)?.into())),
+    ("group_mean", "x, key", |call| {
+        Ok(groups(call, 1)?.exact(Statistic::Mean, call.array(0)?, None)?.into())
+    }),
+    ("group_count", "x, key=None", |call| {
+        let over = groups(call, usize::from(!matches!(call.value(1), Value::None)))?;
+        let one = Value::Integer(1, false).to_real(call.graph, DType::I64)?;
+        Ok(over.sum(one.broadcast(&call.value(0).shape()))?.into())
+    }),
+];
+
+/// As in NumPy, a scan with no axis runs over the flattened array.
+fn scan<'g>(
+    call: &Call<'_, 'g>,
+    fold: impl Fn(Over<'g>, Real<'g>) -> Result<Real<'g>>,
+) -> Result<Value<'g>> {
+    let x = call.array(0)?;
+    let (x, axis) = match call.axis(x.shape().len())? {
+        Some(axis) => (x, axis),
+        None => (x.reshape(&[x.shape().iter().product()])?, 0),
+    };
+    Ok(fold(Over::new(Reach::Scan { axis, window: None }, true), x)?.into())
+}
+
+/// The operand in a type that has NaN, and the axis to move along.
+fn series<'g>(call: &Call<'_, 'g>) -> Result<(Real<'g>, usize)> {
+    let x = call.array(0)?;
+    let axis = match call.axis(x.shape().len())? {
+        Some(axis) => axis,
+        None if x.shape().len() == 1 => 0,
+        None => fail!(
+            Shape,
+            "`{}` needs a vector or `axis=`, but {} is {}",
+            call.written,
+            call.quote(0),
+            show_shape(&x.shape())
+        ),
+    };
+    Ok((if x.dtype.is_float() { x } else { x.cast(DType::F64) }, axis))
+}
+
+fn rolling<'g>(
+    call: &Call<'_, 'g>,
+    fold: impl Fn(Over<'g>, Real<'g>) -> Result<Real<'g>>,
+) -> Result<Value<'g>> {
+    let ((x, axis), window) = (series(call)?, Some(call.count("window", 1)?));
+    Ok(fold(Over::new(Reach::Scan { axis, window }, true), x)?.into())
+}
+
+fn spread<'g>(call: &Call<'_, 'g>, statistic: fn(u64) -> Statistic) -> Result<Value<'g>> {
+    let statistic = statistic(call.count("ddof", 0)?);
+    rolling(call, |over, x| over.exact(statistic, x, None))
+}
+
+fn shift<'g>(call: &Call<'_, 'g>) -> Result<Value<'g>> {
+    let ((x, axis), periods) = (series(call)?, call.whole("periods", call.value(1))?);
+    let mut shape = x.shape();
+    let (len, moved) = (shape[axis], periods.unsigned_abs().min(shape[axis]));
+    shape[axis] = moved;
+    let gap = x.constant(f64::from_bits(0x7ff8 << 48)).broadcast(&shape);
+    let start = if periods < 0 && moved < len { moved } else { 0 };
+    let kept = x.view(|layout| layout.narrow(axis, start, len - moved, 1))?;
+    let parts = if periods < 0 { [kept, gap] } else { [gap, kept] };
+    Ok(Real::join(&parts, axis, (shape.len() == 1).then_some((x.exact, periods)))?.into())
+}
+
+/// The groups of the keys in the argument at `index`.
+fn groups<'g>(call: &Call<'_, 'g>, index: usize) -> Result<Over<'g>> {
+    call.shape(index + 1)?;
+    let key = call.array(index)?;
+    if key.dtype.kind() >= Kind::Float {
+        fail!(
+            Type,
+            "group keys are integers, but {} is {}; cast it with `i64(...)`",
+            call.quote(index),
+            key.dtype
+        );
+    }
+    Ok(Over { key: Some(key.cast(DType::I64)), ..Over::new(Reach::Group, true) })
+}

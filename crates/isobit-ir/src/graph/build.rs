@@ -1,0 +1,146 @@
+//! From a program and its inputs to a graph.
+
+use std::collections::HashMap;
+
+use isobit_layout::{Layout, Shape};
+use isobit_math::DefaultRounding;
+
+use super::{
+    Buffer, Builder, Complex, Graph, Input, NodeKind, Output, Real, Settings, Value, View,
+};
+use crate::error::{Result, fail};
+use crate::functions::{self, Argument};
+use crate::syntax::Term;
+use crate::{DType, Kind, Program, Scalar};
+
+impl Graph {
+    /// Types `program` for these inputs. Inputs that it does not use are allowed.
+    pub fn new(program: &Program, inputs: &[(&str, Input)], settings: Settings) -> Result<Self> {
+        let _rounding = DefaultRounding::enter();
+        let mut places = HashMap::new();
+        for (index, (name, _)) in inputs.iter().enumerate() {
+            if places.insert(*name, index).is_some() {
+                fail!(Name, "the input `{name}` is given twice");
+            }
+        }
+        program.check_names(&inputs.iter().map(|input| input.0).collect::<Vec<_>>())?;
+        let graph = Builder::new(inputs.iter().map(|input| input.1.clone()).collect(), settings);
+        let (tree, mut values) = (&*program.0, Vec::<Value>::new());
+        let text = |id: usize| match &tree.terms[id] {
+            (Term::Name(name), _) => name,
+            (_, span) => &tree.text[span.clone()],
+        };
+        for (term, span) in &tree.terms {
+            let checks = graph.checks.borrow().len();
+            let value = match term {
+                Term::Name(name) => match (places.get(name.as_str()), Program::constant(name)) {
+                    (Some(&index), _) => graph.input(index),
+                    (None, value) => {
+                        Ok(graph.number(Scalar::Float(value.unwrap_or_default()), None))
+                    }
+                },
+                Term::Number(number) => Ok(graph.number(*number, None)),
+                Term::None => Ok(Value::None),
+                Term::Tuple(parts) => tuple(parts.iter().map(|&id| &values[id])),
+                &Term::Part { of, index, count } => part(&values[of], index, count),
+                Term::Call { function, arguments } => {
+                    let arguments = arguments.iter().map(|(keyword, id)| {
+                        (
+                            keyword.as_deref(),
+                            Argument { value: values[*id].clone(), text: text(*id) },
+                        )
+                    });
+                    functions::call(&graph, function, arguments.collect())
+                }
+            };
+            values.push(value.map_err(|error| error.at(&tree.text, span.clone()))?);
+            for (_, error) in &mut graph.checks.borrow_mut()[checks..] {
+                *error = error.clone().at(&tree.text, span.clone());
+            }
+        }
+        let output = |(name, id): &(String, usize)| {
+            output(&graph, name, &values[*id])
+                .map_err(|error| error.at(&tree.text, tree.terms[*id].1.clone()))
+        };
+        let outputs = tree.outputs.iter().map(output).collect::<Result<_>>()?;
+        Ok(Self {
+            inputs: graph.inputs.clone(),
+            nodes: graph.nodes.take(),
+            temporaries: graph.temporaries.take(),
+            outputs,
+            checks: graph.checks.take(),
+            pins_floats: graph.pins_floats.get(),
+        })
+    }
+}
+
+fn output<'g>(graph: &'g Builder, name: &str, value: &Value<'g>) -> Result<Output> {
+    let (dtype, shape) = (value.dtype()?, value.shape());
+    Layout::row_major(&shape)?;
+    let parts = value.parts(graph, dtype)?.into_iter().map(Real::encoded).collect();
+    Ok(Output { name: name.into(), dtype, shape, parts })
+}
+
+fn tuple<'a, 'g: 'a>(parts: impl Iterator<Item = &'a Value<'g>> + Clone) -> Result<Value<'g>> {
+    let is_tuple = |value: &Value| matches!(value, Value::Tuple(_));
+    let too_deep = |value: &Value| matches!(value, Value::Tuple(inner) if inner.len() > 2 || inner.iter().any(is_tuple));
+    if parts.clone().any(too_deep) {
+        fail!(Type, "a tuple can hold only arrays, numbers and pairs");
+    }
+    Ok(Value::Tuple(parts.cloned().collect()))
+}
+
+fn part<'g>(value: &Value<'g>, index: usize, count: usize) -> Result<Value<'g>> {
+    match value {
+        Value::Tuple(parts) if parts.len() == count => Ok(parts[index].clone()),
+        Value::Tuple(parts) => fail!(Type, "{count} names are given to {} values", parts.len()),
+        _ => fail!(Type, "{count} names are given to one value"),
+    }
+}
+
+impl Builder {
+    /// A weak number: a literal, or the value of the input with this index.
+    pub(crate) fn number(&self, number: Scalar, input: Option<usize>) -> Value<'_> {
+        let part = |part: usize, dtype: DType| {
+            let kind = input.map_or(NodeKind::Constant(number.parts()[part]), |input| {
+                NodeKind::Scalar(input, part)
+            });
+            Real {
+                weak: true,
+                ..Real::new(self, dtype, self.add(kind, dtype == DType::F64, Shape::new()))
+            }
+        };
+        match number {
+            Scalar::Int(value) => Value::Integer(value, input.is_some()),
+            Scalar::Bool(_) => part(0, DType::Bool).into(),
+            Scalar::Float(_) => part(0, DType::F64).into(),
+            Scalar::Complex(..) => {
+                Complex { re: part(0, DType::F64), im: part(1, DType::F64) }.into()
+            }
+        }
+    }
+
+    /// The input with this index.
+    pub(crate) fn input(&self, index: usize) -> Result<Value<'_>> {
+        let (dtype, layout) = match self.inputs.get(index) {
+            Some(Input::Scalar(number)) => return Ok(self.number(*number, Some(index))),
+            Some(Input::Array(dtype, layout)) => (*dtype, layout),
+            None => fail!(Name, "there is no input number {index}"),
+        };
+        let parts = View::parts(Buffer::Input(index), dtype, layout)?.into_iter();
+        let parts: Vec<_> =
+            parts.map(|view| Real::decoded(self, dtype.real(), self.load(view))).collect();
+        Ok(Value::from_parts(&parts))
+    }
+}
+
+impl View {
+    /// An array's elements, or its real and imaginary parts.
+    pub(crate) fn parts(buffer: Buffer, dtype: DType, layout: &Layout) -> Result<Vec<Self>> {
+        let count = if dtype.kind() == Kind::Complex { 2 } else { 1 };
+        let (element, layout) = (dtype.in_memory(), layout.scaled(count)?);
+        Ok((0..count)
+            .map(|offset| Self { buffer, element, offset, layout: layout.clone() })
+            .collect())
+    }
+}

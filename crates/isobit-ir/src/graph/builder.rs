@@ -1,0 +1,197 @@
+//! Adding nodes, with constants folded and repeats shared.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+
+use isobit_layout::{Layout, Shape};
+use isobit_math::Number;
+use isobit_math::op::{Class, Op};
+
+use super::{Buffer, Id, Input, Node, NodeKind, Settings, Source, Temporary, View, word};
+use crate::error::Result;
+use crate::{Error, Scalar};
+
+/// A graph under construction. Its methods take `&self`, so that values can have operators.
+pub(crate) struct Builder {
+    pub inputs: Vec<Input>,
+    pub settings: Settings,
+    pub nodes: RefCell<Vec<Node>>,
+    /// The present value of each host node.
+    values: RefCell<Vec<Option<u64>>>,
+    node_ids: RefCell<HashMap<Node, Id>>,
+    pub temporaries: RefCell<Vec<Temporary>>,
+    temporary_ids: RefCell<HashMap<Temporary, usize>>,
+    pub checks: RefCell<Vec<(usize, Error)>>,
+    pub pins_floats: Cell<bool>,
+}
+
+/// The shape that both broadcast to, by NumPy's rule.
+pub(crate) fn broadcast(a: &[u64], b: &[u64]) -> Option<Shape> {
+    let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
+    let mut shape = Shape::from_slice(long);
+    for (extent, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
+        if *extent == 1 {
+            *extent = other;
+        } else if other != 1 && other != *extent {
+            return None;
+        }
+    }
+    Some(shape)
+}
+
+impl Builder {
+    pub fn new(inputs: Vec<Input>, settings: Settings) -> Self {
+        Self {
+            inputs,
+            settings,
+            nodes: RefCell::default(),
+            values: RefCell::default(),
+            node_ids: RefCell::default(),
+            temporaries: RefCell::default(),
+            temporary_ids: RefCell::default(),
+            checks: RefCell::default(),
+            pins_floats: Cell::new(false),
+        }
+    }
+
+    pub fn node(&self, id: Id) -> Node {
+        self.nodes.borrow()[id].clone()
+    }
+
+    pub fn is_double(&self, id: Id) -> bool {
+        self.nodes.borrow()[id].double
+    }
+
+    pub fn shape(&self, id: Id) -> Shape {
+        self.nodes.borrow()[id].shape.clone()
+    }
+
+    /// The value of a node that the formula's text fixes.
+    pub fn literal(&self, id: Id) -> Option<u64> {
+        match self.nodes.borrow()[id].kind {
+            NodeKind::Constant(word) => Some(word),
+            _ => None,
+        }
+    }
+
+    /// The value of a host node. If a scalar input decides it, the graph now depends on that value.
+    pub fn pin(&self, id: Id) -> Option<u64> {
+        let value = self.values.borrow()[id]?;
+        if !matches!(self.node(id).kind, NodeKind::Constant(_) | NodeKind::Pinned(..)) {
+            self.pins_floats.set(true);
+        }
+        Some(value)
+    }
+
+    /// Adds a node whose shape is `shape`, broadcast with those of its operands.
+    ///
+    /// # Panics
+    /// If they do not broadcast. A call checks its arguments' shapes before it builds anything.
+    pub fn add(&self, kind: NodeKind, double: bool, mut shape: Shape) -> Id {
+        let (mut host, mut literal, mut costly) = (true, !kind.operands().is_empty(), false);
+        for operand in kind.operands().iter().map(|&id| self.node(id)) {
+            shape = broadcast(&shape, &operand.shape).expect("the call checked the shapes");
+            host &= operand.host;
+            literal &= matches!(operand.kind, NodeKind::Constant(_));
+            costly |= operand.costly;
+        }
+        if let NodeKind::Op(op, _) = kind {
+            costly |= op.row().class == Class::Costly || matches!(op, Op::Divide | Op::Sqrt);
+        }
+        let scalar = |index: usize| match self.inputs[index] {
+            Input::Scalar(scalar) => scalar,
+            Input::Array(..) => Scalar::Int(0),
+        };
+        let operand = |id: Id| self.values.borrow()[id].unwrap_or(0);
+        let value = if host { kind.evaluate(double, operand, scalar) } else { None };
+        let kind = match value {
+            Some(word) if literal => NodeKind::Constant(word),
+            _ => kind,
+        };
+        let host = value.is_some();
+        let node = Node { kind, double, shape, host, costly: costly && !host };
+        *self.node_ids.borrow_mut().entry(node).or_insert_with_key(|node| {
+            self.values.borrow_mut().push(value);
+            let mut nodes = self.nodes.borrow_mut();
+            nodes.push(node.clone());
+            nodes.len() - 1
+        })
+    }
+
+    /// The low bits of `word`.
+    pub fn constant(&self, word: u64, double: bool) -> Id {
+        let word = if double { word } else { word & u64::from(u32::MAX) };
+        self.add(NodeKind::Constant(word), double, Shape::new())
+    }
+
+    /// [`Builder::constant`], or if `named` the same as a kernel argument.
+    pub fn fixed(&self, word: u64, double: bool, named: bool) -> Id {
+        if !named {
+            return self.constant(word, double);
+        }
+        let word = if double { word } else { word & u64::from(u32::MAX) };
+        let id = self.nodes.borrow().len();
+        self.add(NodeKind::Pinned(word, id), double, Shape::new())
+    }
+
+    /// `op` on operands of one width.
+    pub fn op(&self, op: Op, operands: &[Id]) -> Id {
+        let op = if self.settings.relaxed { op.relaxed() } else { op };
+        let size = |id: Id| {
+            self.shape(id).iter().fold(1, |size: u64, &extent| size.saturating_mul(extent))
+        };
+        let kind = NodeKind::Op(op, operands.into());
+        let shapes = operands.iter().map(|&id| self.shape(id));
+        let whole = shapes.reduce(|a, b| broadcast(&a, &b).unwrap_or(a)).unwrap_or_default();
+        let whole = whole.iter().fold(1, |size: u64, &extent| size.saturating_mul(extent));
+        // A costly operand that is about to be broadcast is computed once, in a stage of its own.
+        let hoisted = |id: Id| match self.node(id).costly && size(id) < whole {
+            true => self.stored(id).unwrap_or(id),
+            false => id,
+        };
+        self.add(kind.with_operands(hoisted), self.is_double(operands[0]), Shape::new())
+    }
+
+    /// `op` on a node and a constant.
+    pub fn op_with(&self, op: Op, operand: Id, constant: i64) -> Id {
+        self.op(op, &[operand, self.constant(constant as u64, self.is_double(operand))])
+    }
+
+    pub fn convert(&self, from: Number, to: Number, operand: Id) -> Id {
+        if from == to || from.size() == to.size() && !from.is_float() && !to.is_float() {
+            return operand;
+        }
+        self.add(NodeKind::Convert(from, to, operand), to.size() == 8, Shape::new())
+    }
+
+    /// A node of zeros and ones in words of the given width.
+    pub fn truth(&self, operand: Id, double: bool) -> Id {
+        self.convert(word(self.is_double(operand)), word(double), operand)
+    }
+
+    pub fn load(&self, view: View) -> Id {
+        let (double, shape) = (view.element.size() == 8, view.layout.shape());
+        self.add(NodeKind::Load(view), double, shape)
+    }
+
+    /// Adds a temporary, and gives its index and the node that loads it.
+    pub fn temporary(&self, temporary: Temporary) -> Result<(usize, Id)> {
+        let (element, layout) = (word(temporary.double), Layout::row_major(&temporary.shape)?);
+        let index = *self.temporary_ids.borrow_mut().entry(temporary).or_insert_with_key(|new| {
+            let mut temporaries = self.temporaries.borrow_mut();
+            temporaries.push(new.clone());
+            temporaries.len() - 1
+        });
+        Ok((
+            index,
+            self.load(View { buffer: Buffer::Temporary(index), element, offset: 0, layout }),
+        ))
+    }
+
+    /// The same values, computed once into memory in C order.
+    pub fn stored(&self, id: Id) -> Result<Id> {
+        let Node { shape, double, .. } = self.node(id);
+        let source = Source::Pieces(vec![(id, Layout::row_major(&shape)?, 0)]);
+        Ok(self.temporary(Temporary { source, double, shape, shift: None })?.1)
+    }
+}

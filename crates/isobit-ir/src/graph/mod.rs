@@ -1,0 +1,272 @@
+//! The typed graph: elementwise operations on 32- and 64-bit words, between arrays in memory.
+//!
+//! Narrow integers and bools are 32-bit words, f16 and bf16 are f32, and a complex number is two
+//! nodes. What is not elementwise is a [`Temporary`], which nodes load like any other array.
+
+mod build;
+mod builder;
+mod cast;
+mod real;
+mod value;
+mod view;
+
+use std::collections::BTreeSet;
+
+pub(crate) use builder::{Builder, broadcast};
+use isobit_layout::{Layout, Shape};
+use isobit_math::Number;
+use isobit_math::op::{MAX_OPERANDS, Op};
+pub(crate) use real::Real;
+use smallvec::SmallVec;
+pub(crate) use value::{Complex, Value};
+
+use crate::{DType, Error, Fold, Scalar};
+
+/// What a name stands for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Input {
+    /// An array, whose layout has one mode for each axis.
+    Array(DType, Layout),
+    /// A weak number.
+    Scalar(Scalar),
+}
+
+/// Choices that change what a formula means.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Settings {
+    /// Use the 4 ULP forms of the elementary functions.
+    pub relaxed: bool,
+    /// The input whose values are group keys: every reduction of a column is taken over the row's
+    /// group instead.
+    pub group_by: Option<usize>,
+}
+
+/// The index of a node. A node comes after those that it uses.
+pub type Id = usize;
+
+/// Memory that is read or written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Buffer {
+    /// An input array.
+    Input(usize),
+    /// An output array.
+    Output(usize),
+    /// A temporary.
+    Temporary(usize),
+    /// No memory: each element is its own offset.
+    Offsets,
+}
+
+/// Elements of a buffer, as a tensor. Elements narrower than a word are extended when loaded.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct View {
+    /// Where they are.
+    pub buffer: Buffer,
+    /// Their size and signedness.
+    pub element: Number,
+    /// The offset of the first, in elements from the buffer's origin.
+    pub offset: i64,
+    /// The offsets of the others from it.
+    pub layout: Layout,
+}
+
+/// What a node computes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum NodeKind {
+    /// A word that the formula's text fixes.
+    Constant(u64),
+    /// A word that an integer input fixes. It reaches a kernel as an argument. The id keeps equal
+    /// ones apart, so that the kernel does not depend on their being equal.
+    Pinned(u64, Id),
+    /// One part of the scalar input with this index, which may change at each run.
+    Scalar(usize, usize),
+    /// Elements from memory.
+    Load(View),
+    /// The element of the buffer at the offset that a node gives.
+    Gather(Buffer, Number, Id),
+    /// An operation of the table.
+    Op(Op, SmallVec<[Id; MAX_OPERANDS]>),
+    /// A conversion.
+    Convert(Number, Number, Id),
+    /// The same values in a larger shape.
+    Broadcast(Id),
+}
+
+/// An array of words that is computed element by element.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    /// What it computes.
+    pub kind: NodeKind,
+    /// Whether its words have 64 bits rather than 32.
+    pub double: bool,
+    /// Its shape. Operands are broadcast to it.
+    pub shape: Shape,
+    /// Whether it depends on no array, so that the host computes it before a run.
+    pub host: bool,
+    /// Whether it is worth storing rather than computing again for each broadcast element.
+    pub costly: bool,
+}
+
+/// The elements that each result of a fold combines.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Reach {
+    /// All along these axes, in ascending order.
+    Axes(SmallVec<[usize; 4]>),
+    /// Those up to its own along an axis: the last `window` of them, or all.
+    Scan {
+        /// The axis.
+        axis: usize,
+        /// The window's length.
+        window: Option<u64>,
+    },
+    /// Those with its key, which is the last operand.
+    Group,
+}
+
+/// How a temporary is made.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    /// By combining elements.
+    Fold {
+        /// How.
+        fold: Fold,
+        /// Which.
+        reach: Reach,
+        /// Of what.
+        operands: SmallVec<[Id; 3]>,
+        /// The shape that the operands are broadcast to.
+        domain: Shape,
+    },
+    /// By storing each node through a layout and offset. The pieces cover the temporary once.
+    Pieces(Vec<(Id, Layout, i64)>),
+}
+
+/// An array of words in C order, complete before anything reads it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Temporary {
+    /// How it is made.
+    pub source: Source,
+    /// Whether its words have 64 bits rather than 32.
+    pub double: bool,
+    /// Its shape.
+    pub shape: Shape,
+    /// Set if it is this node moved so many places along its only axis, with NaN moving in. A
+    /// stream needs to know that; `source` says the same for a whole array.
+    pub shift: Option<(Id, i64)>,
+}
+
+/// An array to be stored.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Output {
+    /// Its name.
+    pub name: String,
+    /// Its type.
+    pub dtype: DType,
+    /// Its shape.
+    pub shape: Shape,
+    /// The node to store; for a complex type, two.
+    pub parts: SmallVec<[Id; 2]>,
+}
+
+/// A program applied to described inputs.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    /// The inputs, in the caller's order.
+    pub inputs: Vec<Input>,
+    /// The nodes.
+    pub nodes: Vec<Node>,
+    /// The temporaries, each after those that it needs.
+    pub temporaries: Vec<Temporary>,
+    /// The outputs, in the program's order.
+    pub outputs: Vec<Output>,
+    /// Faults that depend on the data: each temporary is one 32-bit word, and the run fails with
+    /// the error if that word is 1.
+    pub checks: Vec<(usize, Error)>,
+    /// Whether a float scalar's value shaped the graph, as an integer's always may.
+    pub pins_floats: bool,
+}
+
+impl NodeKind {
+    /// The nodes that it uses.
+    pub fn operands(&self) -> &[Id] {
+        match self {
+            Self::Op(_, operands) => operands,
+            Self::Convert(.., id) | Self::Gather(.., id) | Self::Broadcast(id) => {
+                std::slice::from_ref(id)
+            }
+            _ => &[],
+        }
+    }
+
+    /// The same with other operands.
+    pub(crate) fn with_operands(&self, change: impl Fn(Id) -> Id) -> Self {
+        let mut kind = self.clone();
+        match &mut kind {
+            Self::Op(_, operands) => operands.iter_mut().for_each(|id| *id = change(*id)),
+            Self::Convert(.., id) | Self::Gather(.., id) | Self::Broadcast(id) => *id = change(*id),
+            _ => {}
+        }
+        kind
+    }
+
+    /// The buffer that it reads.
+    pub fn buffer(&self) -> Option<Buffer> {
+        match self {
+            Self::Load(View { buffer, .. }) | Self::Gather(buffer, ..) => Some(*buffer),
+            _ => None,
+        }
+    }
+
+    /// The value of a host node, from those of its operands and of the scalar inputs.
+    pub(crate) fn evaluate(
+        &self,
+        double: bool,
+        operand: impl Fn(Id) -> u64,
+        scalar: impl Fn(usize) -> Scalar,
+    ) -> Option<u64> {
+        Some(match self {
+            Self::Constant(word) | Self::Pinned(word, _) => *word,
+            Self::Scalar(input, part) => scalar(*input).parts()[*part],
+            Self::Op(op, ids) => op
+                .evaluate(double, std::array::from_fn(|i| ids.get(i).map_or(0, |&id| operand(id)))),
+            Self::Convert(from, to, id) => from.convert(*to, operand(*id)),
+            Self::Load(_) | Self::Gather(..) | Self::Broadcast(_) => return None,
+        })
+    }
+}
+
+impl Source {
+    /// The nodes that it uses.
+    pub fn operands(&self) -> SmallVec<[Id; 3]> {
+        match self {
+            Self::Fold { operands, .. } => operands.clone(),
+            Self::Pieces(pieces) => pieces.iter().map(|piece| piece.0).collect(),
+        }
+    }
+}
+
+/// `roots` and all the nodes that they use, in order, without looking inside those that `stop`.
+pub fn reachable(nodes: &[Node], roots: &[Id], stop: impl Fn(&Node) -> bool) -> Vec<Id> {
+    let (mut found, mut stack) = (BTreeSet::new(), roots.to_vec());
+    while let Some(id) = stack.pop() {
+        if found.insert(id) && !stop(&nodes[id]) {
+            stack.extend(nodes[id].kind.operands());
+        }
+    }
+    found.into_iter().collect()
+}
+
+/// The unsigned type of a word.
+pub fn word(double: bool) -> Number {
+    if double { Number::U64 } else { Number::U32 }
+}
+
+impl Graph {
+    /// Whether the graph holds for `now` in the place of the scalar input with this index.
+    pub fn accepts_scalar(&self, index: usize, now: Scalar) -> bool {
+        let Some(&Input::Scalar(then)) = self.inputs.get(index) else { return false };
+        let free = !self.pins_floats && !matches!(now, Scalar::Int(_));
+        std::mem::discriminant(&then) == std::mem::discriminant(&now)
+            && (free || then.parts() == now.parts())
+    }
+}

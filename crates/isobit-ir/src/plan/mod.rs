@@ -1,0 +1,157 @@
+//! A graph cut into stages. Each stage is one pass over memory, and one kernel on a GPU.
+
+mod code;
+mod order;
+mod schedule;
+mod show;
+
+pub use code::{Code, Step, StepKind};
+use isobit_layout::{Layout, Shape};
+use isobit_math::Number;
+use smallvec::SmallVec;
+
+use crate::graph::{Buffer, NodeKind};
+use crate::{Error, Fold, Scalar};
+
+/// The stages that compute some of a graph's nodes, in the order in which they run.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// The stages.
+    pub stages: Vec<Stage>,
+    /// For each of the graph's temporaries, its range of bytes in the scratch memory.
+    pub temporaries: Vec<std::ops::Range<u64>>,
+    /// The bytes of scratch memory that the temporaries take.
+    pub scratch: u64,
+    /// The graph's [checks](crate::Graph::checks) that these stages compute.
+    pub checks: Vec<(usize, Error)>,
+    /// The host nodes, numbered from 0, and whether each is 64 bits wide.
+    host: Vec<(NodeKind, bool)>,
+}
+
+/// Code that is evaluated at every place of a domain, and what is done with its results.
+///
+/// The domain is `lines` lines of `length` places. A fold combines along a line.
+#[derive(Clone, Debug)]
+pub struct Stage {
+    /// What becomes of the results.
+    pub work: Work,
+    /// The code for one place.
+    pub code: Code,
+    /// For each of the code's parameters, its index in [`Plan::host_values`].
+    pub parameters: Vec<usize>,
+    /// What the code's loads read.
+    pub loads: Vec<Access>,
+    /// What the code's gathers read.
+    pub gathers: Vec<(Buffer, Number)>,
+    /// Where the results go: one for each result of a map, else one for each fold.
+    pub stores: Vec<Access>,
+    /// The number of lines.
+    pub lines: u64,
+    /// The places in each line.
+    pub length: u64,
+    /// The domain's shape, for people.
+    pub shape: Shape,
+}
+
+/// What a stage does with its code's results.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Work {
+    /// Stores them. There is one line.
+    Map,
+    /// Folds each line into one element. Each fold takes the next [`Fold::operands`] results.
+    Reduce(Vec<Fold>),
+    /// Stores at each place the fold of the places up to it: the last so many, or all of them.
+    /// Until a window is full, a float is NaN.
+    Scan(Fold, Option<u64>),
+    /// Stores at each place the fold of the places with its key, which is the last result. There is
+    /// one line.
+    Group(Fold),
+}
+
+/// The element of a buffer at each place: `offset + across(line) + along(place in the line)`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Access {
+    /// The buffer.
+    pub buffer: Buffer,
+    /// The type of its elements.
+    pub element: Number,
+    /// The offset of the first element from the buffer's origin.
+    pub offset: i64,
+    /// Coalesced offsets within a line.
+    pub along: Layout,
+    /// Coalesced offsets of the lines.
+    pub across: Layout,
+}
+
+impl Access {
+    /// The offsets of all places, line after line.
+    pub fn by_lines(&self) -> Layout {
+        joined(&self.along, &self.across)
+    }
+
+    /// The offsets of all places: the first of every line, then the second, and so on.
+    pub fn by_places(&self) -> Layout {
+        joined(&self.across, &self.along)
+    }
+
+    /// Whether every place has the same element.
+    pub fn is_uniform(&self) -> bool {
+        let mut leaves = self.along.leaves().iter().chain(self.across.leaves());
+        leaves.all(|mode| mode.stride == 0 || mode.extent == 1)
+    }
+}
+
+/// The two are the modes of one valid layout, so joining them cannot fail.
+fn joined(fast: &Layout, slow: &Layout) -> Layout {
+    Layout::tuple([fast.clone(), slow.clone()])
+        .map_or_else(|_| fast.clone(), |both| both.coalesce())
+}
+
+impl Stage {
+    /// The number of places.
+    pub fn size(&self) -> u64 {
+        self.lines * self.length
+    }
+
+    /// Roughly the machine operations at one place.
+    pub fn cost(&self) -> u64 {
+        let fold = match &self.work {
+            Work::Map => 0,
+            Work::Reduce(folds) => 16 * folds.len() as u64,
+            Work::Scan(..) | Work::Group(_) => 256,
+        };
+        self.code.cost() + fold + 4 * self.stores.len() as u64
+    }
+
+    /// The bytes that it reads and writes, counting a broadcast element once.
+    pub fn traffic(&self) -> u64 {
+        let bytes = |access: &Access| {
+            let leaves = access.along.leaves().iter().chain(access.across.leaves());
+            let distinct: u64 =
+                leaves.filter(|mode| mode.stride != 0).map(|mode| mode.extent).product();
+            distinct.saturating_mul(access.element.size() as u64)
+        };
+        self.loads.iter().chain(&self.stores).map(bytes).fold(0, u64::saturating_add)
+    }
+
+    /// The number of pieces of work that can run in any order, on any thread.
+    pub fn units(&self) -> u64 {
+        match self.work {
+            Work::Map => self.length,
+            Work::Reduce(_) | Work::Scan(..) => self.lines,
+            Work::Group(_) => 1,
+        }
+    }
+}
+
+impl Plan {
+    /// The words that depend on no array, given the value of each scalar input.
+    pub fn host_values(&self, scalar: impl Fn(usize) -> Scalar) -> SmallVec<[u64; 32]> {
+        let mut values = SmallVec::new();
+        for (kind, double) in &self.host {
+            let value = kind.evaluate(*double, |id| values[id], &scalar);
+            values.push(value.unwrap_or_default());
+        }
+        values
+    }
+}

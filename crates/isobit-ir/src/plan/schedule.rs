@@ -1,0 +1,279 @@
+//! Cutting a graph into stages.
+
+use std::collections::{BTreeMap, HashMap};
+
+use isobit_layout::{Layout, Shape};
+
+use super::order::Order;
+use super::{Code, Plan, Stage, Step, StepKind, Work};
+use crate::error::{Result, fail};
+use crate::graph::{
+    Buffer, Graph, Id, Node, NodeKind, Output, Reach, Source, View, reachable, word,
+};
+use crate::{Fold, show_shape};
+
+struct Scheduler<'a> {
+    graph: &'a Graph,
+    /// The buffer that stands for a temporary, where it is not in the scratch memory.
+    homes: HashMap<usize, Buffer>,
+    /// The index of each host node in the plan's list.
+    host: HashMap<Id, usize>,
+    plan: Plan,
+}
+
+impl Plan {
+    /// The plan that stores each output through a layout that it broadcasts to.
+    ///
+    /// The temporaries in `supplied` are not computed, but read from further inputs, in that order.
+    pub fn new(graph: &Graph, outputs: &[(&Output, &Layout)], supplied: &[usize]) -> Result<Self> {
+        let plan =
+            Plan { stages: vec![], temporaries: vec![], scratch: 0, checks: vec![], host: vec![] };
+        let extra = |(place, &index)| (index, Buffer::Input(graph.inputs.len() + place));
+        let homes = supplied.iter().enumerate().map(extra).collect();
+        let mut scheduler = Scheduler { graph, homes, host: HashMap::new(), plan };
+
+        let mut stores = BTreeMap::<Shape, Vec<(Id, View)>>::new();
+        for (index, &(output, layout)) in outputs.iter().enumerate() {
+            let shape = layout.shape();
+            if crate::graph::broadcast(&output.shape, &shape).as_ref() != Some(&shape) {
+                let (name, ours, theirs) =
+                    (&output.name, show_shape(&output.shape), show_shape(&shape));
+                fail!(Shape, "`{name}` has shape {ours}, but the array for it has shape {theirs}");
+            }
+            if !scheduler.computes_in_place(index, output, layout) {
+                let views = View::parts(Buffer::Output(index), output.dtype, layout)?;
+                stores.entry(shape).or_default().extend(output.parts.iter().copied().zip(views));
+            }
+        }
+        let roots: Vec<_> = outputs.iter().flat_map(|(output, _)| output.parts.clone()).collect();
+        scheduler.temporaries(&roots, supplied)?;
+        for (shape, stores) in stores {
+            scheduler.map(&shape, stores)?;
+        }
+        Ok(scheduler.plan)
+    }
+}
+
+impl Graph {
+    /// The temporaries that these nodes load.
+    pub fn loaded_by(&self, roots: &[Id]) -> Vec<usize> {
+        let temporary = |id: Id| match self.nodes[id].kind.buffer() {
+            Some(Buffer::Temporary(index)) => Some(index),
+            _ => None,
+        };
+        reachable(&self.nodes, roots, |node| node.host).into_iter().filter_map(temporary).collect()
+    }
+}
+
+impl Scheduler<'_> {
+    /// Lets a temporary live in the output that is a plain copy of it.
+    fn computes_in_place(&mut self, index: usize, output: &Output, layout: &Layout) -> bool {
+        let &[part] = &output.parts[..] else { return false };
+        let NodeKind::Load(view @ View { buffer: Buffer::Temporary(temporary), offset: 0, .. }) =
+            &self.graph.nodes[part].kind
+        else {
+            return false;
+        };
+        let whole = self.graph.temporaries[*temporary].shape.iter().product::<u64>();
+        let is_copy =
+            [layout, &view.layout].iter().all(|each| each.is_row_major() && each.size() == whole);
+        let free = is_copy
+            && view.element.size() == output.dtype.size()
+            && !self.homes.contains_key(temporary);
+        if free {
+            self.homes.insert(*temporary, Buffer::Output(index));
+        }
+        free
+    }
+
+    fn home(&self, buffer: Buffer) -> Buffer {
+        match buffer {
+            Buffer::Temporary(index) => self.homes.get(&index).copied().unwrap_or(buffer),
+            _ => buffer,
+        }
+    }
+
+    /// Schedules the temporaries that `roots` need. Reductions over one domain share a stage when
+    /// they are equally far from the inputs.
+    fn temporaries(&mut self, roots: &[Id], supplied: &[usize]) -> Result<()> {
+        let graph = self.graph;
+        let mut needs = BTreeMap::new();
+        let mut wanted = graph.loaded_by(roots);
+        wanted.extend(graph.checks.iter().map(|check| check.0));
+        while let Some(index) = wanted.pop() {
+            if !supplied.contains(&index) && !needs.contains_key(&index) {
+                let loaded = graph.loaded_by(&graph.temporaries[index].source.operands());
+                wanted.extend(&loaded);
+                needs.insert(index, loaded);
+            }
+        }
+        self.plan.checks =
+            graph.checks.iter().filter(|check| needs.contains_key(&check.0)).cloned().collect();
+        self.plan.temporaries = vec![0..0; graph.temporaries.len()];
+        let (mut depths, mut passes) =
+            (vec![0; graph.temporaries.len()], BTreeMap::<_, Vec<_>>::new());
+        for (&index, loaded) in &needs {
+            let temporary = &graph.temporaries[index];
+            depths[index] = 1 + loaded.iter().map(|&other| depths[other]).max().unwrap_or(0);
+            let shared = match &temporary.source {
+                Source::Fold { reach: Reach::Axes(axes), domain, fold, .. }
+                    if *fold != Fold::Product =>
+                {
+                    Ok((domain, axes))
+                }
+                _ => Err(index),
+            };
+            passes.entry((depths[index], shared)).or_default().push(index);
+            if !self.homes.contains_key(&index) {
+                let size = temporary
+                    .shape
+                    .iter()
+                    .product::<u64>()
+                    .checked_mul(word(temporary.double).size() as u64);
+                let end = size
+                    .and_then(|size| self.plan.scratch.checked_add(size))
+                    .filter(|&end| end < 1 << 62);
+                let Some(end) = end else {
+                    fail!(Shape, "an array of shape {} is too large", show_shape(&temporary.shape))
+                };
+                self.plan.temporaries[index] = self.plan.scratch..end;
+                self.plan.scratch = end.next_multiple_of(256);
+            }
+        }
+        // A GPU keeps the state of every fold of a stage in registers.
+        passes.values().flat_map(|pass| pass.chunks(8)).try_for_each(|pass| self.pass(pass))
+    }
+
+    /// Adds the stages of temporaries that are computed together.
+    fn pass(&mut self, indices: &[usize]) -> Result<()> {
+        let (mut folds, mut results, mut stores) = (Vec::new(), Vec::new(), Vec::new());
+        for &index in indices {
+            let temporary = &self.graph.temporaries[index];
+            let (buffer, element) = (self.home(Buffer::Temporary(index)), word(temporary.double));
+            match &temporary.source {
+                Source::Pieces(pieces) => {
+                    for (id, layout, offset) in pieces.iter().cloned() {
+                        self.map(
+                            &layout.shape(),
+                            vec![(id, View { buffer, element, offset, layout })],
+                        )?;
+                    }
+                }
+                Source::Fold { fold, reach, operands, domain } => {
+                    let mut shape = domain.clone();
+                    if let Reach::Axes(axes) = reach {
+                        axes.iter().for_each(|&axis| shape[axis] = 1);
+                    }
+                    folds.push(*fold);
+                    results.extend(operands);
+                    stores.push(View {
+                        buffer,
+                        element,
+                        offset: 0,
+                        layout: Layout::row_major(&shape)?,
+                    });
+                }
+            }
+        }
+        let Source::Fold { reach, domain, .. } = &self.graph.temporaries[indices[0]].source else {
+            return Ok(());
+        };
+        let (work, along) = match *reach {
+            Reach::Axes(ref axes) => (Work::Reduce(folds), axes.clone()),
+            Reach::Scan { axis, window } => (Work::Scan(folds[0], window), [axis][..].into()),
+            Reach::Group => (Work::Group(folds[0]), (0..domain.len()).collect()),
+        };
+        self.stage(work, domain, Order::new(domain.len(), &along), &results, &stores)
+    }
+
+    fn map(&mut self, shape: &[u64], stores: Vec<(Id, View)>) -> Result<()> {
+        let (results, stores): (Vec<_>, Vec<_>) = stores.into_iter().unzip();
+        let mut order = Order::new(shape.len(), &(0..shape.len()).collect::<Vec<_>>());
+        order.follow(&stores[0].layout);
+        self.stage(Work::Map, shape, order, &results, &stores)
+    }
+
+    fn stage(
+        &mut self,
+        work: Work,
+        shape: &[u64],
+        mut order: Order,
+        results: &[Id],
+        stores: &[View],
+    ) -> Result<()> {
+        let extents = |axes: &[usize]| axes.iter().map(|&axis| shape[axis]).product::<u64>();
+        let (lines, length) = (extents(&order.across), extents(&order.along));
+        if lines == 0 || length == 0 && !matches!(work, Work::Reduce(_)) {
+            return Ok(());
+        }
+        let nodes = &self.graph.nodes;
+        let (mut code, mut steps) = (Code::default(), HashMap::new());
+        let (mut loads, mut gathers, mut parameters) = (Vec::new(), Vec::new(), Vec::new());
+        fn pushed<T>(list: &mut Vec<T>, item: T) -> usize {
+            list.push(item);
+            list.len() - 1
+        }
+        for id in reachable(nodes, results, |node| node.host) {
+            let Node { kind, double, host, .. } = &nodes[id];
+            let kind = match kind {
+                NodeKind::Constant(word) => StepKind::Constant(*word),
+                _ if *host => StepKind::Parameter(pushed(&mut parameters, self.host_index(id))),
+                NodeKind::Load(view) => {
+                    let (buffer, layout) =
+                        (self.home(view.buffer), view.layout.broadcast_to(shape)?);
+                    StepKind::Load(pushed(&mut loads, View { buffer, layout, ..*view }))
+                }
+                &NodeKind::Gather(buffer, element, offset) => StepKind::Gather(
+                    pushed(&mut gathers, (self.home(buffer), element)),
+                    steps[&offset],
+                ),
+                NodeKind::Op(op, operands) => {
+                    StepKind::Op(*op, operands.iter().map(|id| steps[id]).collect())
+                }
+                &NodeKind::Convert(from, to, operand) => {
+                    StepKind::Convert(from, to, steps[&operand])
+                }
+                other => {
+                    steps.insert(id, steps[&other.operands()[0]]);
+                    continue;
+                }
+            };
+            steps.insert(id, pushed(&mut code.steps, Step { kind, double: *double }));
+        }
+        code.results = results.iter().map(|id| steps[id]).collect();
+
+        let any_order = |fold: &Fold| !matches!(fold, Fold::Product | Fold::ArgMax);
+        if let (Work::Reduce(folds), Some(first)) = (&work, loads.first())
+            && folds.iter().all(any_order)
+        {
+            order.follow(&first.layout);
+        }
+        let accesses =
+            |views: &[View]| views.iter().map(|view| order.access(view)).collect::<Result<_>>();
+        let (loads, stores, shape) = (accesses(&loads)?, accesses(stores)?, shape.into());
+        self.plan.stages.push(Stage {
+            work,
+            code,
+            parameters,
+            loads,
+            gathers,
+            stores,
+            lines,
+            length,
+            shape,
+        });
+        Ok(())
+    }
+
+    /// Lists a host node in the plan, after those that it uses.
+    fn host_index(&mut self, id: Id) -> usize {
+        for id in reachable(&self.graph.nodes, &[id], |_| false) {
+            if !self.host.contains_key(&id) {
+                let node = &self.graph.nodes[id];
+                self.plan.host.push((node.kind.with_operands(|id| self.host[&id]), node.double));
+                self.host.insert(id, self.plan.host.len() - 1);
+            }
+        }
+        self.host[&id]
+    }
+}

@@ -1,0 +1,133 @@
+//! Formulas before they have types.
+
+mod expr;
+mod lexer;
+mod parser;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use expr::Expr;
+use isobit_math::DefaultRounding;
+
+use crate::Scalar;
+use crate::error::{Result, fail};
+
+/// The longest formula, in bytes.
+pub const MAX_FORMULA_BYTES: usize = 1 << 20;
+/// The deepest nesting of brackets, calls, signs and powers.
+pub const MAX_NESTING: usize = 200;
+
+/// A formula: statements that define named outputs from named inputs.
+#[derive(Clone, Debug)]
+pub struct Program(pub(crate) Arc<Tree>);
+
+/// Terms, each after those that it uses.
+#[derive(Debug, Default)]
+pub(crate) struct Tree {
+    pub text: Arc<str>,
+    pub terms: Vec<(Term, Range<usize>)>,
+    pub names: Vec<String>,
+    /// The names that statements define, for suggestions.
+    pub locals: Vec<String>,
+    pub outputs: Vec<(String, usize)>,
+}
+
+/// A term, whose parts are of type `T`.
+#[derive(Clone, Debug)]
+pub(crate) enum Term<T = usize> {
+    Name(String),
+    Number(Scalar),
+    None,
+    Tuple(Vec<T>),
+    /// Result `index` of the `count` that a call gives.
+    Part {
+        of: T,
+        index: usize,
+        count: usize,
+    },
+    /// A function or an operator, with the keyword of each argument that has one.
+    Call {
+        function: String,
+        arguments: Vec<(Option<String>, T)>,
+    },
+}
+
+impl Program {
+    /// Parses a formula.
+    pub fn parse(text: &str) -> Result<Self> {
+        if text.len() > MAX_FORMULA_BYTES {
+            fail!(Syntax, "the formula has {} bytes; the limit is {MAX_FORMULA_BYTES}", text.len());
+        }
+        let _rounding = DefaultRounding::enter();
+        parser::parse(text.into()).map(|tree| Self(Arc::new(tree)))
+    }
+
+    /// The names that it reads and does not define, in order of first use.
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.0.names.iter().map(String::as_str)
+    }
+
+    /// The value of `pi`, `e`, `inf` or `nan`, which a name has when no input has that name.
+    pub fn constant(name: &str) -> Option<f64> {
+        match name {
+            "pi" => Some(std::f64::consts::PI),
+            "e" => Some(std::f64::consts::E),
+            "inf" => Some(f64::INFINITY),
+            "nan" => Some(f64::from_bits(0x7ff8 << 48)),
+            _ => None,
+        }
+    }
+
+    /// The names of its outputs, in order.
+    pub fn outputs(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.0.outputs.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// The error for the first name that is neither `available` nor a constant, if there is one.
+    pub fn check_names(&self, available: &[&str]) -> Result<()> {
+        let known: std::collections::HashSet<_> = available.iter().copied().collect();
+        for (term, span) in &self.0.terms {
+            if let Term::Name(name) = term
+                && !known.contains(name.as_str())
+                && Self::constant(name).is_none()
+            {
+                let locals = self.0.locals.iter().map(String::as_str).filter(|local| local != name);
+                let candidates =
+                    available.iter().copied().chain(locals).chain(["pi", "inf", "nan"]);
+                let message = format!("unknown name `{name}`{}", crate::nearest(name, candidates));
+                let error = crate::Error::new(crate::ErrorKind::Name, message);
+                return Err(error.at(&self.0.text, span.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the input `name` is used only as the key of `group_` functions, so that any
+    /// numbering of its distinct values will do.
+    pub fn is_only_a_key(&self, name: &str) -> bool {
+        let terms = &self.0.terms;
+        let is_it = |id: &usize| matches!(&terms[*id].0, Term::Name(other) if other == name);
+        let plain_use = |(term, _): &(Term, _)| match term {
+            Term::Call { function, arguments } => {
+                let is_key = |place: usize, keyword: &Option<String>| match keyword {
+                    Some(keyword) => keyword == "key",
+                    None => place == 1 || function == "group_count",
+                };
+                arguments.iter().enumerate().any(|(place, (keyword, id))| {
+                    is_it(id) && !(function.starts_with("group_") && is_key(place, keyword))
+                })
+            }
+            Term::Tuple(parts) => parts.iter().any(is_it),
+            _ => false,
+        };
+        !terms.iter().any(plain_use) && !self.0.outputs.iter().any(|(_, id)| is_it(id))
+    }
+}
+
+impl std::str::FromStr for Program {
+    type Err = crate::Error;
+    fn from_str(text: &str) -> Result<Self> {
+        Self::parse(text)
+    }
+}

@@ -1,0 +1,251 @@
+//! Borrowed bytes that may overlap, and the ways to move them: gather, scatter, stream, prefetch.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+
+/// A range of bytes, like `&[Cell<u8>]`, that remembers whether it may be written.
+///
+/// Every method checks its bounds and panics outside them: callers validate users' layouts first.
+#[derive(Clone, Copy, Debug)]
+pub struct Span<'a> {
+    start: *mut u8,
+    len: usize,
+    writable: bool,
+    borrow: PhantomData<&'a [u8]>,
+}
+
+/// A value that holds [`Span`]s and is used from several threads.
+pub struct Shared<T>(T);
+
+// SAFETY: `Shared::new` makes its caller answer for data races.
+unsafe impl<T> Sync for Shared<T> {}
+// SAFETY: as above.
+unsafe impl<T> Send for Shared<T> {}
+
+impl<T> Shared<T> {
+    /// # Safety
+    /// Apart from its spans, `value` is `Send` and `Sync`, and no byte that one thread writes
+    /// through them is used by another at the same time.
+    pub unsafe fn new(value: T) -> Self {
+        Self(value)
+    }
+
+    /// The value.
+    pub fn get(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<'a> Span<'a> {
+    /// No bytes.
+    pub const EMPTY: Self =
+        Self { start: std::ptr::dangling_mut(), len: 0, writable: true, borrow: PhantomData };
+
+    /// The bytes of `data`, for reading.
+    #[inline]
+    pub fn new<T: bytemuck::NoUninit>(data: &'a [T]) -> Self {
+        let start = data.as_ptr().cast_mut().cast();
+        Self { start, len: size_of_val(data), writable: false, borrow: PhantomData }
+    }
+
+    /// The bytes of `data`, for reading and writing.
+    #[inline]
+    pub fn new_mut<T: Pod>(data: &'a mut [T]) -> Self {
+        let len = size_of_val(data);
+        Self { start: data.as_mut_ptr().cast(), len, writable: true, borrow: PhantomData }
+    }
+
+    /// Foreign memory.
+    ///
+    /// # Safety
+    /// For `'a`, the bytes can be read, and written if `writable`, and nothing else writes those
+    /// that are used or reads those that are written.
+    #[inline]
+    pub unsafe fn from_raw(start: *mut u8, len: usize, writable: bool) -> Self {
+        Self { start, len, writable, borrow: PhantomData }
+    }
+
+    /// The first byte's address.
+    #[inline]
+    pub fn as_ptr(self) -> *mut u8 {
+        self.start
+    }
+
+    /// The number of bytes.
+    #[inline]
+    pub fn len(self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no bytes.
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.len == 0
+    }
+
+    /// Whether it may be written.
+    #[inline]
+    pub fn is_writable(self) -> bool {
+        self.writable
+    }
+
+    /// `len` bytes from `offset`.
+    #[inline]
+    pub fn part(self, offset: usize, len: usize) -> Self {
+        assert!(offset <= self.len && len <= self.len - offset, "a span was left");
+        Self { start: self.start.wrapping_add(offset), len, ..self }
+    }
+
+    /// The bytes from `offset` on.
+    #[inline]
+    pub fn skip(self, offset: usize) -> Self {
+        self.part(offset, self.len.wrapping_sub(offset))
+    }
+
+    /// Element `index`, in an array of `T`.
+    #[inline]
+    pub fn get<T: Pod>(self, index: usize) -> T {
+        assert!(index < self.len / size_of::<T>(), "a span was left");
+        // SAFETY: in bounds, and any bits are a `Pod`.
+        unsafe { self.start.cast::<T>().add(index).read_unaligned() }
+    }
+
+    /// Writes element `index`, in an array of `T`.
+    #[inline]
+    pub fn set<T: Pod>(self, index: usize, value: T) {
+        assert!(self.writable && index < self.len / size_of::<T>(), "a span was left");
+        // SAFETY: in bounds and writable.
+        unsafe { self.start.cast::<T>().add(index).write_unaligned(value) }
+    }
+
+    /// The bytes as a slice.
+    ///
+    /// # Safety
+    /// They are not written while the slice lives.
+    #[inline]
+    pub unsafe fn as_slice(self) -> &'a [u8] {
+        // SAFETY: the bytes are readable for `'a`, and the caller rules out writes.
+        unsafe { std::slice::from_raw_parts(self.start, self.len) }
+    }
+
+    /// Overwrites the first bytes with all of `from`.
+    #[inline]
+    pub fn copy_from(self, from: Span) {
+        assert!(self.writable && from.len <= self.len, "a span was left");
+        // SAFETY: both ranges are in bounds, and `copy` allows overlap.
+        unsafe { std::ptr::copy(from.start, self.start, from.len) }
+    }
+
+    /// Copies `count` elements of `size` bytes (1, 2, 4 or 8). Each side gives the index of its
+    /// first element and its stride, in elements.
+    #[inline]
+    pub fn copy_strided(
+        self,
+        to: (i64, i64),
+        source: Span,
+        from: (i64, i64),
+        count: usize,
+        size: usize,
+    ) {
+        #[inline(always)]
+        unsafe fn each<T: Copy>(to: (*mut u8, isize), from: (*mut u8, isize), count: isize) {
+            let (target, source) = (to.0.cast::<T>(), from.0.cast::<T>());
+            // SAFETY: the caller checked the first and the last element of both sides.
+            unsafe {
+                if (to.1, from.1) == (1, 0) {
+                    let value = source.read_unaligned();
+                    (0..count).for_each(|i| target.offset(i).write_unaligned(value));
+                } else if (to.1, from.1) == (1, 1) && count > 8 {
+                    std::ptr::copy(from.0, to.0, count as usize * size_of::<T>());
+                } else {
+                    for i in 0..count {
+                        let value = source.offset(i * from.1).read_unaligned();
+                        target.offset(i * to.1).write_unaligned(value);
+                    }
+                }
+            }
+        }
+
+        if count == 0 {
+            return;
+        }
+        assert!(self.writable);
+        let first = |span: Span, (index, stride): (i64, i64)| {
+            let elements = 0..(span.len >> size.trailing_zeros()) as i128;
+            let last = i128::from(index) + (count as i128 - 1) * i128::from(stride);
+            assert!(
+                elements.contains(&index.into()) && elements.contains(&last),
+                "a span was left"
+            );
+            (span.start.wrapping_add(index as usize * size), stride as isize)
+        };
+        let (to, from, count) = (first(self, to), first(source, from), count as isize);
+        // SAFETY: `first` checked both ends of both sides, for elements of this size.
+        unsafe {
+            match size {
+                1 => each::<u8>(to, from, count),
+                2 => each::<u16>(to, from, count),
+                4 => each::<u32>(to, from, count),
+                8 => each::<u64>(to, from, count),
+                _ => unreachable!("elements have 1, 2, 4 or 8 bytes"),
+            }
+        }
+    }
+
+    /// [`Span::copy_from`] past the cache, so that the target is not read first. The spans do not
+    /// overlap. Call [`Span::finish_streaming`] before the bytes are used.
+    #[inline]
+    pub fn stream_from(self, from: Span) {
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_stream_si128};
+            let head = self.start.align_offset(16).min(from.len);
+            let body = (from.len - head) / 64 * 64;
+            if body != from.len {
+                self.copy_from(from.part(0, head));
+                self.skip(head + body).copy_from(from.skip(head + body));
+            }
+            assert!(self.writable);
+            let to = self.part(head, body).start.cast::<__m128i>();
+            let from = from.part(head, body).start.cast::<__m128i>();
+            for line in 0..body / 64 {
+                for i in 4 * line..4 * line + 4 {
+                    // SAFETY: both are in bounds, `to` is aligned, and x86-64 has SSE2.
+                    unsafe { _mm_stream_si128(to.add(i), _mm_loadu_si128(from.add(i))) };
+                }
+            }
+        }
+        // Arm cores detect whole-line writes by themselves.
+        #[cfg(target_arch = "aarch64")]
+        self.copy_from(from);
+    }
+
+    /// Orders this thread's streamed writes before its later ones.
+    #[inline]
+    pub fn finish_streaming() {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: x86-64 has SSE.
+        unsafe {
+            std::arch::x86_64::_mm_sfence();
+        }
+    }
+
+    /// Asks for `len` bytes from `offset` to be brought into the cache. Any range is allowed.
+    #[inline]
+    pub fn prefetch(self, offset: usize, len: usize) {
+        for line in 0..len.div_ceil(64) {
+            let address = self.start.wrapping_add(offset + 64 * line);
+            // SAFETY: a prefetch never faults.
+            unsafe {
+                #[cfg(target_arch = "x86_64")]
+                std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(
+                    address.cast(),
+                );
+                #[cfg(target_arch = "aarch64")]
+                std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly));
+            }
+        }
+    }
+}
