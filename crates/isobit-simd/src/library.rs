@@ -27,14 +27,22 @@ impl Real for f64 {
 }
 
 /// An operand and the output differ in length.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("an operand has {operand} elements, but the output has {output}")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LengthError {
     /// The operand's length.
     pub operand: usize,
     /// The output's length.
     pub output: usize,
 }
+
+// By hand: this crate is slow to build, and a macro crate's features would rebuild it.
+impl std::fmt::Display for LengthError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "an operand has {} elements, but the output has {}", self.operand, self.output)
+    }
+}
+
+impl std::error::Error for LengthError {}
 
 impl Isa {
     /// Applies `op` to whole arrays of words, 64 bits wide if `double`, with any NaN that it

@@ -209,7 +209,7 @@ fn numbers(cells: &Cells, meaning: Meaning, dtype: DType) -> Result<Buffer, (usi
 /// A real element as an f64, if that is exact.
 fn widen(dtype: DType, bytes: &[u8]) -> Option<f64> {
     let integer: i128 = match dtype {
-        DType::F16 => return Some(read::<f16>(bytes).into()),
+        DType::F16 => return Some(f16::from_bits(read(bytes)).into()),
         DType::F32 => return Some(read::<f32>(bytes).into()),
         DType::F64 => return Some(read(bytes)),
         DType::I8 => read::<i8>(bytes).into(),

@@ -94,9 +94,9 @@ fn arrays_print_by_rank_and_type() {
     assert_eq!(printed(DType::I8, &[2, 1, 2], &[1, 255, 3, 4]), "1,-1\n3,4\n");
     let parts = [1.0, 2.0, f64::NAN, -0.5, -0.0, f64::INFINITY];
     assert_eq!(printed(DType::C128, &[1, 3], cast_slice(&parts)), "1+2j,NaN-0.5j,-0+infj\n");
-    let halves = [0.1, 65504.0, 6e-8, -0.015625].map(f16::from_f32);
+    let halves = [0.1, 65504.0, 6e-8, -0.015625].map(|x| f16::from_f32(x).to_bits());
     assert_eq!(printed(DType::F16, &[1, 4], cast_slice(&halves)), "0.1,65500.0,6e-8,-0.01563\n");
-    assert_eq!(printed(DType::BF16, &[], cast_slice(&[bf16::from_f32(1.1)])), "1.1\n");
+    assert_eq!(printed(DType::BF16, &[], cast_slice(&[bf16::from_f32(1.1).to_bits()])), "1.1\n");
 }
 
 #[test]
