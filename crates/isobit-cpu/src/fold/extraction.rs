@@ -6,6 +6,7 @@
 //! which usually leaves nothing. Otherwise the pass repeats on the rest, and after a few the
 //! accumulator takes what is left one by one. No step rounds, so there is no bound to check.
 
+use isobit_math::exact_sum::running::SMALL_PRODUCT;
 use isobit_math::exact_sum::{Moments, Statistic, Wide};
 use isobit_math::{Float, Int, Pair};
 use isobit_simd::{Isa, Kernel, Simd};
@@ -18,8 +19,6 @@ const PAD: usize = 8;
 const PASSES: usize = 4;
 /// The encoding of `2^1020`, from which on the extraction's constant would overflow.
 const TOO_LARGE: i64 = (1023 + 1020) << 52;
-/// `2^-960`. Below it, the rounding error of a product may not be a float.
-pub const SMALL_PRODUCT: f64 = f64::from_bits((1023 - 960) << 52);
 
 /// Working memory for [`Partial::feed`](super::Partial::feed).
 #[repr(align(64))]

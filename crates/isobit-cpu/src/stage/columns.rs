@@ -5,12 +5,13 @@ use std::ops::Range;
 use isobit_ir::Fold;
 use isobit_layout::Layout;
 use isobit_math::exact_sum::Statistic;
+use isobit_math::exact_sum::running::{FIELDS, UNSETTLED};
 use isobit_simd::{Kernel, Simd};
 use smallvec::SmallVec;
 
 use super::CpuStage;
 use super::reduce::with_operands;
-use crate::fold::running::{FIELDS, Running, UNSETTLED, for_statistic};
+use crate::fold::running::{self, for_statistic};
 use crate::fold::{Room, Word, Words, combine, float_word, identity, on_words};
 use crate::tiles::Tiles;
 use crate::{Interrupted, Memory, Team};
@@ -149,11 +150,11 @@ impl Kernel for Place<'_> {
         }
         if depth + 1 == DEPTH || last {
             for_statistic!(statistic, statistic => for lane in (0..x.count()).step_by(D::LANES) {
-                let mut running = Running::<D>::load(fields, lane);
+                let mut running = running::load::<D, _>(fields, lane);
                 for [x, y] in &waiting[..=depth] {
                     running.push(statistic, D::load_float(&x[lane..]), D::load_float(&y[lane..]));
                 }
-                running.store(fields, lane);
+                running::store(running, fields, lane);
             });
         }
     }
@@ -175,8 +176,12 @@ impl Kernel for Finish<'_> {
         let Self { fold, columns: Columns { fields, .. }, count, length, unsettled } = self;
         let Fold::Exact { statistic, precision, skip_nan } = fold else { return };
         for lane in (0..count).step_by(D::LANES) {
-            let result = Running::<D>::load(fields, lane)
-                .settle(statistic, precision, skip_nan, length as f64);
+            let result = running::load::<D, _>(fields, lane).settle(
+                statistic,
+                precision,
+                skip_nan,
+                (length as f64).into(),
+            );
             D::store(&mut fields[0][lane..], result);
         }
         for (word, unsettled) in

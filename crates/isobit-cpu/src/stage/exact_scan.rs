@@ -8,11 +8,12 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use isobit_ir::Fold;
+use isobit_math::exact_sum::running::{FIELDS, UNSETTLED, seed};
 use isobit_math::exact_sum::{Moments, Precision, Statistic};
 use isobit_simd::{Kernel, Simd};
 
 use super::{CpuStage, tiles_of};
-use crate::fold::running::{self, FIELDS, Running, UNSETTLED, for_statistic};
+use crate::fold::running::{self, for_statistic};
 use crate::fold::{Partial, Room, Word, float_word, on_words};
 use crate::tiles::{Tiles, Walk};
 use crate::{Interrupted, Memory, Team};
@@ -189,7 +190,7 @@ impl Scan<'_> {
             for (lane, segment) in segments.iter().enumerate() {
                 let (places, leaving) = (places(segment), self.leaving(&places(segment)));
                 if segment.reached == places.start {
-                    let seed = running::seed(&segment.exact, self.statistic);
+                    let seed = seed(&segment.exact, self.statistic);
                     batch
                         .fields
                         .iter_mut()
@@ -279,16 +280,16 @@ impl Kernel for Advance<'_> {
             steps,
         } = self;
         for_statistic!(statistic, statistic => for lane in (0..LANES).step_by(D::LANES) {
-            let mut running = Running::<D>::load(fields, lane);
+            let mut running = running::load::<D, _>(fields, lane);
             for (entering, leaving) in entering.iter().zip(leaving.iter_mut()).take(steps) {
                 if window != u64::MAX {
                     running.pop(statistic, D::load_float(&leaving[lane..]));
                 }
                 let x = D::load_float(&entering[lane..]);
                 running.push(statistic, x, x);
-                D::store(&mut leaving[lane..], running.settle(statistic, precision, false, window as f64));
+                D::store(&mut leaving[lane..], running.settle(statistic, precision, false, (window as f64).into()));
             }
-            running.store(fields, lane);
+            running::store(running, fields, lane);
         });
     }
 }

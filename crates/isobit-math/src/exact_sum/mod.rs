@@ -3,6 +3,7 @@
 
 mod moments;
 mod rounding;
+pub mod running;
 mod wide;
 
 pub use moments::Moments;

@@ -3,17 +3,27 @@
 //! Where the bound leaves only one possible rounding, that is the correctly rounded result. Where
 //! it does not, the lane says [`UNSETTLED`] and the caller asks an exact accumulator.
 
-use isobit_math::exact_sum::{Moments, Precision, Statistic, Wide};
-use isobit_math::{Float, Int, Mask, Pair};
-use isobit_simd::Simd;
+use super::{Moments, Precision, Statistic, Wide};
+use crate::{Float, Int, Lanes, Mask, Pair};
 
-use super::extraction::SMALL_PRODUCT;
+/// `2^-960`. Below it, the rounding error of a product may not be a float.
+pub const SMALL_PRODUCT: f64 = two_to(-960);
 
 /// The encoding, a NaN that no result has, of a result that the bound does not settle.
 pub const UNSETTLED: i64 = -1;
 
 /// The number of floats in one lane's state.
 pub const FIELDS: usize = 11;
+
+/// Whether a statistic changes this field from 0.
+pub const fn uses_field(statistic: Statistic, field: usize) -> bool {
+    match field {
+        0..4 => statistic.needs_sum(),
+        4..8 => statistic.needs_squares(),
+        8 => !matches!(statistic, Statistic::Dot),
+        _ => statistic.needs_sum() && statistic.needs_squares(),
+    }
+}
 
 const fn two_to(exponent: i64) -> f64 {
     f64::from_bits(((1023 + exponent) as u64) << 52)
@@ -22,14 +32,14 @@ const fn two_to(exponent: i64) -> f64 {
 /// A sum that is `hi + lo + tail`, give or take `2^-52 * lost`. Also `|tail| <= lost`, so it is
 /// exactly `hi + lo` while `lost` is 0. Overflow and infinite terms make it NaN.
 #[derive(Clone, Copy)]
-struct Sum<D: Simd> {
+struct Sum<D: Lanes> {
     hi: Float<D>,
     lo: Float<D>,
     tail: Float<D>,
     lost: Float<D>,
 }
 
-impl<D: Simd> Sum<D> {
+impl<D: Lanes> Sum<D> {
     #[inline(always)]
     fn add(&mut self, x: Float<D>) {
         let top = Pair::sum(self.hi, x);
@@ -40,8 +50,30 @@ impl<D: Simd> Sum<D> {
     #[inline(always)]
     fn add_small(&mut self, x: Float<D>) {
         let next = Pair::sum(self.lo, x);
-        (self.lo, self.tail) = (next.hi, self.tail + next.lo);
+        self.lo = next.hi;
+        self.add_to_tail(next.lo);
+    }
+
+    #[inline(always)]
+    fn add_to_tail(&mut self, x: Float<D>) {
+        self.tail = self.tail + x;
         self.lost = self.lost + self.tail.abs();
+    }
+
+    /// [`Sum::add`] without the middle part.
+    #[inline(always)]
+    fn add_narrow(&mut self, x: Float<D>) {
+        let top = Pair::sum(self.hi, x);
+        self.hi = top.hi;
+        self.add_to_tail(top.lo);
+    }
+
+    #[inline(always)]
+    fn merge(&mut self, other: Self) {
+        self.add(other.hi);
+        self.add_small(other.lo);
+        self.add_to_tail(other.tail);
+        self.lost = self.lost + other.lost;
     }
 
     #[inline(always)]
@@ -91,9 +123,9 @@ pub fn seed(moments: &Moments, statistic: Statistic) -> [f64; FIELDS] {
     fields
 }
 
-/// The state of each lane. All fields 0 is the state before any term.
+/// The state of each lane, in f64. All fields 0 is the state before any term.
 #[derive(Clone, Copy)]
-pub struct Running<D: Simd> {
+pub struct Running<D: Lanes> {
     sum: Sum<D>,
     squares: Sum<D>,
     /// The number of NaN terms, which the sums leave out.
@@ -103,27 +135,21 @@ pub struct Running<D: Simd> {
     run: Float<D>,
 }
 
-impl<D: Simd> Running<D> {
-    /// The lanes from `lane` on, of fields that are kept in memory.
+impl<D: Lanes> Running<D> {
+    /// The state with these fields: four for the sum, four for the squares, the number of NaN, the
+    /// last term, and the length of its run.
     #[inline(always)]
-    pub fn load<const N: usize>(fields: &[[f64; N]; FIELDS], lane: usize) -> Self {
-        let mut f = [Float::from(0.0); FIELDS];
-        for i in 0..FIELDS {
-            f[i] = D::load_float(&fields[i][lane..]);
-        }
+    pub fn from_fields(f: [Float<D>; FIELDS]) -> Self {
         let sum = Sum { hi: f[0], lo: f[1], tail: f[2], lost: f[3] };
         let squares = Sum { hi: f[4], lo: f[5], tail: f[6], lost: f[7] };
         Self { sum, squares, nans: f[8], last: f[9], run: f[10] }
     }
 
-    /// The inverse of [`Running::load`].
+    /// The inverse of [`Running::from_fields`].
     #[inline(always)]
-    pub fn store<const N: usize>(self, fields: &mut [[f64; N]; FIELDS], lane: usize) {
+    pub fn fields(self) -> [Float<D>; FIELDS] {
         let Self { sum: s, squares: q, nans, last, run } = self;
-        let f = [s.hi, s.lo, s.tail, s.lost, q.hi, q.lo, q.tail, q.lost, nans, last, run];
-        for i in 0..FIELDS {
-            D::store(&mut fields[i][lane..], f[i].bits());
-        }
+        [s.hi, s.lo, s.tail, s.lost, q.hi, q.lo, q.tail, q.lost, nans, last, run]
     }
 
     /// Adds a term: `x`, or for a dot product `x * y`.
@@ -132,24 +158,63 @@ impl<D: Simd> Running<D> {
         if statistic == Statistic::Dot {
             return self.sum.add_product(x, y);
         }
-        let nan = x.is_nan();
-        if statistic.needs_squares() {
-            self.run = nan.select(self.run, x.eq(self.last).select(self.run + 1.0, 1.0));
-            self.last = nan.select(self.last, x);
+        self.extend_run(statistic, x);
+        self.change(statistic, x, 1.0);
+    }
+
+    /// [`Running::push`] for values of f32, at half the cost and to about 100 bits.
+    #[inline(always)]
+    pub fn push_narrow(&mut self, statistic: Statistic, x: Float<D>, y: Float<D>) {
+        if statistic == Statistic::Dot {
+            return self.sum.add_narrow(x * y);
         }
-        self.change(statistic, nan, x, 1.0);
+        self.extend_run(statistic, x);
+        let x = self.without_nan(x, 1.0);
+        if statistic.needs_sum() {
+            self.sum.add_narrow(x);
+        }
+        if statistic.needs_squares() {
+            self.squares.add_narrow(x * x);
+        }
     }
 
     /// Takes away a term that was added.
     #[inline(always)]
     pub fn pop(&mut self, statistic: Statistic, x: Float<D>) {
-        self.change(statistic, x.is_nan(), x, -1.0);
+        self.change(statistic, x, -1.0);
+    }
+
+    /// Adds all the terms of `other`. Afterwards none may be taken away.
+    #[inline(always)]
+    pub fn merge(&mut self, other: Self) {
+        self.sum.merge(other.sum);
+        self.squares.merge(other.squares);
+        self.nans = self.nans + other.nans;
+        let joins: Mask<D> = other.run.eq(0.0) | other.last.eq(self.last);
+        self.run = joins.select(self.run + other.run, other.run);
+        self.last = joins.select(self.last, other.last);
     }
 
     #[inline(always)]
-    fn change(&mut self, statistic: Statistic, nan: Mask<D>, x: Float<D>, sign: f64) {
+    fn extend_run(&mut self, statistic: Statistic, x: Float<D>) {
+        if statistic.needs_sum() && statistic.needs_squares() {
+            let nan = x.is_nan();
+            self.run = nan.select(self.run, x.eq(self.last).select(self.run + 1.0, 1.0));
+            self.last = nan.select(self.last, x);
+        }
+    }
+
+    /// `x`, or 0 in the place of a NaN, which is counted.
+    #[inline(always)]
+    fn without_nan(&mut self, x: Float<D>, sign: f64) -> Float<D> {
+        let nan = x.is_nan();
         self.nans = nan.select(self.nans + sign, self.nans);
-        let x = nan.select(0.0, x);
+        nan.select(0.0, x)
+    }
+
+    #[inline(always)]
+    fn change(&mut self, statistic: Statistic, x: Float<D>, sign: f64) {
+        let x = self.without_nan(x, sign);
         let signed = if sign < 0.0 { -x } else { x };
         if statistic.needs_sum() {
             self.sum.add(signed);
@@ -166,7 +231,7 @@ impl<D: Simd> Running<D> {
         statistic: Statistic,
         precision: Precision,
         skip_nan: bool,
-        count: f64,
+        count: Float<D>,
     ) -> Int<D> {
         let n = count - self.nans;
         let (mut undefined, constant) =
@@ -185,8 +250,8 @@ impl<D: Simd> Running<D> {
                 (Pair::new(hi, lo), too_small(sum.hi, bound))
             }
             Statistic::Norm => {
-                zero = constant & self.last.eq(0.0);
                 let (squares, bound) = self.squares.estimate();
+                zero = squares.hi.eq(0.0) & bound.eq(0.0);
                 root(squares, too_small(squares.hi, bound))
             }
             Statistic::Variance(ddof) | Statistic::Deviation(ddof) => {
@@ -227,20 +292,20 @@ impl<D: Simd> Running<D> {
 
 /// `bound`, or infinity where `value` is so small that error terms may have underflowed.
 #[inline(always)]
-fn too_small<D: Simd>(value: Float<D>, bound: Float<D>) -> Float<D> {
+fn too_small<D: Lanes>(value: Float<D>, bound: Float<D>) -> Float<D> {
     value.abs().lt(two_to(-700)).select(f64::INFINITY, bound)
 }
 
 /// The square root and its bound, from `|sqrt(a) - sqrt(b)| <= |a - b| / sqrt(a)`.
 #[inline(always)]
-fn root<D: Simd>(value: Pair<D>, bound: Float<D>) -> (Pair<D>, Float<D>) {
+fn root<D: Lanes>(value: Pair<D>, bound: Float<D>) -> (Pair<D>, Float<D>) {
     let root = value.sqrt();
     (root, root.hi.fma(two_to(-98), bound / root.hi))
 }
 
 /// The rounding that everything within `bound` of `value` has, unless it is 0 or there are two.
 #[inline(always)]
-fn rounded<D: Simd>(value: Pair<D>, bound: Float<D>, precision: Precision) -> Int<D> {
+fn rounded<D: Lanes>(value: Pair<D>, bound: Float<D>, precision: Precision) -> Int<D> {
     let (above, below) = if precision == Precision::Double {
         let margin = widened(bound, value.lo);
         (value.hi + (value.lo + margin), value.hi + (value.lo - margin))
@@ -255,48 +320,15 @@ fn rounded<D: Simd>(value: Pair<D>, bound: Float<D>, precision: Precision) -> In
 
 /// A bound that survives its own rounding errors, and that of being added to `x`.
 #[inline(always)]
-fn widened<D: Simd>(bound: Float<D>, x: Float<D>) -> Float<D> {
+fn widened<D: Lanes>(bound: Float<D>, x: Float<D>) -> Float<D> {
     bound.eq(0.0).select(0.0, x.abs().fma(two_to(-51), bound + bound))
 }
 
 /// `x` rounded to fewer bits, by adding a number whose last place is theirs.
 #[inline(always)]
-fn narrowed<D: Simd>(x: Float<D>, precision: Precision) -> Float<D> {
+fn narrowed<D: Lanes>(x: Float<D>, precision: Precision) -> Float<D> {
     let binade = (x.bits() & Float::<D>::INFINITY_BITS).as_float();
     let shifter = binade.at_least(two_to((1 - precision.max_exponent()).into()))
         * (1.5 * two_to((52 - precision.mantissa()).into()));
     (x + shifter) - shifter
 }
-
-/// Evaluates `$body` with `$name` a constant statistic, so that each compiles to its own loop.
-macro_rules! for_statistic {
-    ($statistic:expr, $name:ident => $body:expr) => {
-        match $statistic {
-            Statistic::Sum => {
-                let $name = Statistic::Sum;
-                $body
-            }
-            Statistic::Dot => {
-                let $name = Statistic::Dot;
-                $body
-            }
-            Statistic::Mean => {
-                let $name = Statistic::Mean;
-                $body
-            }
-            Statistic::Norm => {
-                let $name = Statistic::Norm;
-                $body
-            }
-            Statistic::Variance(ddof) => {
-                let $name = Statistic::Variance(ddof);
-                $body
-            }
-            Statistic::Deviation(ddof) => {
-                let $name = Statistic::Deviation(ddof);
-                $body
-            }
-        }
-    };
-}
-pub(crate) use for_statistic;
