@@ -151,6 +151,7 @@ impl Assembler {
                 uniform,
             ),
             StepKind::Convert(from, to, _) => self.convert(from, to, operands[0], uniform),
+            StepKind::Control(..) => unreachable!("code with control steps is a lane program"),
         }
     }
 

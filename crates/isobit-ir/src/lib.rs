@@ -4,12 +4,15 @@
 //! 2. [`Graph`]: the program applied to described inputs. NumPy's types and rules are lowered here,
 //!    to operations on 32- and 64-bit words. Constants are folded and repeats shared.
 //! 3. [`Plan`]: the graph cut into fused stages, each with its code and its layouts.
+//!
+//! A graph can also be written in Rust, with loops and branches: see [`lane`].
 
 mod dtype;
 mod error;
 mod fold;
 mod functions;
 pub mod graph;
+pub mod lane;
 pub mod plan;
 mod scalar;
 mod syntax;

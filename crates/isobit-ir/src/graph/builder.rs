@@ -118,6 +118,14 @@ impl Builder {
         })
     }
 
+    /// Adds a node of `lanes` words that keeps its place in the order, and is never shared.
+    pub fn append(&self, kind: NodeKind, double: bool, lanes: u64) -> Id {
+        self.values.borrow_mut().push(None);
+        let (mut nodes, shape) = (self.nodes.borrow_mut(), Shape::from_slice(&[lanes]));
+        nodes.push(Node { kind, double, shape, host: false, costly: true });
+        nodes.len() - 1
+    }
+
     /// The low bits of `word`.
     pub fn constant(&self, word: u64, double: bool) -> Id {
         let word = if double { word } else { word & u64::from(u32::MAX) };

@@ -6,6 +6,7 @@
 mod build;
 mod builder;
 mod cast;
+mod control;
 mod real;
 mod value;
 mod view;
@@ -13,6 +14,7 @@ mod view;
 use std::collections::BTreeSet;
 
 pub(crate) use builder::{Builder, broadcast};
+pub use control::Control;
 use isobit_layout::{Layout, Shape};
 use isobit_math::Number;
 use isobit_math::op::{MAX_OPERANDS, Op};
@@ -90,6 +92,8 @@ pub enum NodeKind {
     Convert(Number, Number, Id),
     /// The same values in a larger shape.
     Broadcast(Id),
+    /// A step of a [lane program](crate::lane): its operands, then the control node before it, if any.
+    Control(Control, Vec<Id>),
 }
 
 /// An array of words that is computed element by element.
@@ -191,6 +195,7 @@ impl NodeKind {
     pub fn operands(&self) -> &[Id] {
         match self {
             Self::Op(_, operands) => operands,
+            Self::Control(_, operands) => operands,
             Self::Convert(.., id) | Self::Gather(.., id) | Self::Broadcast(id) => {
                 std::slice::from_ref(id)
             }
@@ -203,6 +208,7 @@ impl NodeKind {
         let mut kind = self.clone();
         match &mut kind {
             Self::Op(_, operands) => operands.iter_mut().for_each(|id| *id = change(*id)),
+            Self::Control(_, operands) => operands.iter_mut().for_each(|id| *id = change(*id)),
             Self::Convert(.., id) | Self::Gather(.., id) | Self::Broadcast(id) => *id = change(*id),
             _ => {}
         }
@@ -230,7 +236,9 @@ impl NodeKind {
             Self::Op(op, ids) => op
                 .evaluate(double, std::array::from_fn(|i| ids.get(i).map_or(0, |&id| operand(id)))),
             Self::Convert(from, to, id) => from.convert(*to, operand(*id)),
-            Self::Load(_) | Self::Gather(..) | Self::Broadcast(_) => return None,
+            Self::Load(_) | Self::Gather(..) | Self::Broadcast(_) | Self::Control(..) => {
+                return None;
+            }
         })
     }
 }

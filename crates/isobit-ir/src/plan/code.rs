@@ -1,8 +1,13 @@
-//! The straight-line code of one stage. It holds no size, address or scalar input.
+//! The code of one stage. It holds no size, address or scalar input.
 
 use isobit_math::Number;
 use isobit_math::op::{Class, MAX_OPERANDS, Op};
 use smallvec::SmallVec;
+
+use crate::graph::Control;
+
+/// The turns that a loop is taken to make if its count is not a constant.
+const USUAL_TURNS: u64 = 64;
 
 /// Steps, each after those that it uses, and which of them are the results.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -37,13 +42,15 @@ pub enum StepKind {
     Op(Op, SmallVec<[usize; MAX_OPERANDS]>),
     /// A conversion.
     Convert(Number, Number, usize),
+    /// A step of a lane program. Only a map has them.
+    Control(Control, SmallVec<[usize; MAX_OPERANDS]>),
 }
 
 impl StepKind {
     /// The steps that it uses.
     pub fn operands(&self) -> &[usize] {
         match self {
-            Self::Op(_, operands) => operands,
+            Self::Op(_, operands) | Self::Control(_, operands) => operands,
             Self::Convert(.., step) | Self::Gather(_, step) => std::slice::from_ref(step),
             _ => &[],
         }
@@ -51,6 +58,11 @@ impl StepKind {
 }
 
 impl Code {
+    /// Whether it has control steps, so that the order of its steps matters.
+    pub fn has_control(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.kind, StepKind::Control(..)))
+    }
+
     /// Roughly the machine operations at one place.
     pub fn cost(&self) -> u64 {
         let cost = |step: &Step| match step.kind {
@@ -59,6 +71,22 @@ impl Code {
             StepKind::Op(Op::Divide | Op::Recip | Op::Sqrt, _) | StepKind::Gather(..) => 10,
             _ => 2,
         } << u32::from(step.double);
-        self.steps.iter().map(cost).sum()
+        let (mut total, mut turns, mut outer) = (0_u64, 1_u64, Vec::new());
+        for step in &self.steps {
+            total = total.saturating_add(turns.saturating_mul(cost(step)));
+            match &step.kind {
+                StepKind::Control(Control::If, _) => outer.push(turns),
+                StepKind::Control(Control::Loop, count) => {
+                    outer.push(turns);
+                    turns = turns.saturating_mul(match self.steps[count[0]].kind {
+                        StepKind::Constant(count) => (count as i64).max(0) as u64,
+                        _ => USUAL_TURNS,
+                    });
+                }
+                StepKind::Control(Control::End, _) => turns = outer.pop().unwrap_or(1),
+                _ => {}
+            }
+        }
+        total.min(1 << 32)
     }
 }

@@ -41,7 +41,7 @@ pub struct Stage {
     pub parameters: Vec<usize>,
     /// What the code's loads read.
     pub loads: Vec<Access>,
-    /// What the code's gathers read.
+    /// What the code's gathers read, and what its `Store` steps write.
     pub gathers: Vec<(Buffer, Number)>,
     /// Where the results go: one for each result of a map, else one for each fold.
     pub stores: Vec<Access>,

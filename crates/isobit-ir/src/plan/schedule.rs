@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use isobit_layout::{Layout, Shape};
+use isobit_math::Number;
 
 use super::order::Order;
 use super::{Code, Plan, Stage, Step, StepKind, Work};
 use crate::error::{Result, fail};
 use crate::graph::{
-    Buffer, Graph, Id, Node, NodeKind, Output, Reach, Source, View, reachable, word,
+    Buffer, Control, Graph, Id, Node, NodeKind, Output, Reach, Source, View, reachable, word,
 };
 use crate::{Fold, show_shape};
 
@@ -18,6 +19,8 @@ struct Scheduler<'a> {
     homes: HashMap<usize, Buffer>,
     /// The index of each host node in the plan's list.
     host: HashMap<Id, usize>,
+    /// The buffer and element of each output that `Store` steps fill, while its stage is made.
+    filled: HashMap<usize, (Buffer, Number)>,
     plan: Plan,
 }
 
@@ -30,9 +33,11 @@ impl Plan {
             Plan { stages: vec![], temporaries: vec![], scratch: 0, checks: vec![], host: vec![] };
         let extra = |(place, &index)| (index, Buffer::Input(graph.inputs.len() + place));
         let homes = supplied.iter().enumerate().map(extra).collect();
-        let mut scheduler = Scheduler { graph, homes, host: HashMap::new(), plan };
+        let mut scheduler =
+            Scheduler { graph, homes, host: HashMap::new(), filled: HashMap::new(), plan };
 
         let mut stores = BTreeMap::<Shape, Vec<(Id, View)>>::new();
+        let (mut filled, mut fills) = (HashMap::new(), Vec::new());
         for (index, &(output, layout)) in outputs.iter().enumerate() {
             let shape = layout.shape();
             if crate::graph::broadcast(&output.shape, &shape).as_ref() != Some(&shape) {
@@ -40,7 +45,15 @@ impl Plan {
                     (&output.name, show_shape(&output.shape), show_shape(&shape));
                 fail!(Shape, "`{name}` has shape {ours}, but the array for it has shape {theirs}");
             }
-            if !scheduler.computes_in_place(index, output, layout) {
+            let part = &graph.nodes[output.parts[0]];
+            if let NodeKind::Control(Control::Stored(table), _) = part.kind {
+                if shape != output.shape || !layout.is_row_major() {
+                    fail!(Shape, "the array for `{}` must be whole and in C order", output.name);
+                }
+                filled.insert(table, (Buffer::Output(index), output.dtype.in_memory()));
+                fills.push(output.parts[0]);
+                stores.entry(part.shape.clone()).or_default();
+            } else if !scheduler.computes_in_place(index, output, layout) {
                 let views = View::parts(Buffer::Output(index), output.dtype, layout)?;
                 stores.entry(shape).or_default().extend(output.parts.iter().copied().zip(views));
             }
@@ -48,7 +61,9 @@ impl Plan {
         let roots: Vec<_> = outputs.iter().flat_map(|(output, _)| output.parts.clone()).collect();
         scheduler.temporaries(&roots, supplied)?;
         for (shape, stores) in stores {
-            scheduler.map(&shape, stores)?;
+            let fills_here = fills.first().is_some_and(|&id| graph.nodes[id].shape == shape);
+            scheduler.filled = if fills_here { filled.clone() } else { HashMap::new() };
+            scheduler.map(&shape, stores, if fills_here { &fills } else { &[] })?;
         }
         Ok(scheduler.plan)
     }
@@ -156,6 +171,7 @@ impl Scheduler<'_> {
                         self.map(
                             &layout.shape(),
                             vec![(id, View { buffer, element, offset, layout })],
+                            &[],
                         )?;
                     }
                 }
@@ -186,10 +202,14 @@ impl Scheduler<'_> {
         self.stage(work, domain, Order::new(domain.len(), &along), &results, &stores)
     }
 
-    fn map(&mut self, shape: &[u64], stores: Vec<(Id, View)>) -> Result<()> {
-        let (results, stores): (Vec<_>, Vec<_>) = stores.into_iter().unzip();
+    /// Adds a stage that stores nodes, and runs the `Store` steps behind `fills`.
+    fn map(&mut self, shape: &[u64], stores: Vec<(Id, View)>, fills: &[Id]) -> Result<()> {
+        let (mut results, stores): (Vec<_>, Vec<_>) = stores.into_iter().unzip();
+        results.extend(fills);
         let mut order = Order::new(shape.len(), &(0..shape.len()).collect::<Vec<_>>());
-        order.follow(&stores[0].layout);
+        if let Some(first) = stores.first() {
+            order.follow(&first.layout);
+        }
         self.stage(Work::Map, shape, order, &results, &stores)
     }
 
@@ -233,6 +253,19 @@ impl Scheduler<'_> {
                 &NodeKind::Convert(from, to, operand) => {
                     StepKind::Convert(from, to, steps[&operand])
                 }
+                NodeKind::Control(Control::Stored(_), _) => continue,
+                NodeKind::Control(control, operands) if *control != Control::Result => {
+                    let operands = operands[..control.operands()].iter().map(|id| steps[id]);
+                    let control = match control {
+                        Control::Store(table) => {
+                            let Some(target) = self.filled.get(table) else { continue };
+                            let listed = gathers.iter().position(|other| other == target);
+                            Control::Store(listed.unwrap_or_else(|| pushed(&mut gathers, *target)))
+                        }
+                        other => *other,
+                    };
+                    StepKind::Control(control, operands.collect())
+                }
                 other => {
                     steps.insert(id, steps[&other.operands()[0]]);
                     continue;
@@ -240,7 +273,10 @@ impl Scheduler<'_> {
             };
             steps.insert(id, pushed(&mut code.steps, Step { kind, double: *double }));
         }
-        code.results = results.iter().map(|id| steps[id]).collect();
+        code.results = results.iter().filter_map(|id| steps.get(id).copied()).collect();
+        if stores.is_empty() && !code.has_control() {
+            return Ok(());
+        }
 
         let any_order = |fold: &Fold| !matches!(fold, Fold::Product | Fold::ArgMax);
         if let (Work::Reduce(folds), Some(first)) = (&work, loads.first())

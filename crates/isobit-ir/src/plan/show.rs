@@ -52,6 +52,9 @@ impl Stage {
                     write!(text, "{}[v{at}]", name(self.gathers[*index].0))
                 }
                 StepKind::Op(op, operands) => write!(text, "{}({})", op.row().name, list(operands)),
+                StepKind::Control(control, operands) => {
+                    write!(text, "{control:?}({})", list(operands))
+                }
                 StepKind::Convert(from, to, step) => {
                     write!(text, "v{step} from {from:?} to {to:?}")
                 }

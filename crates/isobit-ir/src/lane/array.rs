@@ -1,0 +1,106 @@
+//! Arrays that each lane has to itself.
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+
+use super::{Int, Value, Word, repeat, trace};
+use crate::graph::Control;
+
+/// The greatest length of an [`Array`] in a graph.
+pub const MAX_ARRAY: usize = 1 << 15;
+
+/// An array in each lane, read and written at computed indices. An index is clamped to its range.
+///
+/// It is fastest where all lanes use the same index, such as a loop's turn. A table that is the same
+/// in every lane belongs in a [`Column`](super::Column).
+#[derive(Debug)]
+pub struct Array<T> {
+    storage: Storage,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+#[derive(Debug)]
+enum Storage {
+    Plain(Vec<Cell<Word>>),
+    Traced(Word),
+}
+
+impl<T: Value> Array<T> {
+    /// `len` copies of `fill`.
+    pub fn new(len: usize, fill: T) -> Self {
+        Self::from_fn(len, |_| fill)
+    }
+
+    /// The values of `element` at `0..len`, computed in a loop. The length is at least 1.
+    pub fn from_fn(len: usize, mut element: impl FnMut(Int) -> T) -> Self {
+        let array = Self::blank(len.max(1));
+        repeat(array.len, (), |index, ()| array.set(index, element(index)));
+        array
+    }
+
+    /// These values; if there are none, one zero. In a graph each takes a step.
+    pub fn from_slice(values: &[T]) -> Self {
+        if values.is_empty() {
+            return Self::new(1, T::from_word(Word::new(0)));
+        }
+        let array = Self::blank(values.len());
+        values.iter().enumerate().for_each(|(index, &value)| array.set(index, value));
+        array
+    }
+
+    fn blank(len: usize) -> Self {
+        let storage = if trace::is_recording() {
+            if len > MAX_ARRAY {
+                trace::fault(format!("a lane's array has {len} elements; the most is {MAX_ARRAY}"));
+            }
+            Storage::Traced(trace::control(Control::Array(len), &[]))
+        } else {
+            Storage::Plain(vec![Cell::new(Word::new(0)); len])
+        };
+        Self { storage, len, element: PhantomData }
+    }
+
+    /// The number of elements.
+    pub fn size(&self) -> usize {
+        self.len
+    }
+
+    /// The element at `index`.
+    #[inline]
+    pub fn get(&self, index: impl Into<Int>) -> T {
+        let index = index.into().clamp(0, self.len - 1);
+        T::from_word(match (&self.storage, index.known()) {
+            (Storage::Plain(cells), Some(index)) => cells[index as usize].get(),
+            (Storage::Plain(_), None) => outside(),
+            (&Storage::Traced(array), _) => trace::control(Control::Read, &[array, index.0]),
+        })
+    }
+
+    /// Changes the element at `index`.
+    #[inline]
+    pub fn set(&self, index: impl Into<Int>, value: T) {
+        let index = index.into().clamp(0, self.len - 1);
+        match (&self.storage, index.known()) {
+            (Storage::Plain(cells), Some(index)) if !trace::is_recording() => {
+                cells[index as usize].set(value.word());
+            }
+            (Storage::Plain(cells), _) => {
+                let lost = outside();
+                cells.iter().for_each(|cell| cell.set(lost));
+            }
+            (&Storage::Traced(array), _) => {
+                trace::control(Control::Write, &[array, index.0, value.word()]);
+            }
+        }
+    }
+}
+
+/// What comes of plain memory where a graph's is needed.
+#[cold]
+pub(super) fn outside() -> Word {
+    trace::record(|trace| {
+        trace.fault("an array or accumulator is used in a graph, but was made outside it");
+        Word::LOST
+    })
+}

@@ -1,0 +1,175 @@
+//! From a trace to nodes of a graph.
+//!
+//! A stage computes its nodes in the order of their ids, and each control node uses the one before
+//! it. So code with loops or branches is written out in order, with nothing shared.
+
+use std::collections::HashMap;
+
+use isobit_layout::{Layout, Shape};
+use isobit_math::Number;
+
+use super::Word;
+use super::column::Place;
+use super::trace::{Kind, Step, Trace};
+use crate::DType;
+use crate::error::{Result, fail};
+use crate::graph::{Buffer, Control, Graph, Id, NodeKind, Output, View};
+
+/// What an output holds.
+pub enum Wanted {
+    /// A word for each lane.
+    Lanes(Word),
+    /// So many rows, which `Store`s fill.
+    Rows(u64),
+}
+
+impl Trace {
+    pub fn finish(mut self, lanes: u64, wanted: Vec<(String, DType, Wanted)>) -> Result<Graph> {
+        let word = |output: &(_, _, Wanted)| match output.2 {
+            Wanted::Lanes(word) => word,
+            Wanted::Rows(_) => Word::new(0),
+        };
+        let (ids, last) = self.lower(lanes, &wanted.iter().map(word).collect::<Vec<_>>(), true)?;
+        let mut outputs = Vec::new();
+        for ((name, dtype, wanted), id) in wanted.into_iter().zip(ids) {
+            let (shape, part) = match wanted {
+                Wanted::Lanes(_) if dtype.size() == 8 => (vec![lanes], id),
+                Wanted::Lanes(_) => (vec![lanes], self.graph.convert(Number::U64, Number::U32, id)),
+                Wanted::Rows(rows) => {
+                    let kind =
+                        NodeKind::Control(Control::Stored(outputs.len()), vec![last.unwrap_or(id)]);
+                    (vec![rows, lanes], self.graph.append(kind, true, lanes))
+                }
+            };
+            Layout::row_major(&shape)?;
+            outputs.push(Output { name, dtype, shape: shape.into(), parts: [part][..].into() });
+        }
+        Ok(Graph {
+            nodes: self.graph.nodes.take(),
+            temporaries: self.graph.temporaries.take(),
+            inputs: self.graph.inputs,
+            outputs,
+            checks: Vec::new(),
+            pins_floats: false,
+        })
+    }
+
+    /// The nodes of `words` at `lanes` lanes, and the last control node that they need. The
+    /// program's stores are among those if `stores`.
+    pub fn lower(
+        &mut self,
+        lanes: u64,
+        words: &[Word],
+        stores: bool,
+    ) -> Result<(Vec<Id>, Option<Id>)> {
+        let results: Vec<_> = words.iter().map(|&word| self.step(word)).collect();
+        if let Some(error) = &self.error {
+            return Err(error.clone());
+        }
+        if results.iter().any(|&step| self.steps[step].block != 0) {
+            fail!(Value, "a value inside a loop or branch cannot be folded across lanes");
+        }
+        let is_store =
+            |&step: &usize| matches!(self.steps[step].kind, Kind::Control(Control::Store(_)));
+        let mut roots = results.clone();
+        roots.extend((0..if stores { self.steps.len() } else { 0 }).filter(is_store));
+        let needed = self.needed(roots, lanes);
+        let order = self.blocks[0].steps.iter().copied().filter(|&step| needed[step]);
+        let ordered = order.clone().any(|step| matches!(self.steps[step].kind, Kind::Control(_)));
+
+        let mut writer = Writer { trace: self, lanes, ordered, ids: HashMap::new(), last: None };
+        for step in order {
+            let id = writer.step(&self.steps[step])?;
+            writer.ids.insert(step, id);
+        }
+        let result = |step: &usize| match (writer.ids[step], writer.last) {
+            (id, None) => id,
+            (id, Some(last)) => {
+                writer.add(NodeKind::Control(Control::Result, vec![id, last]), true)
+            }
+        };
+        Ok((results.iter().map(result).collect(), writer.last))
+    }
+
+    /// Whether each step is needed for `roots`.
+    fn needed(&self, mut roots: Vec<usize>, lanes: u64) -> Vec<bool> {
+        let mut needed = vec![false; self.steps.len()];
+        while let Some(index) = roots.pop() {
+            let step = &self.steps[index];
+            if std::mem::replace(&mut needed[index], true) || is_load(step.kind, lanes) {
+                continue;
+            }
+            roots.extend(step.operands.iter().chain(&step.attached));
+            let block = &self.blocks[step.block];
+            roots.extend(block.head.into_iter().chain(self.blocks[block.outer].head));
+        }
+        needed
+    }
+}
+
+/// Whether this is a strided read that stays inside its column.
+fn is_load(kind: Kind, lanes: u64) -> bool {
+    let Kind::Strided { place, first, stride } = kind else { return false };
+    let last = i128::from(first) + i128::from(stride) * i128::from(lanes.saturating_sub(1));
+    [first.into(), last].iter().all(|index| (0..i128::from(place.len)).contains(index))
+}
+
+struct Writer<'a> {
+    trace: &'a Trace,
+    lanes: u64,
+    /// Whether the code has control steps.
+    ordered: bool,
+    ids: HashMap<usize, Id>,
+    last: Option<Id>,
+}
+
+impl Writer<'_> {
+    fn add(&self, kind: NodeKind, double: bool) -> Id {
+        let graph = &self.trace.graph;
+        let on_host = matches!(kind, NodeKind::Op(..) | NodeKind::Convert(..))
+            && kind.operands().iter().all(|&id| graph.nodes.borrow()[id].host);
+        match self.ordered && !on_host {
+            true => graph.append(kind, double, self.lanes),
+            false => graph.add(kind, double, Shape::new()),
+        }
+    }
+
+    /// A loaded element as 64 bits.
+    fn widened(&self, id: Id, element: Number) -> Id {
+        let from = if element.is_signed() { Number::I32 } else { Number::U32 };
+        if element.size() == 8 {
+            id
+        } else {
+            self.add(NodeKind::Convert(from, Number::I64, id), true)
+        }
+    }
+
+    fn load(&self, buffer: Buffer, element: Number, offset: i64, stride: i64) -> Result<Id> {
+        let layout = Layout::strided(&[self.lanes], &[stride])?;
+        Ok(self.widened(self.trace.graph.load(View { buffer, element, offset, layout }), element))
+    }
+
+    fn step(&mut self, step: &Step) -> Result<Id> {
+        let operands = step.operands.iter().map(|operand| self.ids[operand]);
+        let first = || self.ids[&step.operands[0]];
+        Ok(match step.kind {
+            Kind::Node(id) => id,
+            Kind::Lane => self.load(Buffer::Offsets, Number::U64, 0, 1)?,
+            Kind::Strided { place, first, stride } if is_load(step.kind, self.lanes) => {
+                self.load(place.buffer, place.element, first, stride)?
+            }
+            Kind::Strided { .. } | Kind::Final => first(),
+            Kind::Gather(Place { buffer, element, .. }) => {
+                let id = self.add(NodeKind::Gather(buffer, element, first()), element.size() == 8);
+                self.widened(id, element)
+            }
+            Kind::Op(op) => self.add(NodeKind::Op(op, operands.collect()), true),
+            Kind::Convert(from, to) => self.add(NodeKind::Convert(from, to, first()), true),
+            Kind::Control(control) => {
+                let id =
+                    self.add(NodeKind::Control(control, operands.chain(self.last).collect()), true);
+                *self.last.insert(id)
+            }
+        })
+    }
+}
