@@ -5,6 +5,7 @@
 //! elements that stay in the first-level cache. Nothing is compiled at run time.
 
 pub mod fold;
+mod lanes;
 mod memory;
 mod pairing;
 mod program;

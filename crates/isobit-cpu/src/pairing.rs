@@ -1,23 +1,33 @@
 //! Joining neighbouring cheap steps, so that a tile is passed over less often. Each keeps its rounding.
 
-use isobit_ir::plan::{Code, StepKind};
+use isobit_ir::plan::{Code, Step, StepKind};
 use isobit_math::op::Op;
 
 /// The steps of `code`, with `None` for each that has become part of another.
 ///
-/// A step that is the same at every place (`uniform`) is computed once, and is left alone.
+/// A step that is the same at every place (`uniform`) is computed once, and is left alone. No step
+/// is moved past a control step.
 pub fn paired(code: &Code, uniform: &[bool]) -> Vec<Option<StepKind>> {
     let mut uses = vec![0_u32; code.steps.len()];
     let operands = code.steps.iter().flat_map(|step| step.kind.operands());
     operands.chain(&code.results).for_each(|&step| uses[step] += 1);
     let mut steps: Vec<_> = code.steps.iter().map(|step| Some(step.kind.clone())).collect();
+    let mut controls = 0;
+    let count = |step: &Step| {
+        controls += usize::from(matches!(step.kind, StepKind::Control(..)));
+        controls
+    };
+    let stretch: Vec<_> = code.steps.iter().map(count).collect();
     // From the end, so that the longest pattern gets its steps first.
     for index in (0..steps.len()).rev() {
         let Some(StepKind::Op(op, operands)) = &steps[index] else { continue };
         let &[a, b] = &operands[..] else { continue };
         let inner = |step: usize, wanted: Op| match &steps[step] {
             Some(StepKind::Op(op, operands))
-                if *op == wanted && uses[step] == 1 && !uniform[step] =>
+                if *op == wanted
+                    && uses[step] == 1
+                    && !uniform[step]
+                    && stretch[step] == stretch[index] =>
             {
                 Some([operands[0], operands[1]])
             }

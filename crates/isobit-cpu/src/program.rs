@@ -7,6 +7,7 @@ use isobit_math::op::{MAX_OPERANDS, Op};
 use isobit_simd::{GROUP, Isa, Routine};
 
 use crate::TILE;
+use crate::lanes::LaneProgram;
 use crate::pairing::paired;
 
 /// Where a register's elements are.
@@ -53,6 +54,8 @@ pub struct Program {
     pub body: Vec<Instruction>,
     /// The registers of the results; for a map, in the form in which they are stored.
     pub results: Vec<usize>,
+    /// What stands in the place of all the rest, if the code has control steps.
+    pub lanes: Option<LaneProgram>,
 }
 
 struct Assembler {
@@ -65,6 +68,9 @@ struct Assembler {
 impl Program {
     pub fn new(stage: &Stage, isa: Isa) -> Self {
         let code = &stage.code;
+        if code.has_control() {
+            return Self { lanes: Some(LaneProgram::new(stage, isa)), ..Self::default() };
+        }
         let mut uniform = Vec::with_capacity(code.steps.len());
         for step in &code.steps {
             uniform.push(match &step.kind {

@@ -6,7 +6,8 @@ use std::cell::Cell;
 use isobit_ir::graph::Buffer;
 use isobit_ir::plan::Access;
 use isobit_layout::{Layout, Run};
-use isobit_simd::{GROUP, Span};
+use isobit_math::Number;
+use isobit_simd::{GROUP, Isa, Kernel, Simd, Span};
 use smallvec::SmallVec;
 
 use crate::fold::Words;
@@ -54,6 +55,22 @@ impl<'a> Walk<'a> {
         Some((self.first + offset) as usize * self.size)
     }
 
+    /// Reads places of `buffer` from `start` into `tile`, and pads them to whole groups.
+    #[inline]
+    pub fn fill(&self, buffer: Buffer, start: u64, count: usize, tile: Span) {
+        if buffer == Buffer::Offsets {
+            let runs = self.layout.runs(start, count as u64);
+            let offsets =
+                runs.flat_map(|run| (0..run.len as i64).map(move |i| run.offset + i * run.stride));
+            offsets.enumerate().for_each(|(i, offset)| tile.set(i, self.first + offset));
+        } else {
+            self.transfer(start, count, tile, false);
+        }
+        // Spare lanes repeat an element, so they take no rare path that it does not.
+        let spare = count.next_multiple_of(GROUP) - count;
+        tile.copy_strided((count as i64, 1), tile, (0, 0), spare, self.size);
+    }
+
     /// Copies places from `start` into `tile`, or out of it if `store`.
     #[inline]
     pub fn transfer(&self, start: u64, count: usize, tile: Span, store: bool) {
@@ -72,6 +89,43 @@ impl<'a> Walk<'a> {
             done += len as i64;
         }
     }
+}
+
+/// Copies the elements of a buffer at `count` offsets into `out`.
+#[inline(never)]
+pub fn gather(
+    memory: &Memory,
+    (buffer, element): (Buffer, Number),
+    offsets: Span,
+    out: Span,
+    count: usize,
+) {
+    fn each<T: bytemuck::Pod>((from, origin): (Span, i64), offsets: Span, out: Span, count: usize) {
+        (0..count)
+            .for_each(|i| out.set(i, from.get::<T>((origin + offsets.get::<i64>(i)) as usize)));
+    }
+    let gather =
+        [each::<u8>, each::<u16>, each::<u32>, each::<u64>][element.size().ilog2() as usize];
+    gather(memory.locate(buffer, element.size()), offsets, out, count);
+}
+
+/// Whether any bit of these groups of 64-bit words is set.
+#[inline]
+pub fn any(isa: Isa, groups: Span) -> bool {
+    struct Any<'a>(&'a [u64]);
+    impl Kernel for Any<'_> {
+        type Output = bool;
+        #[inline(always)]
+        fn run<S: Simd, D: Simd>(self) -> bool {
+            let mut union = 0;
+            for word in self.0 {
+                union |= word;
+            }
+            union != 0
+        }
+    }
+    // SAFETY: the bytes are a register of this thread's, and the slice ends with this call.
+    isa.run(Any(bytemuck::cast_slice(unsafe { groups.as_slice() })))
 }
 
 /// One thread's evaluator.
@@ -147,25 +201,10 @@ impl<'a> Tiles<'a> {
         let operand = |i: usize| self.registers[instruction.operands[i]];
         match instruction.action {
             Action::Run(ref routine) => routine.run(operand, out, padded),
-            Action::Gather(index) => self.gather(index, operand(0), out, count),
+            Action::Gather(index) => {
+                gather(self.memory, self.stage.stage.gathers[index], operand(0), out, count)
+            }
         }
-    }
-
-    #[inline(never)]
-    fn gather(&self, index: usize, offsets: Span, out: Span, count: usize) {
-        fn each<T: bytemuck::Pod>(
-            (from, origin): (Span, i64),
-            offsets: Span,
-            out: Span,
-            count: usize,
-        ) {
-            (0..count)
-                .for_each(|i| out.set(i, from.get::<T>((origin + offsets.get::<i64>(i)) as usize)));
-        }
-        let (buffer, element) = self.stage.stage.gathers[index];
-        let gather =
-            [each::<u8>, each::<u16>, each::<u32>, each::<u64>][element.size().ilog2() as usize];
-        gather(self.memory.locate(buffer, element.size()), offsets, out, count);
     }
 
     /// Computes the results at `count` places from `start`, at most a tile, counted line after line.
@@ -203,15 +242,7 @@ impl<'a> Tiles<'a> {
                 walk.span.part(byte, count * walk.size)
             } else {
                 let tile = self.home(register);
-                if access.buffer == Buffer::Offsets {
-                    (0..count).for_each(|i| {
-                        tile.set(i, walk.first + walk.layout.offset(start + i as u64))
-                    });
-                } else {
-                    walk.transfer(start, count, tile, false);
-                }
-                // Spare lanes repeat an element, so they take no rare path that it does not.
-                tile.copy_strided((count as i64, 1), tile, (0, 0), padded - count, walk.size);
+                walk.fill(access.buffer, start, count, tile);
                 tile
             };
         }

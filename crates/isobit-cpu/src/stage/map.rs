@@ -20,6 +20,11 @@ impl CpuStage {
         places: Range<u64>,
         team: Team,
     ) -> Result<(), Interrupted> {
+        if let Some(lanes) = &self.program.lanes {
+            return team.share(memory, places, self.grain, |memory, pieces| {
+                lanes.run(self, memory, pieces)
+            });
+        }
         let stream = self.traffic > STREAMED || self.cpu.cramped;
         if places.end - places.start <= self.grain && !stream {
             Tiles::with(self, memory, |tiles| self.map_piece(tiles, memory, places, false));

@@ -123,7 +123,7 @@ impl CpuStage {
 
     /// The store with this index, place by place; for a reduction, line by line.
     #[inline]
-    fn store<'a>(&'a self, memory: &Memory<'a>, index: usize) -> Walk<'a> {
+    pub(crate) fn store<'a>(&'a self, memory: &Memory<'a>, index: usize) -> Walk<'a> {
         Walk::new(memory, &self.stage.stores[index], &self.by_lines[self.stage.loads.len() + index])
     }
 }

@@ -1,0 +1,411 @@
+//! From steps to instructions: masks for the blocks, and registers by liveness.
+
+use std::collections::HashMap;
+
+use isobit_ir::graph::{Control, word};
+use isobit_ir::plan::{Stage, StepKind};
+use isobit_math::Number;
+use isobit_math::exact_sum::Statistic;
+use isobit_math::op::Op;
+use isobit_simd::{GROUP, Isa, Routine};
+
+use super::flow::Flow;
+use super::instruction::{Index, Instruction, Label, Listing, Outcome, Register, Tile};
+use crate::pairing::paired;
+
+/// A block that has yet to end.
+struct Block {
+    head: usize,
+    /// Where a turn starts, if it is a loop.
+    top: Option<Label>,
+    /// The lanes that are in it, unless all are.
+    mask: Option<Register>,
+    /// The jumps to its end.
+    exits: Vec<Label>,
+}
+
+struct Assembler<'a> {
+    stage: &'a Stage,
+    isa: Isa,
+    flow: Flow,
+    listing: Listing,
+    last_use: Vec<usize>,
+    /// For each step: its tile, an array's first word, or an accumulator's number.
+    place: Vec<usize>,
+    /// The group of each scalar that a tile meets. It is refilled whenever the scalar changes.
+    groups: HashMap<usize, Register>,
+    blocks: Vec<Block>,
+    /// Tiles whose values are dead. The last is the likeliest to be in the cache.
+    free_tiles: Vec<Register>,
+    /// Dead arrays by their length, and dead accumulators.
+    free_memory: HashMap<Option<usize>, Vec<usize>>,
+}
+
+impl Listing {
+    /// The instructions for a tile of lanes or, if `single`, for one lane.
+    pub fn new(stage: &Stage, isa: Isa, single: bool) -> Self {
+        let (code, flow) = (&stage.code, Flow::new(stage, single));
+        let steps = paired(code, &flow.varies.iter().map(|varies| !varies).collect::<Vec<_>>());
+        let mut assembler = Assembler {
+            stage,
+            isa,
+            last_use: flow.last_uses(&steps, &code.results),
+            flow,
+            listing: Self::default(),
+            place: vec![0; steps.len()],
+            groups: HashMap::new(),
+            blocks: Vec::new(),
+            free_tiles: Vec::new(),
+            free_memory: HashMap::new(),
+        };
+        assembler.plan_groups(&steps, single);
+        let mut dying = vec![Vec::new(); steps.len()];
+        for (step, &last) in assembler.last_use.iter().enumerate() {
+            if let (Some(_), Some(list)) = (&steps[step], dying.get_mut(last)) {
+                list.push(step);
+            }
+        }
+        for (index, kind) in steps.iter().enumerate() {
+            kind.iter().for_each(|kind| assembler.step(index, kind));
+            dying[index].iter().for_each(|&step| assembler.release(step));
+        }
+        for (&result, store) in code.results.iter().zip(&stage.stores) {
+            let outcome = match single {
+                true => Outcome::Scalar(result),
+                false => Outcome::Register(assembler.result(result, store.element)),
+            };
+            assembler.listing.results.push(outcome);
+        }
+        assembler.listing
+    }
+}
+
+impl Assembler<'_> {
+    fn is_double(&self, step: usize) -> bool {
+        self.stage.code.steps[step].double
+    }
+
+    /// Gives a group to each scalar that is an operand of work on tiles.
+    fn plan_groups(&mut self, steps: &[Option<StepKind>], single: bool) {
+        let mut met = if single { Vec::new() } else { self.stage.code.results.clone() };
+        for (index, kind) in steps.iter().enumerate() {
+            let Some(kind) = kind else { continue };
+            let operands = kind.operands();
+            match kind {
+                StepKind::Control(Control::Read | Control::Write, _) if !single => {
+                    met.extend(&operands[2..]);
+                }
+                StepKind::Control(Control::Loop, _) if self.flow.varies[operands[0]] => {
+                    met.push(index)
+                }
+                StepKind::Control(Control::Assign, _) if self.flow.varies[operands[0]] => {
+                    met.push(operands[1]);
+                }
+                _ if self.flow.varies[index] => met.extend(operands),
+                _ => {}
+            }
+        }
+        for step in met {
+            if !self.flow.varies[step] && !self.groups.contains_key(&step) {
+                self.groups.insert(step, self.listing.registers.len());
+                self.listing.registers.push(Some(GROUP * word(self.is_double(step)).size()));
+            }
+        }
+    }
+
+    fn emit(&mut self, instruction: Instruction) {
+        self.listing.instructions.push(instruction);
+    }
+
+    fn emit_tile(&mut self, tile: Tile) {
+        self.emit(Instruction::Tile(Box::new(tile)));
+    }
+
+    fn fresh(&mut self) -> Register {
+        self.free_tiles.pop().unwrap_or_else(|| {
+            self.listing.tiles += 1;
+            self.listing.registers.push(None);
+            self.listing.registers.len() - 1
+        })
+    }
+
+    fn release(&mut self, step: usize) {
+        let memory = match self.stage.code.steps[step].kind {
+            StepKind::Control(Control::Array(len), _) => Some(len),
+            StepKind::Control(Control::Accumulator(_), _) => None,
+            StepKind::Control(Control::Write | Control::Push | Control::Store(_), _) => return,
+            _ => return self.free_tiles.extend(self.flow.varies[step].then_some(self.place[step])),
+        };
+        self.free_memory.entry(memory).or_default().push(self.place[step]);
+    }
+
+    /// The tile or group of an operand.
+    fn register(&self, step: usize) -> Register {
+        if self.flow.varies[step] { self.place[step] } else { self.groups[&step] }
+    }
+
+    /// Gives a step a tile.
+    fn define(&mut self, step: usize) -> Register {
+        self.place[step] = self.fresh();
+        self.place[step]
+    }
+
+    /// Refills the group of a scalar that has changed.
+    fn spread(&mut self, step: usize) {
+        if let Some(&group) = self.groups.get(&step) {
+            self.emit(Instruction::Spread(step, self.is_double(step), group));
+        }
+    }
+
+    fn run(&mut self, op: Op, double: bool, operands: &[Register], out: Register) {
+        self.emit(Instruction::Run(
+            Routine::operation(self.isa, op, double),
+            padded(operands),
+            out,
+        ));
+    }
+
+    fn convert(&mut self, from: Number, to: Number, operand: Register, out: Register) {
+        let routine = Routine::conversion(self.isa, from, to)
+            .expect("a graph converts floats only to and from words");
+        self.emit(Instruction::Run(routine, padded(&[operand]), out));
+    }
+
+    /// Makes words of the elements that a step has fetched.
+    fn widen(&mut self, step: usize, element: Number) {
+        if element.size() < 4 {
+            let fetched = self.place[step];
+            let out = self.define(step);
+            self.convert(element, Number::U32, fetched, out);
+            self.free_tiles.push(fetched);
+        }
+    }
+
+    /// A tile that holds a result as `element`s.
+    fn result(&mut self, step: usize, element: Number) -> Register {
+        let (double, mut register) = (self.is_double(step), self.register(step));
+        if !self.flow.varies[step] {
+            let out = self.fresh();
+            self.run(Op::Or, double, &[register; 2], out);
+            register = out;
+        }
+        if element.size() == word(double).size() {
+            return register;
+        }
+        let out = self.fresh();
+        self.convert(word(double), element, register, out);
+        out
+    }
+
+    fn step(&mut self, index: usize, kind: &StepKind) {
+        match kind {
+            StepKind::Control(control, operands) => self.control(index, *control, operands),
+            _ if self.flow.varies[index] => self.tile_step(index, kind),
+            _ => {
+                self.scalar_step(index, kind);
+                self.spread(index);
+            }
+        }
+    }
+
+    /// The machine has constants and parameters in place from the start.
+    fn scalar_step(&mut self, index: usize, kind: &StepKind) {
+        self.emit(match *kind {
+            StepKind::Load(load) => Instruction::Load(load, index),
+            StepKind::Gather(gather, offset) => Instruction::Gather(gather, offset, index),
+            StepKind::Op(op, ref operands) if self.is_double(index) => {
+                Instruction::Op(op, padded(operands), index)
+            }
+            StepKind::Op(op, ref operands) => Instruction::NarrowOp(op, padded(operands), index),
+            StepKind::Convert(from, to, operand) => Instruction::Convert(from, to, operand, index),
+            StepKind::Constant(_) | StepKind::Parameter(_) | StepKind::Control(..) => return,
+        });
+    }
+
+    fn tile_step(&mut self, index: usize, kind: &StepKind) {
+        let operands: Vec<_> = kind.operands().iter().map(|&step| self.register(step)).collect();
+        let out = self.define(index);
+        match *kind {
+            StepKind::Load(load) => {
+                self.emit_tile(Tile::Load { load, out });
+                self.widen(index, self.stage.loads[load].element);
+            }
+            StepKind::Gather(gather, _) => {
+                self.emit_tile(Tile::Gather { gather, offsets: operands[0], out });
+                self.widen(index, self.stage.gathers[gather].1);
+            }
+            StepKind::Op(op, _) => self.run(op, self.is_double(index), &operands, out),
+            StepKind::Convert(from, to, _) => self.convert(from, to, operands[0], out),
+            StepKind::Constant(_) | StepKind::Parameter(_) | StepKind::Control(..) => {}
+        }
+    }
+
+    fn mask(&self) -> Option<Register> {
+        self.blocks.last().and_then(|block| block.mask)
+    }
+
+    fn control(&mut self, index: usize, control: Control, operands: &[usize]) {
+        match control {
+            Control::Variable => {
+                if self.flow.varies[index] {
+                    self.define(index);
+                }
+                self.assign(index, index, operands[0]);
+            }
+            Control::Assign => self.assign(index, operands[0], operands[1]),
+            Control::Loop => self.begin_loop(index, operands[0]),
+            Control::If => self.begin_if(index, operands[0]),
+            Control::Leave => self.leave(operands[0]),
+            Control::End => self.end(),
+            Control::Array(len) => self.reserve(index, Some(len)),
+            Control::Accumulator(_) => self.reserve(index, None),
+            _ if self.flow.varies[index] => self.tile_access(index, control, operands),
+            _ => self.scalar_access(index, control, operands),
+        }
+    }
+
+    /// Finds room for an array of this length, or for an accumulator.
+    fn reserve(&mut self, step: usize, len: Option<usize>) {
+        let used =
+            if len.is_some() { &mut self.listing.array_words } else { &mut self.listing.sums };
+        let free = self.free_memory.get_mut(&len).and_then(Vec::pop);
+        self.place[step] =
+            free.unwrap_or_else(|| std::mem::replace(used, *used + len.unwrap_or(1)));
+    }
+
+    fn assign(&mut self, index: usize, variable: usize, value: usize) {
+        if !self.flow.varies[variable] {
+            self.emit(Instruction::Copy(value, variable));
+            return self.spread(variable);
+        }
+        let (from, to) = (self.register(value), self.place[variable]);
+        match self.mask().filter(|_| self.flow.is_masked(index, variable)) {
+            Some(mask) => self.run(Op::Select, true, &[mask, from, to], to),
+            None if self.flow.varies[value] && self.last_use[value] == index => {
+                self.emit(Instruction::Swap(from, to));
+            }
+            None => self.run(Op::Or, true, &[from, from], to),
+        }
+    }
+
+    /// Emits a jump to the end of the innermost block, whose label is filled in there.
+    fn exit(&mut self, jump: Instruction) {
+        let label = self.listing.instructions.len();
+        self.blocks.last_mut().into_iter().for_each(|block| block.exits.push(label));
+        self.emit(jump);
+    }
+
+    fn begin_if(&mut self, head: usize, truth: usize) {
+        let outer = self.mask();
+        let own = self.flow.diverges[head].then(|| self.fresh());
+        self.blocks.push(Block { head, top: None, mask: own.or(outer), exits: Vec::new() });
+        let Some(mask) = own else { return self.exit(Instruction::JumpIf(false, truth, 0)) };
+        let truth = self.register(truth);
+        self.exit(Instruction::JumpIfNone(truth, 0));
+        self.run(Op::And, true, &[truth, outer.unwrap_or(truth)], mask);
+        if outer.is_some() {
+            self.exit(Instruction::JumpIfNone(mask, 0));
+        }
+    }
+
+    fn begin_loop(&mut self, head: usize, count: usize) {
+        let outer = self.mask();
+        let own = self.flow.diverges[head].then(|| self.fresh());
+        match (own, outer) {
+            (Some(mask), Some(outer)) => self.run(Op::Or, true, &[outer, outer], mask),
+            (Some(mask), None) => self.run(Op::IntEqual, true, &[mask, mask], mask),
+            (None, _) => {}
+        }
+        self.emit(Instruction::Set(0, head));
+        let top = Some(self.listing.instructions.len());
+        self.blocks.push(Block { head, top, mask: own.or(outer), exits: Vec::new() });
+        self.spread(head);
+        let Some(mask) = own.filter(|_| self.flow.varies[count]) else {
+            return self.exit(Instruction::JumpIfOver(head, count, 0));
+        };
+        let below = self.fresh();
+        self.run(Op::IntLess, true, &[self.register(head), self.register(count)], below);
+        self.run(Op::And, true, &[mask, below], mask);
+        self.exit(Instruction::JumpIfNone(mask, 0));
+        self.free_tiles.push(below);
+    }
+
+    fn leave(&mut self, truth: usize) {
+        let Some(mask) = self.mask().filter(|_| self.flow.varies[truth]) else {
+            return self.exit(Instruction::JumpIf(true, truth, 0));
+        };
+        // Of zeros and ones, `truth < mask` is `mask` and not `truth`.
+        self.run(Op::LessUnsigned, true, &[self.register(truth), mask], mask);
+        self.exit(Instruction::JumpIfNone(mask, 0));
+    }
+
+    fn end(&mut self) {
+        let Some(Block { head, top, mask, exits }) = self.blocks.pop() else { return };
+        if let Some(top) = top {
+            self.emit(Instruction::Again(head, top));
+        }
+        let here = self.listing.instructions.len();
+        for exit in exits {
+            if let Instruction::JumpIf(.., label)
+            | Instruction::JumpIfNone(_, label)
+            | Instruction::JumpIfOver(.., label) = &mut self.listing.instructions[exit]
+            {
+                *label = here;
+            }
+        }
+        self.free_tiles.extend(mask.filter(|_| self.flow.diverges[head]));
+    }
+
+    fn statistic(&self, accumulator: usize) -> Statistic {
+        match self.stage.code.steps[accumulator].kind {
+            StepKind::Control(Control::Accumulator(statistic), _) => statistic,
+            _ => Statistic::Sum,
+        }
+    }
+
+    fn scalar_access(&mut self, index: usize, control: Control, operands: &[usize]) {
+        let (place, statistic) = (self.place[operands[0]], self.statistic(operands[0]));
+        self.emit(match (control, operands) {
+            (Control::Read, &[_, at]) => Instruction::Read(place, at, index),
+            (Control::Write, &[_, at, value]) => Instruction::Write(place, at, value),
+            (Control::Store(gather), &[offset, value]) => Instruction::Store(gather, offset, value),
+            (Control::Push, &[_, clear, x, y]) => {
+                Instruction::Push(place, statistic, [clear, x, y])
+            }
+            (Control::Round, &[_, count]) => Instruction::Round(place, statistic, count, index),
+            _ => return,
+        });
+    }
+
+    fn tile_access(&mut self, step: usize, control: Control, operands: &[usize]) {
+        let (place, statistic) = (self.place[operands[0]], self.statistic(operands[0]));
+        let (mask, at) = (self.mask(), operands[1]);
+        let index =
+            if self.flow.varies[at] { Index::Each(self.place[at]) } else { Index::Same(at) };
+        let register = |operand: usize| self.register(operands[operand]);
+        let tile = match control {
+            Control::Read => Tile::Read { array: place, index, out: self.define(step) },
+            Control::Write => Tile::Write { array: place, index, value: register(2), mask },
+            Control::Store(gather) => {
+                Tile::Store { gather, offsets: register(0), value: register(1), mask }
+            }
+            Control::Push => {
+                Tile::Push { sum: place, statistic, operands: [1, 2, 3].map(register), mask }
+            }
+            Control::Round => Tile::Round {
+                sum: place,
+                statistic,
+                count: register(1),
+                mask,
+                out: self.define(step),
+            },
+            _ => return,
+        };
+        self.emit_tile(tile);
+    }
+}
+
+/// `operands`, with the last repeated.
+fn padded<const N: usize>(operands: &[usize]) -> [usize; N] {
+    std::array::from_fn(|i| operands[i.min(operands.len() - 1)])
+}

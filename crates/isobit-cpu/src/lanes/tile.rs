@@ -1,0 +1,102 @@
+//! The interpreter's work with memory, on tiles. Spare lanes are copies of the first throughout.
+
+use isobit_math::op::Op;
+use isobit_simd::{GROUP, Routine, Span};
+
+use super::instruction::{Index, Register, Tile};
+use super::machine::{Machine, put};
+use crate::tiles::{any, gather};
+
+/// A lane's word of a tile or of a group. Both have a power of two of them.
+#[inline(always)]
+fn at(register: Span, lane: usize) -> u64 {
+    register.get(lane & (register.len() / 8 - 1))
+}
+
+impl<'a> Machine<'a> {
+    /// Whether a truth holds in any of the first `lanes`.
+    #[inline]
+    pub(super) fn any(&self, register: Register, lanes: usize) -> bool {
+        any(self.stage.cpu.isa, self.registers[register].part(0, 8 * lanes))
+    }
+
+    /// Those of the first `lanes` that are in `mask`.
+    #[inline]
+    fn active(
+        &self,
+        mask: Option<Register>,
+        lanes: usize,
+    ) -> impl Iterator<Item = usize> + use<'a> {
+        let mask = mask.map(|mask| self.registers[mask]);
+        (0..lanes).filter(move |&lane| mask.is_none_or(|mask| mask.get::<u64>(lane) != 0))
+    }
+
+    /// The word with this number of the first `lanes` lanes' arrays.
+    fn row(&self, word: usize, lanes: usize) -> Span<'a> {
+        self.arrays.part(8 * word * self.width, 8 * lanes)
+    }
+
+    #[inline(never)]
+    pub(super) fn tile(&mut self, tile: &Tile, start: u64, count: usize) {
+        let (lanes, width, stage) = (count.next_multiple_of(GROUP), self.width, &self.stage.stage);
+        let register = |register: Register| self.registers[register];
+        match *tile {
+            Tile::Load { load, out } => {
+                self.walk(load).fill(stage.loads[load].buffer, start, count, register(out));
+            }
+            Tile::Gather { gather: index, offsets, out } => {
+                gather(self.memory, stage.gathers[index], register(offsets), register(out), lanes);
+            }
+            Tile::Read { array, index: Index::Same(index), out } => {
+                register(out).copy_from(self.row(array + self.scalars[index] as usize, lanes));
+            }
+            Tile::Read { array, index: Index::Each(index), out } => {
+                let (index, out) = (register(index), register(out));
+                for lane in 0..lanes {
+                    let word = array + index.get::<u64>(lane) as usize;
+                    out.set(lane, self.arrays.get::<u64>(word * width + lane));
+                }
+            }
+            Tile::Write { array, index: Index::Same(index), value, mask } => {
+                let (row, value) =
+                    (self.row(array + self.scalars[index] as usize, lanes), register(value));
+                let (op, operands) = match mask {
+                    Some(mask) => (Op::Select, [register(mask), value, row]),
+                    None => (Op::Or, [value; 3]),
+                };
+                Routine::operation(self.stage.cpu.isa, op, true).run(|i| operands[i], row, lanes);
+            }
+            Tile::Write { array, index: Index::Each(index), value, mask } => {
+                let (index, value) = (register(index), register(value));
+                for lane in self.active(mask, lanes) {
+                    let word = array + index.get::<u64>(lane) as usize;
+                    self.arrays.set(word * width + lane, at(value, lane));
+                }
+            }
+            Tile::Store { gather, offsets, value, mask } => {
+                let ((buffer, element), value) = (stage.gathers[gather], register(value));
+                let ((span, origin), offsets) =
+                    (self.memory.locate(buffer, element.size()), register(offsets));
+                for lane in self.active(mask, count) {
+                    put(span, origin + at(offsets, lane) as i64, element, at(value, lane));
+                }
+            }
+            Tile::Push { sum, statistic, operands, mask } => {
+                let operands = operands.map(register);
+                for lane in self.active(mask, lanes) {
+                    self.push(
+                        sum * width + lane,
+                        statistic,
+                        operands.map(|operand| at(operand, lane)),
+                    );
+                }
+            }
+            Tile::Round { sum, statistic, count, mask, out } => {
+                let (count, out) = (register(count), register(out));
+                for lane in self.active(mask, lanes) {
+                    out.set(lane, self.round(sum * width + lane, statistic, at(count, lane)));
+                }
+            }
+        }
+    }
+}
