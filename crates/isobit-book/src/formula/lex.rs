@@ -1,0 +1,235 @@
+//! Formula text to tokens. It never fails: what makes no sense becomes a [`Token::Bad`].
+
+use super::template::Hole;
+use super::{BinaryOp, Dialect, Node, SheetNames, functions};
+use crate::limits::MAX_FORMULA_BYTES;
+use crate::value::parse_number;
+use crate::{CellError, Pos};
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Token {
+    Leaf(Node),
+    Text(String),
+    /// A function's name and its `(`.
+    Call(Box<str>),
+    Op(BinaryOp),
+    Percent,
+    At,
+    Hash,
+    Open,
+    Close,
+    OpenArray,
+    CloseArray,
+    /// Between arguments or the columns of an array; elsewhere, a union.
+    Comma,
+    NextRow,
+    Bad(String),
+    End,
+}
+
+pub(super) struct Lexeme {
+    pub token: Token,
+    pub start: usize,
+    /// Whether white space before it can be the intersection operator.
+    pub spaced: bool,
+}
+
+pub(super) struct Lexer<'a> {
+    pub text: &'a str,
+    pub rest: &'a str,
+    pub at: Pos,
+    pub dialect: Dialect,
+    pub sheets: &'a SheetNames,
+    pub holes: Vec<Hole>,
+}
+
+/// The tokens of a formula at `at`, which end with [`Token::End`], and its relative parts.
+pub(super) fn lex(
+    text: &str,
+    at: Pos,
+    dialect: Dialect,
+    sheets: &SheetNames,
+) -> (Vec<Lexeme>, Vec<Hole>) {
+    let mut lexer = Lexer { text, rest: text, at, dialect, sheets, holes: Vec::new() };
+    let mut tokens = Vec::new();
+    if text.len() > MAX_FORMULA_BYTES {
+        let token = Token::Bad(format!("the formula is longer than {MAX_FORMULA_BYTES} bytes"));
+        tokens.push(Lexeme { token, start: 0, spaced: false });
+        lexer.rest = "";
+    }
+    loop {
+        let spaced = !lexer.take_while(char::is_whitespace).is_empty() && dialect != Dialect::Odf;
+        let start = lexer.offset();
+        let token = lexer.token();
+        let is_end = token == Token::End;
+        tokens.push(Lexeme { token, start, spaced });
+        if is_end {
+            return (tokens, lexer.holes);
+        }
+    }
+}
+
+pub(super) fn is_word_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "_.\\?".contains(c) || !c.is_ascii() && !c.is_whitespace()
+}
+
+pub(super) fn bad(cause: &str) -> Token {
+    Token::Bad(cause.to_owned())
+}
+
+impl<'a> Lexer<'a> {
+    pub fn offset(&self) -> usize {
+        self.text.len() - self.rest.len()
+    }
+
+    pub fn eat(&mut self, c: char) -> bool {
+        self.rest.strip_prefix(c).map(|rest| self.rest = rest).is_some()
+    }
+
+    pub fn take_while(&mut self, keep: impl Fn(char) -> bool) -> &'a str {
+        let taken;
+        (taken, self.rest) =
+            self.rest.split_at(self.rest.find(|c| !keep(c)).unwrap_or(self.rest.len()));
+        taken
+    }
+
+    /// Runs `read`, and goes back to where it began if it finds nothing.
+    pub fn attempt<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let (rest, holes) = (self.rest, self.holes.len());
+        let found = read(self);
+        if found.is_none() {
+            self.rest = rest;
+            self.holes.truncate(holes);
+        }
+        found
+    }
+
+    /// Reads on from an opening quote. A doubled quote stands for itself.
+    pub fn quoted(&mut self, quote: char) -> Option<String> {
+        let mut text = String::new();
+        loop {
+            text.push_str(self.take_while(|c| c != quote));
+            self.eat(quote).then_some(())?;
+            if !self.eat(quote) {
+                return Some(text);
+            }
+            text.push(quote);
+        }
+    }
+
+    pub fn error_literal(&mut self) -> Option<CellError> {
+        CellError::ALL.iter().copied().find(|error| {
+            let split = self.rest.split_at_checked(error.code().len());
+            let found = split.filter(|(code, _)| code.eq_ignore_ascii_case(error.code()));
+            found.map(|(_, rest)| self.rest = rest).is_some()
+        })
+    }
+
+    fn token(&mut self) -> Token {
+        let Some(first) = self.rest.chars().next() else { return Token::End };
+        let is_odf = self.dialect == Dialect::Odf;
+        if let Some(error) = self.error_literal() {
+            // What is left of a reference to a deleted sheet: `#REF!A1`.
+            if error == CellError::Ref && !is_odf && self.attempt(Self::cells).is_none() {
+                self.error_literal();
+            }
+            return Token::Leaf(Node::Error(error));
+        }
+        if !is_odf && (is_word_char(first) || "$'[".contains(first)) {
+            if let Some(token) = self.attempt(Self::qualified) {
+                return token;
+            }
+            if let Some(reference) = self.attempt(Self::cells) {
+                return Token::Leaf(Node::Ref(reference));
+            }
+        }
+        match first {
+            '0'..='9' | '.' => self.number(),
+            '[' if is_odf => self.odf_reference(),
+            '[' => self.structured(None),
+            _ if is_word_char(first) => self.word(None),
+            _ => self.punctuation(first),
+        }
+    }
+
+    fn punctuation(&mut self, first: char) -> Token {
+        let is_odf = self.dialect == Dialect::Odf;
+        self.eat(first);
+        match first {
+            '"' => {
+                self.quoted('"').map_or_else(|| bad("the text has no closing `\"`"), Token::Text)
+            }
+            '+' => Token::Op(BinaryOp::Add),
+            '-' => Token::Op(BinaryOp::Sub),
+            '*' => Token::Op(BinaryOp::Mul),
+            '/' => Token::Op(BinaryOp::Div),
+            '^' => Token::Op(BinaryOp::Pow),
+            '&' => Token::Op(BinaryOp::Concat),
+            '=' => Token::Op(BinaryOp::Eq),
+            '<' if self.eat('>') => Token::Op(BinaryOp::Ne),
+            '<' if self.eat('=') => Token::Op(BinaryOp::Le),
+            '<' => Token::Op(BinaryOp::Lt),
+            '>' if self.eat('=') => Token::Op(BinaryOp::Ge),
+            '>' => Token::Op(BinaryOp::Gt),
+            ':' => Token::Op(BinaryOp::Range),
+            '~' if is_odf => Token::Op(BinaryOp::Union),
+            '!' if is_odf => Token::Op(BinaryOp::Intersect),
+            '%' => Token::Percent,
+            '@' => Token::At,
+            '#' => Token::Hash,
+            '(' => Token::Open,
+            ')' => Token::Close,
+            '{' => Token::OpenArray,
+            '}' => Token::CloseArray,
+            ';' if is_odf => Token::Comma,
+            '|' if is_odf => Token::NextRow,
+            ',' if !is_odf => Token::Comma,
+            ';' => Token::NextRow,
+            '$' if is_odf && self.eat('$') => self.word(None),
+            _ => Token::Bad(format!("`{}` has no meaning here", first.escape_debug())),
+        }
+    }
+
+    fn number(&mut self) -> Token {
+        let start = self.offset();
+        self.take_while(|c| c.is_ascii_digit() || c == '.');
+        self.attempt(|lexer| {
+            (lexer.eat('e') || lexer.eat('E')).then_some(())?;
+            let _ = lexer.eat('+') || lexer.eat('-');
+            lexer.take_while(|c| c.is_ascii_digit()).chars().next()
+        });
+        let text = &self.text[start..self.offset()];
+        match parse_number(text) {
+            Some(number) => Token::Leaf(Node::Number(number)),
+            None => Token::Bad(format!("`{text}` is not a number that a cell can hold")),
+        }
+    }
+
+    /// A name, a boolean, a function's name or a table reference.
+    pub fn word(&mut self, sheet: Option<usize>) -> Token {
+        let word = self.take_while(is_word_char);
+        let is_odf = self.dialect == Dialect::Odf;
+        if word.is_empty() {
+            return bad("a cell or a name must follow");
+        }
+        if is_odf {
+            self.take_while(char::is_whitespace);
+        }
+        for (prefix, optional) in [("_xlpm.", false), ("_xlop.", true)] {
+            if let Some(name) = word.strip_prefix(prefix) {
+                return Token::Leaf(Node::Param { name: name.to_uppercase().into(), optional });
+            }
+        }
+        if let Some(name) = word.strip_prefix("_xleta.") {
+            Token::Leaf(Node::Function(name.to_uppercase().into()))
+        } else if self.eat('(') {
+            Token::Call(functions::canonical(word, is_odf).into())
+        } else if self.rest.starts_with('[') && !is_odf {
+            self.structured(Some(word))
+        } else if word.eq_ignore_ascii_case("TRUE") || word.eq_ignore_ascii_case("FALSE") {
+            Token::Leaf(Node::Bool(word.eq_ignore_ascii_case("TRUE")))
+        } else {
+            Token::Leaf(Node::Name { sheet, name: word.into() })
+        }
+    }
+}

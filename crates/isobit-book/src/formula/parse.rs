@@ -1,0 +1,310 @@
+//! Tokens to a tree, by precedence. Only parentheses and calls recurse.
+
+use super::lex::{Lexeme, Token};
+use super::{BinaryOp, Expr, Node, NodeId, SyntaxError, UnaryOp};
+use crate::limits::MAX_NESTING;
+use crate::{Texts, Value};
+
+type Result<T> = std::result::Result<T, SyntaxError>;
+
+/// How tightly operators bind. Signs and `%` lie between the arithmetic and reference operators.
+const PERCENT: u8 = 6;
+const SIGN: u8 = 7;
+const AT: u8 = 9;
+
+fn strength(op: BinaryOp) -> u8 {
+    use BinaryOp::*;
+    match op {
+        Eq | Ne | Lt | Le | Gt | Ge => 1,
+        Concat => 2,
+        Add | Sub => 3,
+        Mul | Div => 4,
+        Pow => 5,
+        Union => 8,
+        Intersect => 10,
+        Range => 11,
+    }
+}
+
+/// An operator that waits for the end of its last operand.
+enum Waiting {
+    Prefix(UnaryOp),
+    Infix(BinaryOp, NodeId),
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    /// In reverse order, so the first is `End`.
+    tokens: Vec<Lexeme>,
+    texts: &'a mut Texts,
+    nodes: Vec<Node>,
+    /// The variables of the enclosing `LET`s and `LAMBDA`s.
+    scope: Vec<Box<str>>,
+    depth: usize,
+}
+
+pub(super) fn parse_tokens(text: &str, mut tokens: Vec<Lexeme>, texts: &mut Texts) -> Result<Expr> {
+    tokens.reverse();
+    let mut parser = Parser { text, tokens, texts, nodes: Vec::new(), scope: Vec::new(), depth: 0 };
+    parser.expression(true)?;
+    match parser.peek() {
+        Token::End => Ok(Expr(parser.nodes.into())),
+        _ => Err(parser.expected("an operator")),
+    }
+}
+
+impl Parser<'_> {
+    fn next(&self) -> &Lexeme {
+        &self.tokens[self.tokens.len() - 1]
+    }
+
+    fn peek(&self) -> &Token {
+        &self.next().token
+    }
+
+    fn take(&mut self) -> Token {
+        let more = self.tokens.len() > 1;
+        self.tokens.pop_if(|_| more).map_or(Token::End, |lexeme| lexeme.token)
+    }
+
+    fn eat(&mut self, token: &Token) -> bool {
+        let found = self.peek() == token;
+        if found {
+            self.take();
+        }
+        found
+    }
+
+    fn error(&self, cause: String) -> SyntaxError {
+        SyntaxError { character: self.text[..self.next().start].chars().count() + 1, cause }
+    }
+
+    fn expected(&self, what: &str) -> SyntaxError {
+        self.error(match (self.peek(), self.text[self.next().start..].chars().next()) {
+            (Token::Bad(cause), _) => cause.clone(),
+            (_, Some(found)) => format!("expected {what}, found `{found}`"),
+            (_, None) => format!("expected {what}, but the formula ends"),
+        })
+    }
+
+    fn push(&mut self, node: Node) {
+        self.nodes.push(node);
+    }
+
+    /// The node that was finished last.
+    fn last(&self) -> NodeId {
+        self.nodes.len() - 1
+    }
+
+    fn expression(&mut self, comma_is_union: bool) -> Result<()> {
+        if self.depth > MAX_NESTING {
+            return Err(self.error(format!("nested more than {MAX_NESTING} levels deep")));
+        }
+        self.depth += 1;
+        let mut waiting = Vec::new();
+        loop {
+            while let Some((strength, op)) = self.prefix() {
+                waiting.push((strength, Waiting::Prefix(op)));
+            }
+            self.operand()?;
+            while self.eat(&Token::Percent) {
+                self.reduce(&mut waiting, PERCENT);
+                self.push(Node::Unary(UnaryOp::Percent, self.last()));
+            }
+            let Some(op) = self.infix(comma_is_union) else { break };
+            self.reduce(&mut waiting, strength(op));
+            waiting.push((strength(op), Waiting::Infix(op, self.last())));
+        }
+        self.reduce(&mut waiting, 0);
+        self.depth -= 1;
+        Ok(())
+    }
+
+    /// Finishes the waiting operators that bind at least as tightly as `least`.
+    fn reduce(&mut self, waiting: &mut Vec<(u8, Waiting)>, least: u8) {
+        while let Some((_, operator)) = waiting.pop_if(|(strength, _)| *strength >= least) {
+            self.push(match operator {
+                Waiting::Prefix(op) => Node::Unary(op, self.last()),
+                Waiting::Infix(op, left) => Node::Binary(op, left, self.last()),
+            });
+        }
+    }
+
+    fn prefix(&mut self) -> Option<(u8, UnaryOp)> {
+        let found = match self.peek() {
+            Token::Op(BinaryOp::Add) => (SIGN, UnaryOp::Plus),
+            Token::Op(BinaryOp::Sub) => (SIGN, UnaryOp::Minus),
+            Token::At => (AT, UnaryOp::Single),
+            _ => return None,
+        };
+        self.take();
+        Some(found)
+    }
+
+    fn infix(&mut self, comma_is_union: bool) -> Option<BinaryOp> {
+        let is_literal =
+            |node: &Node| matches!(node, Node::Number(_) | Node::Text(_) | Node::Bool(_));
+        let intersects = self.next().spaced && !is_literal(&self.nodes[self.last()]);
+        let op = match self.peek() {
+            Token::Op(op) => *op,
+            Token::Comma if comma_is_union => BinaryOp::Union,
+            Token::Leaf(node) if is_literal(node) => return None,
+            Token::Leaf(_) | Token::Call(_) | Token::Open if intersects => {
+                return Some(BinaryOp::Intersect);
+            }
+            _ => return None,
+        };
+        self.take();
+        Some(op)
+    }
+
+    fn operand(&mut self) -> Result<()> {
+        use Token::{Call, Leaf, Open, OpenArray, Text};
+        if !matches!(self.peek(), Leaf(_) | Text(_) | Call(_) | Open | OpenArray) {
+            return Err(self.expected("a value"));
+        }
+        let node = match self.take() {
+            Leaf(Node::Name { sheet: None, name }) if self.is_variable(&name) => variable(&name),
+            Leaf(node) => node,
+            Text(text) => Node::Text(self.texts.intern(&text)),
+            Call(name) => self.call(name)?,
+            OpenArray => self.array()?,
+            _ => {
+                self.expression(true)?;
+                if !self.eat(&Token::Close) {
+                    return Err(self.expected("`)`"));
+                }
+                Node::Unary(UnaryOp::Paren, self.last())
+            }
+        };
+        self.push(node);
+        loop {
+            let callee = self.last();
+            let is_callable = matches!(
+                self.nodes[callee],
+                Node::Call { .. }
+                    | Node::Apply { .. }
+                    | Node::Param { .. }
+                    | Node::Unary(UnaryOp::Paren, _)
+            );
+            if self.eat(&Token::Hash) {
+                self.push(Node::Unary(UnaryOp::Spill, callee));
+            } else if is_callable && !self.next().spaced && self.eat(&Open) {
+                let args = self.arguments("")?;
+                self.push(Node::Apply { callee, args });
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    fn is_variable(&self, name: &str) -> bool {
+        !self.scope.is_empty() && self.scope.contains(&name.to_uppercase().into())
+    }
+
+    fn call(&mut self, name: Box<str>) -> Result<Node> {
+        if self.is_variable(&name) {
+            self.push(variable(&name));
+            return Ok(Node::Apply { callee: self.last(), args: self.arguments("")? });
+        }
+        let args = self.arguments(&name)?;
+        Ok(match (&*name, &*args) {
+            ("SINGLE", &[only]) => Node::Unary(UnaryOp::Single, only),
+            ("ANCHORARRAY", &[only]) => Node::Unary(UnaryOp::Spill, only),
+            _ => Node::Call { name, args },
+        })
+    }
+
+    fn arguments(&mut self, function: &str) -> Result<Box<[NodeId]>> {
+        let (mut args, outer) = (Vec::new(), self.scope.len());
+        if self.eat(&Token::Close) {
+            return Ok(args.into());
+        }
+        // Files mark variables with a prefix. In typed formulas, only their place tells.
+        let mut declared = None;
+        loop {
+            let declares = function == "LAMBDA" || function == "LET" && args.len() % 2 == 0;
+            if matches!(self.peek(), Token::Comma | Token::Close) {
+                self.push(Node::Missing);
+            } else {
+                self.expression(false)?;
+            }
+            let id = self.last();
+            args.push(id);
+            if declares && *self.peek() == Token::Comma {
+                declared = declare(&mut self.nodes[id]);
+            }
+            // A variable of LET is not in scope in its own value.
+            if function == "LAMBDA" || !declares {
+                self.scope.extend(declared.take());
+            }
+            if self.eat(&Token::Close) {
+                self.scope.truncate(outer);
+                return Ok(args.into());
+            }
+            if !self.eat(&Token::Comma) {
+                return Err(self.expected("the next argument or `)`"));
+            }
+        }
+    }
+
+    fn array(&mut self) -> Result<Node> {
+        let (mut items, mut width, mut row_start) = (Vec::new(), None, 0);
+        loop {
+            items.push(self.constant()?);
+            if self.eat(&Token::Comma) {
+                continue;
+            }
+            let cols = *width.get_or_insert(items.len());
+            if items.len() - row_start != cols {
+                return Err(self.error("the rows of the array differ in length".to_owned()));
+            }
+            row_start = items.len();
+            if self.eat(&Token::CloseArray) {
+                return Ok(Node::Array { cols, items: items.into() });
+            }
+            if !self.eat(&Token::NextRow) {
+                return Err(self.expected("the next item or `}`"));
+            }
+        }
+    }
+
+    fn constant(&mut self) -> Result<Value> {
+        let is_negative = self.eat(&Token::Op(BinaryOp::Sub));
+        let is_signed = is_negative || self.eat(&Token::Op(BinaryOp::Add));
+        let value = match &self.tokens[self.tokens.len() - 1].token {
+            Token::Leaf(Node::Number(n)) => Value::Number(if is_negative { -n } else { *n }),
+            _ if is_signed => return Err(self.expected("a number")),
+            Token::Leaf(Node::Bool(truth)) => Value::Bool(*truth),
+            Token::Leaf(Node::Error(error)) => Value::Error(*error),
+            Token::Text(text) => Value::Text(self.texts.intern(text)),
+            Token::Call(name) if matches!(&**name, "TRUE" | "FALSE") => {
+                let truth = &**name == "TRUE";
+                self.take();
+                if *self.peek() != Token::Close {
+                    return Err(self.expected("`)`"));
+                }
+                Value::Bool(truth)
+            }
+            _ => return Err(self.expected("a constant")),
+        };
+        self.take();
+        Ok(value)
+    }
+}
+
+fn variable(name: &str) -> Node {
+    Node::Param { name: name.to_uppercase().into(), optional: false }
+}
+
+/// Makes `x` or `[x]` the declaration of a variable, and returns its name.
+fn declare(node: &mut Node) -> Option<Box<str>> {
+    let (name, optional) = match &*node {
+        Node::Name { sheet: None, name } => (name, false),
+        Node::Table(table) if table.table.is_none() => (&table.columns.as_ref()?[0], true),
+        _ => return None,
+    };
+    let name: Box<str> = name.to_uppercase().into();
+    *node = Node::Param { name: name.clone(), optional };
+    Some(name)
+}

@@ -1,0 +1,56 @@
+//! Office Open XML workbooks: .xlsx and .xlsm, transitional or strict.
+
+mod blank;
+mod cell;
+mod parts;
+mod rows;
+mod save;
+mod text;
+mod workbook;
+mod worksheet;
+
+pub(crate) use blank::blank;
+pub(crate) use save::patch;
+pub(crate) use workbook::{find_workbook, read};
+
+use crate::{Area, Pos};
+
+/// What a patch needs to know about the file.
+pub(crate) struct Layout {
+    workbook: usize,
+    /// `None` for a sheet without cells.
+    sheets: Vec<Option<SheetPart>>,
+    /// The values of a cell's `cm` that mark a dynamic array.
+    dynamic_marks: Vec<u32>,
+}
+
+impl Layout {
+    pub fn has_cells(&self, sheet: usize) -> bool {
+        self.sheets[sheet].is_some()
+    }
+}
+
+#[derive(Default)]
+struct SheetPart {
+    part: usize,
+    blocks: Vec<Block>,
+    arrays: Vec<Area>,
+    /// The cell that holds the text of each shared formula, and its `si`.
+    masters: Vec<(Pos, u32)>,
+    /// The styles of columns, which a new cell takes on.
+    styles: Vec<(std::ops::Range<u32>, u32)>,
+}
+
+/// A stretch of a sheet's XML that splits no row, so it can be patched apart from the rest.
+struct Block {
+    text: String,
+    start: Progress,
+}
+
+/// How far into a sheet's XML a scan is.
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    in_data: bool,
+    past_data: bool,
+    next_row: u32,
+}
