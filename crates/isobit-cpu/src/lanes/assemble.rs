@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use isobit_ir::graph::{Control, word};
+use isobit_ir::lane::quick;
 use isobit_ir::plan::{Stage, StepKind};
 use isobit_math::Number;
 use isobit_math::exact_sum::Statistic;
@@ -27,7 +28,7 @@ struct Block {
 struct Assembler<'a> {
     stage: &'a Stage,
     isa: Isa,
-    flow: Flow,
+    flow: Flow<'a>,
     listing: Listing,
     last_use: Vec<usize>,
     /// For each step: its tile, an array's first word, or an accumulator's number.
@@ -37,8 +38,6 @@ struct Assembler<'a> {
     blocks: Vec<Block>,
     /// Tiles whose values are dead. The last is the likeliest to be in the cache.
     free_tiles: Vec<Register>,
-    /// Dead arrays by their length, and dead accumulators.
-    free_memory: HashMap<Option<usize>, Vec<usize>>,
 }
 
 impl Listing {
@@ -46,17 +45,21 @@ impl Listing {
     pub fn new(stage: &Stage, isa: Isa, single: bool) -> Self {
         let (code, flow) = (&stage.code, Flow::new(stage, single));
         let steps = paired(code, &flow.varies.iter().map(|varies| !varies).collect::<Vec<_>>());
+        let arrays = flow.blocks.arrays();
+        let sums =
+            flow.blocks.room(|control| matches!(control, Control::Accumulator(_)).then_some(1));
         let mut assembler = Assembler {
             stage,
             isa,
-            last_use: flow.last_uses(&steps, &code.results),
+            last_use: flow
+                .blocks
+                .last_uses(|step| steps[step].as_ref().map_or(&[], StepKind::operands)),
             flow,
-            listing: Self::default(),
-            place: vec![0; steps.len()],
+            listing: Self { array_words: arrays.size, ..Self::default() },
+            place: arrays.starts.iter().zip(sums.starts).map(|(array, sum)| array + sum).collect(),
             groups: HashMap::new(),
             blocks: Vec::new(),
             free_tiles: Vec::new(),
-            free_memory: HashMap::new(),
         };
         assembler.plan_groups(&steps, single);
         let mut dying = vec![Vec::new(); steps.len()];
@@ -130,13 +133,15 @@ impl Assembler<'_> {
     }
 
     fn release(&mut self, step: usize) {
-        let memory = match self.stage.code.steps[step].kind {
-            StepKind::Control(Control::Array(len), _) => Some(len),
-            StepKind::Control(Control::Accumulator(_), _) => None,
-            StepKind::Control(Control::Write | Control::Push | Control::Store(_), _) => return,
-            _ => return self.free_tiles.extend(self.flow.varies[step].then_some(self.place[step])),
+        let has_value = match self.stage.code.steps[step].kind {
+            StepKind::Control(control, _) => {
+                matches!(control, Control::Variable | Control::Read | Control::Round)
+            }
+            _ => true,
         };
-        self.free_memory.entry(memory).or_default().push(self.place[step]);
+        if has_value && self.flow.varies[step] {
+            self.free_tiles.push(self.place[step]);
+        }
     }
 
     /// The tile or group of an operand.
@@ -213,10 +218,16 @@ impl Assembler<'_> {
         self.emit(match *kind {
             StepKind::Load(load) => Instruction::Load(load, index),
             StepKind::Gather(gather, offset) => Instruction::Gather(gather, offset, index),
-            StepKind::Op(op, ref operands) if self.is_double(index) => {
-                Instruction::Op(op, padded(operands), index)
-            }
-            StepKind::Op(op, ref operands) => Instruction::NarrowOp(op, padded(operands), index),
+            StepKind::Op(op, ref operands) => match quick(op).filter(|_| self.is_double(index)) {
+                None => Instruction::Op(op, self.is_double(index), padded(operands), index),
+                Some(_) if op == Op::Add => Instruction::Add(padded(operands), index),
+                Some(_) if op == Op::Subtract => Instruction::Subtract(padded(operands), index),
+                Some(_) if op == Op::Multiply => Instruction::Multiply(padded(operands), index),
+                Some(quick) if operands.len() <= 2 => {
+                    Instruction::Binary(quick, padded(operands), index)
+                }
+                Some(quick) => Instruction::Quick(quick, padded(operands), index),
+            },
             StepKind::Convert(from, to, operand) => Instruction::Convert(from, to, operand, index),
             StepKind::Constant(_) | StepKind::Parameter(_) | StepKind::Control(..) => return,
         });
@@ -257,20 +268,10 @@ impl Assembler<'_> {
             Control::If => self.begin_if(index, operands[0]),
             Control::Leave => self.leave(operands[0]),
             Control::End => self.end(),
-            Control::Array(len) => self.reserve(index, Some(len)),
-            Control::Accumulator(_) => self.reserve(index, None),
+            Control::Array(_) | Control::Accumulator(_) => {}
             _ if self.flow.varies[index] => self.tile_access(index, control, operands),
             _ => self.scalar_access(index, control, operands),
         }
-    }
-
-    /// Finds room for an array of this length, or for an accumulator.
-    fn reserve(&mut self, step: usize, len: Option<usize>) {
-        let used =
-            if len.is_some() { &mut self.listing.array_words } else { &mut self.listing.sums };
-        let free = self.free_memory.get_mut(&len).and_then(Vec::pop);
-        self.place[step] =
-            free.unwrap_or_else(|| std::mem::replace(used, *used + len.unwrap_or(1)));
     }
 
     fn assign(&mut self, index: usize, variable: usize, value: usize) {

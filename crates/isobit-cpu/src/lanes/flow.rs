@@ -1,37 +1,23 @@
-//! What follows from a code's blocks: which steps differ between lanes, and how long each lives.
+//! Which steps and blocks differ between lanes.
 
 use isobit_ir::graph::Control;
-use isobit_ir::plan::{Stage, StepKind};
+use isobit_ir::plan::{Blocks, Stage, StepKind};
 
-/// The structure of a stage's code. A block is named by the index of its `Loop` or `If`.
-pub struct Flow {
-    /// For each step, the innermost block around it. A head is outside its block, an `End` inside.
-    pub block: Vec<Option<usize>>,
-    /// For each block, its `End`.
-    pub end: Vec<usize>,
+/// Where the lanes of a stage's code part ways.
+pub struct Flow<'a> {
+    pub blocks: Blocks<'a>,
     /// For each step, whether lanes may have different values.
     pub varies: Vec<bool>,
     /// For each block, whether some lanes may be in it while others are not.
     pub diverges: Vec<bool>,
 }
 
-impl Flow {
+impl<'a> Flow<'a> {
     /// If `single`, the code is run for one lane at a time, so nothing varies.
-    pub fn new(stage: &Stage, single: bool) -> Self {
+    pub fn new(stage: &'a Stage, single: bool) -> Self {
         let count = stage.code.steps.len();
-        let (mut block, mut end, mut open) = (Vec::new(), vec![0; count], Vec::new());
-        for (index, step) in stage.code.steps.iter().enumerate() {
-            block.push(open.last().copied());
-            match step.kind {
-                StepKind::Control(Control::Loop | Control::If, _) => open.push(index),
-                StepKind::Control(Control::End, _) => {
-                    open.pop().into_iter().for_each(|head| end[head] = index);
-                }
-                _ => {}
-            }
-        }
-        let mut flow =
-            Self { block, end, varies: vec![false; count], diverges: vec![false; count] };
+        let (varies, diverges) = (vec![false; count], vec![false; count]);
+        let mut flow = Self { blocks: Blocks::new(&stage.code), varies, diverges };
         while !single && flow.spread(stage) {}
         flow
     }
@@ -56,7 +42,7 @@ impl Flow {
                 _ if !inherits => continue,
                 StepKind::Control(Control::Loop | Control::If, _) => &mut self.diverges[index],
                 StepKind::Control(Control::Leave, _) => {
-                    &mut self.diverges[self.block[index].unwrap_or(index)]
+                    &mut self.diverges[self.blocks.around(index).next().unwrap_or(index)]
                 }
                 _ => &mut self.varies[index],
             };
@@ -65,31 +51,8 @@ impl Flow {
         changed
     }
 
-    /// The blocks around `step` that began after `since`, from the inside out.
-    fn blocks_since(&self, step: usize, since: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(self.block[step], |&head| self.block[head])
-            .take_while(move |&head| head > since)
-    }
-
     /// Whether some lanes that made `object` may not take part in `step`.
     pub fn is_masked(&self, step: usize, object: usize) -> bool {
-        self.blocks_since(step, object).any(|head| self.diverges[head])
-    }
-
-    /// For each step, the last one during which it is needed. `steps` are the code's, as paired.
-    pub fn last_uses(&self, steps: &[Option<StepKind>], results: &[usize]) -> Vec<usize> {
-        let is_loop =
-            |&head: &usize| matches!(steps[head], Some(StepKind::Control(Control::Loop, _)));
-        let mut last: Vec<_> = (0..steps.len()).collect();
-        for (index, step) in steps.iter().enumerate() {
-            // A loop looks at its count at every turn.
-            let own = if is_loop(&index) { self.end[index] } else { index };
-            for &operand in step.iter().flat_map(StepKind::operands) {
-                let outermost = self.blocks_since(index, operand).filter(is_loop).last();
-                last[operand] = last[operand].max(outermost.map_or(own, |head| self.end[head]));
-            }
-        }
-        results.iter().for_each(|&result| last[result] = usize::MAX);
-        last
+        self.blocks.around(step).take_while(|&head| head > object).any(|head| self.diverges[head])
     }
 }

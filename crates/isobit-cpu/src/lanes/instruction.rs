@@ -1,5 +1,6 @@
 //! The instructions that code with control steps is assembled into.
 
+use isobit_ir::lane::Quick;
 use isobit_math::Number;
 use isobit_math::exact_sum::Statistic;
 use isobit_math::op::{MAX_OPERANDS, Op};
@@ -15,12 +16,20 @@ pub type Label = usize;
 /// The words between tiles. Without them loads would wait for stores a whole page away.
 pub const GAP: usize = 24;
 
+/// The result comes last. The tag is a byte of its own, which is the fastest to dispatch on.
 #[derive(Clone, Debug)]
+#[repr(u8)]
 pub enum Instruction {
-    /// An operation on 64-bit words.
-    Op(Op, [Scalar; MAX_OPERANDS], Scalar),
-    /// An operation on 32-bit words.
-    NarrowOp(Op, [Scalar; MAX_OPERANDS], Scalar),
+    /// The commonest operations, on f64.
+    Add([Scalar; 2], Scalar),
+    Subtract([Scalar; 2], Scalar),
+    Multiply([Scalar; 2], Scalar),
+    /// A cheap operation on one or two 64-bit words.
+    Binary(Quick, [Scalar; 2], Scalar),
+    /// A cheap operation on more.
+    Quick(Quick, [Scalar; MAX_OPERANDS], Scalar),
+    /// Any other, and whether its words have 64 bits.
+    Op(Op, bool, [Scalar; MAX_OPERANDS], Scalar),
     Convert(Number, Number, Scalar, Scalar),
     Copy(Scalar, Scalar),
     Set(u64, Scalar),
@@ -119,8 +128,6 @@ pub struct Listing {
     pub tiles: usize,
     /// The words of one lane's arrays.
     pub array_words: usize,
-    /// The accumulators of one lane.
-    pub sums: usize,
 }
 
 impl Listing {

@@ -2,9 +2,8 @@
 
 use isobit_ir::graph::{Buffer, word};
 use isobit_ir::plan::StepKind;
+use isobit_math::Number;
 use isobit_math::exact_sum::{Moments, Precision, Statistic};
-use isobit_math::op::{Class, Function, MAX_OPERANDS, Op, Visitor};
-use isobit_math::{Int, Number, Scalar64};
 use isobit_simd::{GROUP, Span};
 
 use super::instruction::{GAP, Instruction, Listing, Outcome};
@@ -67,12 +66,23 @@ impl<'a> Machine<'a> {
         while let Some(instruction) = self.listing.instructions.get(next) {
             next += 1;
             let scalars = &mut self.scalars[..];
+            let float = |scalar: usize| f64::from_bits(scalars[scalar]);
             match *instruction {
-                Instruction::Op(op, ref operands, out) => {
-                    scalars[out] = op.visit(Apply { op, scalars, operands });
+                Instruction::Add([a, b], out) => scalars[out] = (float(a) + float(b)).to_bits(),
+                Instruction::Subtract([a, b], out) => {
+                    scalars[out] = (float(a) - float(b)).to_bits()
                 }
-                Instruction::NarrowOp(op, operands, out) => {
-                    scalars[out] = op.evaluate(false, operands.map(|operand| scalars[operand]));
+                Instruction::Multiply([a, b], out) => {
+                    scalars[out] = (float(a) * float(b)).to_bits()
+                }
+                Instruction::Binary(quick, [a, b], out) => {
+                    scalars[out] = quick(scalars[a], scalars[b], 0, 0)
+                }
+                Instruction::Quick(quick, [a, b, c, d], out) => {
+                    scalars[out] = quick(scalars[a], scalars[b], scalars[c], scalars[d]);
+                }
+                Instruction::Op(op, double, operands, out) => {
+                    scalars[out] = op.evaluate(double, operands.map(|operand| scalars[operand]));
                 }
                 Instruction::Convert(from, to, operand, out) => {
                     scalars[out] = from.convert(to, scalars[operand]);
@@ -197,27 +207,5 @@ pub(super) fn put(span: Span, index: i64, element: Number, word: u64) {
         2 => span.set(index, word as u16),
         4 => span.set(index, word as u32),
         _ => span.set(index, word),
-    }
-}
-
-/// An operation on scalars, with the cheap ones compiled into the interpreter.
-struct Apply<'a> {
-    op: Op,
-    scalars: &'a [u64],
-    operands: &'a [usize; MAX_OPERANDS],
-}
-
-impl Visitor for Apply<'_> {
-    type Output = u64;
-    #[inline(always)]
-    fn visit<F: Function>(self) -> u64 {
-        let used = |i: usize| i < F::ROW.operands.len();
-        let words =
-            std::array::from_fn(|i| if used(i) { self.scalars[self.operands[i]] } else { 0 });
-        if const { matches!(F::ROW.class, Class::Cheap) } {
-            F::apply::<Scalar64>(words.map(|word| Int(word as i64))).0 as u64
-        } else {
-            self.op.evaluate(true, words)
-        }
     }
 }

@@ -64,3 +64,5 @@ pub use state::{State, Value};
 pub use tracer::{Tracer, build};
 pub use truth::Truth;
 pub use word::Word;
+#[doc(hidden)]
+pub use word::{Quick, quick};

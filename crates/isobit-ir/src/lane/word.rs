@@ -1,7 +1,7 @@
 //! What every lane value is made of.
 
-use isobit_math::Number;
-use isobit_math::op::Op;
+use isobit_math::op::{Class, Function, Op, Visitor};
+use isobit_math::{Int, Number, Scalar64};
 
 use super::trace::{self, Kind};
 
@@ -28,11 +28,11 @@ impl Word {
         if self.trace == 0 { Some(self.bits) } else { None }
     }
 
-    /// `op`, of which `quick` is the form for known operands.
+    /// `op`, of which `direct` is the form for known operands.
     #[inline(always)]
-    pub(super) fn binary(self, op: Op, other: Self, quick: impl FnOnce(u64, u64) -> u64) -> Self {
+    pub(super) fn binary(self, op: Op, other: Self, direct: impl FnOnce(u64, u64) -> u64) -> Self {
         match self.trace | other.trace {
-            0 => Self::new(quick(self.bits, other.bits)),
+            0 => Self::new(direct(self.bits, other.bits)),
             _ => Self::apply(op, &[self, other]),
         }
     }
@@ -41,8 +41,11 @@ impl Word {
         if operands.iter().any(|operand| operand.trace != 0) {
             return trace::record(|trace| trace.pure(Kind::Op(op), operands));
         }
-        let words = std::array::from_fn(|i| operands.get(i).map_or(0, |operand| operand.bits));
-        Self::new(op.evaluate(true, words))
+        let word = |i: usize| operands.get(i).map_or(0, |operand| operand.bits);
+        Self::new(match quick(op) {
+            Some(quick) => quick(word(0), word(1), word(2), word(3)),
+            None => op.evaluate(true, [word(0), word(1), word(2), word(3)]),
+        })
     }
 
     #[inline]
@@ -52,6 +55,26 @@ impl Word {
             None => trace::record(|trace| trace.pure(Kind::Convert(from, to), &[self])),
         }
     }
+}
+
+/// An operation on single 64-bit words, with its operands in registers. Spare ones are ignored.
+pub type Quick = fn(u64, u64, u64, u64) -> u64;
+
+/// A faster way than [`Op::evaluate`] to apply a [cheap](Class::Cheap) operation.
+pub fn quick(op: Op) -> Option<Quick> {
+    fn apply<F: Function>(a: u64, b: u64, c: u64, d: u64) -> u64 {
+        F::apply::<Scalar64>([Int(a as i64), Int(b as i64), Int(c as i64), Int(d as i64)]).0 as u64
+    }
+    struct Find;
+    impl Visitor for Find {
+        type Output = Option<Quick>;
+        #[inline(always)]
+        fn visit<F: Function>(self) -> Self::Output {
+            // A constant condition, so that the costly ones are not compiled again.
+            if const { matches!(F::ROW.class, Class::Cheap) } { Some(apply::<F>) } else { None }
+        }
+    }
+    op.visit(Find)
 }
 
 /// Defines a binary operator and its assigning form, for anything that converts to the type.

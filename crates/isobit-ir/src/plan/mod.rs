@@ -1,10 +1,12 @@
 //! A graph cut into stages. Each stage is one pass over memory, and one kernel on a GPU.
 
+mod blocks;
 mod code;
 mod order;
 mod schedule;
 mod show;
 
+pub use blocks::{Blocks, Room};
 pub use code::{Code, Step, StepKind};
 use isobit_layout::{Layout, Shape};
 use isobit_math::Number;
