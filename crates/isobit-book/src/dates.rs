@@ -51,3 +51,33 @@ pub(crate) fn parse_duration(text: &str) -> Option<f64> {
     }
     (rest.is_empty() && seconds.is_finite()).then_some(sign * seconds / SECONDS_A_DAY)
 }
+
+/// Whole days, and the rest as hours, minutes and seconds to the nearest second.
+fn split(serial: f64) -> (i64, [i64; 3]) {
+    let seconds = (serial * SECONDS_A_DAY).round() as i64;
+    let rest = seconds.rem_euclid(86_400);
+    (seconds.div_euclid(86_400), [rest / 3600, rest / 60 % 60, rest % 60])
+}
+
+/// A serial number as a date, if that reads back as the same number.
+pub(crate) fn print_date(serial: f64, system: DateSystem) -> Option<String> {
+    let (days, [hour, minute, second]) = split(serial);
+    let days = days + i64::from(system.offset());
+    // Calc's calendar is not the Gregorian before 1583.
+    let guess =
+        i32::try_from(1900 + days * 400 / 146_097).ok().filter(|y| (1600..9999).contains(y))?;
+    let months = (guess - 2..=guess + 1).flat_map(|year| (1..=12).map(move |month| (year, month)));
+    let (year, month) = months.take_while(|&(y, m)| days_from_civil(y, m, 1) <= days).last()?;
+    let mut text = format!("{year}-{month:02}-{:02}", days - days_from_civil(year, month, 0));
+    if hour + minute + second > 0 {
+        text += &format!("T{hour:02}:{minute:02}:{second:02}");
+    }
+    (parse_date(&text, system) == Some(serial)).then_some(text)
+}
+
+/// Days as a duration, if that reads back as the same number.
+pub(crate) fn print_duration(days: f64) -> Option<String> {
+    let (whole, [hour, minute, second]) = split(days);
+    let text = format!("PT{:02}H{minute:02}M{second:02}S", whole * 24 + hour);
+    (days >= 0.0 && parse_duration(&text) == Some(days)).then_some(text)
+}

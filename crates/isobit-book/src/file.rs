@@ -8,7 +8,7 @@ use memchr::memmem;
 
 use crate::limits::{MAX_REPEATED_CELLS, MAX_UNPACKED_BYTES};
 use crate::package::Package;
-use crate::{Book, Error, Result, xlsx};
+use crate::{Book, Error, Result, Sheet, ods, xlsx};
 
 /// The file that a book came from.
 pub(crate) struct Origin {
@@ -18,6 +18,7 @@ pub(crate) struct Origin {
 
 enum Format {
     Xlsx(xlsx::Layout),
+    Ods(ods::Layout),
 }
 
 impl Origin {
@@ -25,6 +26,7 @@ impl Origin {
     pub fn has_cells(&self, sheet: usize) -> bool {
         match &self.format {
             Format::Xlsx(layout) => layout.has_cells(sheet),
+            Format::Ods(_) => true,
         }
     }
 }
@@ -34,6 +36,11 @@ impl Origin {
 pub(crate) struct Repeats(u64);
 
 impl Repeats {
+    /// Counts what a sheet's columns take even when they are nearly empty.
+    pub fn add_columns(&mut self, sheet: &Sheet) -> Result<()> {
+        self.add(u64::from(sheet.extent().1) + 32 * sheet.columns().count() as u64)
+    }
+
     pub fn add(&mut self, cells: u64) -> Result<()> {
         self.0 = self.0.saturating_add(cells);
         if self.0 > MAX_REPEATED_CELLS {
@@ -84,6 +91,7 @@ impl Book {
                 return Err(needs_converting(".xlsb", name));
             }
             Some(part) => Format::Xlsx(xlsx::read(&package, part, &mut book)?),
+            None if ods::is_open_document(&package) => Format::Ods(ods::read(&package, &mut book)?),
             None => return Err(Error::WrongFormat("it is a zip file with no workbook in it")),
         };
         book.origin = Some(Origin { package, format }.into());
@@ -101,6 +109,7 @@ impl Book {
         };
         let changes = match &origin.format {
             Format::Xlsx(layout) => xlsx::patch(self, &origin.package, layout)?,
+            Format::Ods(layout) => ods::patch(self, layout)?,
         };
         changes.write(Some(&origin.package), out)
     }

@@ -27,6 +27,7 @@ mod error;
 mod file;
 pub mod formula;
 pub mod limits;
+mod ods;
 mod package;
 mod repack;
 mod settings;

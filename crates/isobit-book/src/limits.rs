@@ -9,6 +9,7 @@ pub const SMALL_PART_BYTES: u64 = 32 << 20;
 /// Parts in a file.
 pub const MAX_PARTS: usize = 65_000;
 /// Cells that a file may fill by repeats and array ranges, beyond those that it spells out.
+/// A repeated formula, a cell below a gap and a column each count as several cells.
 pub const MAX_REPEATED_CELLS: u64 = 1 << 24;
 /// Bytes in the text of one .ods cell, once its runs of spaces are expanded.
 pub const MAX_TEXT_BYTES: usize = 1 << 20;

@@ -159,6 +159,10 @@ impl<'a> Lexer<'a> {
             '"' => {
                 self.quoted('"').map_or_else(|| bad("the text has no closing `\"`"), Token::Text)
             }
+            '\'' => match self.quoted('\'') {
+                Some(_) => bad("`!` must follow a sheet's name"),
+                None => bad("the sheet's name has no closing `'`"),
+            },
             '+' => Token::Op(BinaryOp::Add),
             '-' => Token::Op(BinaryOp::Sub),
             '*' => Token::Op(BinaryOp::Mul),

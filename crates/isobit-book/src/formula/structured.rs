@@ -96,7 +96,7 @@ pub(super) fn print(reference: &TableRef, is_shown: bool) -> String {
     let columns = if is_one { bracket(first) } else { bracket(first) + ":" + &bracket(last) };
     let is_simple = is_one && first.chars().all(char::is_alphanumeric);
     match reference.rows {
-        TableRows::Data if is_one => format!("{table}{columns}"),
+        TableRows::Data if is_one && first.trim() == &**first => format!("{table}{columns}"),
         TableRows::Data => format!("{table}[{columns}]"),
         TableRows::ThisRow if is_shown && is_simple => format!("{table}[@{first}]"),
         TableRows::ThisRow if is_shown => format!("{table}[@{columns}]"),

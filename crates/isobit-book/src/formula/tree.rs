@@ -29,6 +29,12 @@ impl Expr {
     }
 }
 
+impl From<Reference> for Expr {
+    fn from(reference: Reference) -> Self {
+        Self([Node::Ref(reference)].into())
+    }
+}
+
 /// A node of a formula.
 #[derive(Clone, Debug, PartialEq)]
 #[allow(missing_docs)]

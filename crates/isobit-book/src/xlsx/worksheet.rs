@@ -75,6 +75,7 @@ pub(super) fn read(
         sheet.adopt_array(array)?;
         reader.part.arrays.push(array.area);
     }
+    reader.shared.repeats.add_columns(sheet)?;
     Ok((reader.part, reader.filters))
 }
 
