@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use isobit_ir::Fold;
-use isobit_layout::Layout;
 use isobit_math::exact_sum::Statistic;
 use isobit_math::exact_sum::running::{FIELDS, UNSETTLED};
 use isobit_simd::{Kernel, Simd};
@@ -30,15 +29,8 @@ struct Columns {
 
 impl CpuStage {
     pub(super) fn prefers_columns(&self, folds: &[Fold]) -> bool {
-        let step =
-            |layout: &Layout| layout.leaves().first().map_or(0, |mode| mode.stride.unsigned_abs());
-        let side_by_side = self
-            .stage
-            .loads
-            .iter()
-            .any(|load| (1..step(&load.along)).contains(&step(&load.across)));
         self.stage.lines >= 16
-            && (self.stage.length <= 128 || side_by_side)
+            && (self.stage.length <= 128 || self.stage.has_lines_side_by_side())
             && !folds.contains(&Fold::Product)
     }
 

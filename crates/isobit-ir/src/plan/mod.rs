@@ -96,6 +96,25 @@ impl Access {
         joined(&self.across, &self.along)
     }
 
+    /// Whether each line falls into runs of `width` evenly spaced elements; and if those are
+    /// adjacent, whether all runs are aligned as the first is.
+    pub fn divides_into(&self, width: u64) -> bool {
+        let [first, rest @ ..] = self.along.leaves() else { return true };
+        let dense = Layout::leaf(self.along.size(), 1);
+        let adjacent = dense.and_then(|dense| self.along.max_common_vector(&dense)).unwrap_or(1);
+        let mut others = rest.iter().chain(self.across.leaves());
+        (rest.is_empty() || first.extent.is_multiple_of(width))
+            && (adjacent <= 1 || others.all(|mode| mode.stride % width as i64 == 0))
+    }
+
+    /// The bytes of its elements, counting a broadcast one once.
+    pub fn bytes(&self) -> u64 {
+        let leaves = self.along.leaves().iter().chain(self.across.leaves());
+        let distinct: u64 =
+            leaves.filter(|mode| mode.stride != 0).map(|mode| mode.extent).product();
+        distinct.saturating_mul(self.element.size() as u64)
+    }
+
     /// Whether every place has the same element.
     pub fn is_uniform(&self) -> bool {
         let mut leaves = self.along.leaves().iter().chain(self.across.leaves());
@@ -127,13 +146,14 @@ impl Stage {
 
     /// The bytes that it reads and writes, counting a broadcast element once.
     pub fn traffic(&self) -> u64 {
-        let bytes = |access: &Access| {
-            let leaves = access.along.leaves().iter().chain(access.across.leaves());
-            let distinct: u64 =
-                leaves.filter(|mode| mode.stride != 0).map(|mode| mode.extent).product();
-            distinct.saturating_mul(access.element.size() as u64)
-        };
-        self.loads.iter().chain(&self.stores).map(bytes).fold(0, u64::saturating_add)
+        self.loads.iter().chain(&self.stores).map(Access::bytes).fold(0, u64::saturating_add)
+    }
+
+    /// Whether some load has neighbouring lines closer together than a line's own places.
+    pub fn has_lines_side_by_side(&self) -> bool {
+        let step =
+            |layout: &Layout| layout.leaves().first().map_or(0, |mode| mode.stride.unsigned_abs());
+        self.loads.iter().any(|load| (1..step(&load.along)).contains(&step(&load.across)))
     }
 
     /// The number of pieces of work that can run in any order, on any thread.

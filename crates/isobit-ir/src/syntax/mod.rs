@@ -10,8 +10,8 @@ use std::sync::Arc;
 pub use expr::Expr;
 use isobit_math::DefaultRounding;
 
-use crate::Scalar;
 use crate::error::{Result, fail};
+use crate::{DType, Scalar};
 
 /// The longest formula, in bytes.
 pub const MAX_FORMULA_BYTES: usize = 1 << 20;
@@ -23,7 +23,7 @@ pub const MAX_NESTING: usize = 200;
 pub struct Program(pub(crate) Arc<Tree>);
 
 /// Terms, each after those that it uses.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Tree {
     pub text: Arc<str>,
     pub terms: Vec<(Term, Range<usize>)>,
@@ -82,6 +82,17 @@ impl Program {
     /// The names of its outputs, in order.
     pub fn outputs(&self) -> impl ExactSizeIterator<Item = &str> {
         self.0.outputs.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// The same with each output cast to a type, in order.
+    pub fn with_output_types(&self, dtypes: &[DType]) -> Self {
+        let mut tree = Tree::clone(&self.0);
+        for ((_, root), dtype) in tree.outputs.iter_mut().zip(dtypes) {
+            let cast = Term::Call { function: dtype.name().into(), arguments: vec![(None, *root)] };
+            tree.terms.push((cast, tree.terms[*root].1.clone()));
+            *root = tree.terms.len() - 1;
+        }
+        Self(Arc::new(tree))
     }
 
     /// The error for the first name that is neither `available` nor a constant, if there is one.

@@ -1,0 +1,133 @@
+//! What isobit needs of OpenCL and of CUDA, behind one trait.
+#![allow(unsafe_code)]
+
+pub(crate) mod cuda;
+pub(crate) mod opencl;
+
+pub use cuda::compile_cubin;
+
+use crate::Result;
+
+/// A way to reach GPUs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Api {
+    /// CUDA, with NVRTC as its compiler.
+    Cuda,
+    /// OpenCL 1.2 or later.
+    OpenCl,
+}
+
+impl Api {
+    /// The name in `NAME:N`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cuda => "cuda",
+            Self::OpenCl => "opencl",
+        }
+    }
+
+    /// Whether its first device is a GPU. This opens none.
+    pub fn has_gpu(self) -> bool {
+        match self {
+            Self::Cuda => self.count().is_ok_and(|count| count > 0),
+            Self::OpenCl => opencl::devices()
+                .is_ok_and(|all| all.iter().any(|&device| opencl::is_gpu(device as _))),
+        }
+    }
+
+    /// How many devices it has. It is an error if its driver cannot be loaded.
+    pub fn count(self) -> Result<usize> {
+        match self {
+            Self::Cuda => cuda::count(),
+            Self::OpenCl => opencl::devices().map(|devices| devices.len()),
+        }
+    }
+}
+
+/// Facts about a device.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Info {
+    /// How it is reached.
+    pub api: Api,
+    /// Its place among that interface's devices.
+    pub index: usize,
+    /// Its model.
+    pub model: String,
+    /// The versions of its driver and compiler.
+    pub version: String,
+    /// Whether it is a GPU rather than, say, the host's processor.
+    pub is_gpu: bool,
+    /// Whether it has f64 that keeps the contract.
+    pub f64: bool,
+    /// Whether its f32 division and square root are correctly rounded.
+    pub exact_division: bool,
+    /// Its multiprocessors.
+    pub units: u64,
+    /// The most threads in a group.
+    pub group: u64,
+    /// The bytes of memory that a group can share.
+    pub shared: u64,
+    /// The bytes of its memory.
+    pub memory: u64,
+    /// The bytes of its largest buffer.
+    pub largest_buffer: u64,
+    /// The most 8-byte arguments that a kernel takes.
+    pub arguments: usize,
+}
+
+/// A driver's pointer to one of its objects.
+pub(crate) type Handle = usize;
+
+/// A context on one device.
+///
+/// The unsafe methods need live handles of this context, and ranges inside their buffers.
+pub(crate) trait Driver: Send + Sync {
+    /// Makes a queue, or takes a share of the `given` one.
+    unsafe fn queue(&self, given: Option<Handle>) -> Result<Handle>;
+    unsafe fn release_queue(&self, queue: Handle);
+    /// Waits for all that is on the queue.
+    unsafe fn finish(&self, queue: Handle) -> Result<()>;
+
+    fn allocate(&self, bytes: u64) -> Result<Handle>;
+    /// Frees a buffer once the work that uses it is done.
+    unsafe fn free(&self, buffer: Handle);
+    /// Returns when `from` has been read.
+    unsafe fn write(&self, queue: Handle, to: (Handle, u64), from: &[u8]) -> Result<()>;
+    /// Returns when `bytes` have arrived at `to`, which has room for them.
+    unsafe fn read(
+        &self,
+        queue: Handle,
+        from: (Handle, u64),
+        to: *mut u8,
+        bytes: usize,
+    ) -> Result<()>;
+    unsafe fn copy(
+        &self,
+        queue: Handle,
+        to: (Handle, u64),
+        from: (Handle, u64),
+        bytes: u64,
+    ) -> Result<()>;
+
+    /// A module, and the binary that [`Driver::load`] makes it from again.
+    fn compile(&self, source: &str, fast_math: bool) -> Result<(Handle, Vec<u8>)>;
+    /// `binary` came from [`Driver::compile`] on such a device.
+    unsafe fn load(&self, binary: &[u8], fast_math: bool) -> Result<Handle>;
+    unsafe fn unload(&self, module: Handle, functions: &[Handle]);
+    unsafe fn function(&self, module: Handle, name: &std::ffi::CStr) -> Result<Handle>;
+    /// Each argument is a buffer's handle or a number. No other thread launches `function` meanwhile.
+    unsafe fn launch(
+        &self,
+        queue: Handle,
+        function: Handle,
+        grid: Grid,
+        arguments: &[u64],
+    ) -> Result<()>;
+}
+
+/// The threads of a launch.
+#[derive(Clone, Copy)]
+pub(crate) struct Grid {
+    pub groups: u32,
+    pub group: u32,
+}

@@ -1,0 +1,302 @@
+//! The OpenCL driver.
+
+use std::ffi::{CStr, CString};
+use std::ptr::{null, null_mut};
+
+use cl3::device::*;
+use cl3::error_codes::{DLOPEN_RUNTIME_LOAD_FAILED, error_text};
+use cl3::types::{CL_TRUE, cl_device_id, cl_event};
+use cl3::{command_queue as queues, context, event, kernel, memory, platform, program};
+
+use super::{Api, Driver, Grid, Handle, Info};
+use crate::{Error, Result, refuse};
+
+/// What the loader says when no driver is registered with it.
+const NO_PLATFORM: i32 = -1001;
+
+fn checked<T>(outcome: std::result::Result<T, i32>) -> Result<T> {
+    outcome.map_err(|code| match code {
+        DLOPEN_RUNTIME_LOAD_FAILED => {
+            Error("the OpenCL loader (libOpenCL) is not installed".into())
+        }
+        NO_PLATFORM => Error("no OpenCL driver is installed".into()),
+        _ => Error(format!("OpenCL: {}", error_text(code))),
+    })
+}
+
+/// Lets go of the event that an enqueued command gives.
+fn enqueued(outcome: std::result::Result<cl_event, i32>) -> Result<()> {
+    // SAFETY: the event is new, and nothing else has it.
+    checked(outcome.and_then(|done| unsafe { event::release_event(done) }))
+}
+
+/// A number of 4 or 8 bytes; 0 if the device does not know the question.
+fn number(device: cl_device_id, which: u32) -> u64 {
+    let bytes = get_device_data(device, which).unwrap_or_default();
+    bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
+}
+
+fn text(device: cl_device_id, which: u32) -> Result<String> {
+    Ok(String::from(checked(get_device_info(device, which))?).trim().into())
+}
+
+pub fn is_gpu(device: cl_device_id) -> bool {
+    number(device, CL_DEVICE_TYPE) & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU) == CL_DEVICE_TYPE_GPU
+}
+
+/// The devices of all platforms, GPUs first.
+pub fn devices() -> Result<Vec<Handle>> {
+    // Some drivers cannot be started from two threads at once.
+    static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _turn = crate::lock(&ONE_AT_A_TIME);
+    let platforms = checked(platform::get_platform_ids())?;
+    let of = |platform| get_device_ids(platform, CL_DEVICE_TYPE_ALL).unwrap_or_default();
+    let mut devices: Vec<_> = platforms.into_iter().flat_map(of).collect();
+    devices.sort_by_key(|&device| !is_gpu(device));
+    Ok(devices.into_iter().map(|device| device as Handle).collect())
+}
+
+/// The context and the device of a queue.
+///
+/// # Safety
+/// `queue` is a live `cl_command_queue`.
+pub unsafe fn owner(queue: Handle) -> Result<(Handle, Handle)> {
+    let handle =
+        |which| checked(queues::get_command_queue_info(queue as _, which)).map(isize::from);
+    Ok((handle(queues::CL_QUEUE_CONTEXT)? as Handle, handle(queues::CL_QUEUE_DEVICE)? as Handle))
+}
+
+pub struct OpenCl {
+    context: Handle,
+    device: Handle,
+    exact_division: bool,
+}
+
+impl OpenCl {
+    /// Takes a share of the `given` context, or makes one.
+    ///
+    /// # Safety
+    /// `device` is a `cl_device_id`, and `given` a live `cl_context` that has it.
+    pub unsafe fn open(device: Handle, given: Option<Handle>) -> Result<(Self, Info)> {
+        let id = device as cl_device_id;
+        let (model, single) = (text(id, CL_DEVICE_NAME)?, number(id, CL_DEVICE_SINGLE_FP_CONFIG));
+        if number(id, CL_DEVICE_ENDIAN_LITTLE) == 0 || number(id, CL_DEVICE_ADDRESS_BITS) != 64 {
+            refuse!("{model} is not a little-endian device with 64-bit addresses");
+        }
+        let exact_division = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
+        let info = Info {
+            api: Api::OpenCl,
+            index: devices()?.iter().position(|&each| each == device).unwrap_or(0),
+            model,
+            version: format!(
+                "{}, driver {}",
+                text(id, CL_DEVICE_VERSION)?,
+                text(id, CL_DRIVER_VERSION)?
+            ),
+            is_gpu: is_gpu(id),
+            f64: number(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+            exact_division,
+            units: number(id, CL_DEVICE_MAX_COMPUTE_UNITS).max(1),
+            group: number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE).max(1),
+            shared: number(id, CL_DEVICE_LOCAL_MEM_SIZE),
+            memory: number(id, CL_DEVICE_GLOBAL_MEM_SIZE),
+            largest_buffer: number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+            arguments: number(id, CL_DEVICE_MAX_PARAMETER_SIZE) as usize / 8,
+        };
+        let context = match given {
+            // SAFETY: the caller's terms.
+            Some(given) => {
+                checked(unsafe { context::retain_context(given as _) }).map(|()| given)?
+            }
+            None => checked(context::create_context(&[id], null(), None, null_mut()))? as Handle,
+        };
+        Ok((Self { context, device, exact_division }, info))
+    }
+
+    /// Builds a new program, or releases it.
+    fn build(&self, new: Handle, fast_math: bool) -> Result<Handle> {
+        let options = match (fast_math, self.exact_division) {
+            (true, _) => c"-w -cl-fast-relaxed-math",
+            (false, true) => c"-w -cl-fp32-correctly-rounded-divide-sqrt",
+            (false, false) => c"-w",
+        };
+        let device = self.device as cl_device_id;
+        let Err(error) =
+            checked(program::build_program(new as _, &[device], options, None, null_mut()))
+        else {
+            return Ok(new);
+        };
+        let log = program::get_program_build_info(new as _, device, program::CL_PROGRAM_BUILD_LOG);
+        // SAFETY: nothing else has the program.
+        unsafe { self.unload(new, &[]) };
+        refuse!("{error}\n{}", log.map(String::from).unwrap_or_default().trim())
+    }
+
+    /// On a queue that runs its commands in any order, makes later ones wait for earlier ones.
+    ///
+    /// # Safety
+    /// `queue` is live.
+    unsafe fn keep_order(queue: Handle) -> Result<()> {
+        let properties = queues::get_command_queue_info(queue as _, queues::CL_QUEUE_PROPERTIES);
+        if u64::from(checked(properties)?) & queues::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0 {
+            return Ok(());
+        }
+        // SAFETY: the caller's terms.
+        enqueued(unsafe { queues::enqueue_barrier_with_wait_list(queue as _, 0, null()) })
+    }
+}
+
+impl Drop for OpenCl {
+    fn drop(&mut self) {
+        // SAFETY: `open` took this share.
+        _ = unsafe { context::release_context(self.context as _) };
+    }
+}
+
+impl Driver for OpenCl {
+    unsafe fn queue(&self, given: Option<Handle>) -> Result<Handle> {
+        // SAFETY: the trait's terms.
+        checked(unsafe {
+            match given {
+                Some(given) => queues::retain_command_queue(given as _).map(|()| given),
+                #[allow(deprecated)]
+                None => queues::create_command_queue(self.context as _, self.device as _, 0)
+                    .map(|queue| queue as Handle),
+            }
+        })
+    }
+
+    unsafe fn release_queue(&self, queue: Handle) {
+        // SAFETY: the trait's terms.
+        _ = unsafe { queues::release_command_queue(queue as _) };
+    }
+
+    unsafe fn finish(&self, queue: Handle) -> Result<()> {
+        checked(queues::finish(queue as _))
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<Handle> {
+        let flags = memory::CL_MEM_READ_WRITE;
+        // SAFETY: no host memory is given.
+        let new =
+            unsafe { memory::create_buffer(self.context as _, flags, bytes as usize, null_mut()) };
+        Ok(checked(new)? as Handle)
+    }
+
+    unsafe fn free(&self, buffer: Handle) {
+        // SAFETY: the trait's terms. Commands that use the buffer keep it alive.
+        _ = unsafe { memory::release_mem_object(buffer as _) };
+    }
+
+    unsafe fn write(&self, queue: Handle, (to, at): (Handle, u64), from: &[u8]) -> Result<()> {
+        let (at, bytes, from) = (at as usize, from.len(), from.as_ptr().cast());
+        // SAFETY: the trait's terms, and the call blocks.
+        enqueued(unsafe {
+            Self::keep_order(queue)?;
+            queues::enqueue_write_buffer(queue as _, to as _, CL_TRUE, at, bytes, from, 0, null())
+        })
+    }
+
+    unsafe fn read(
+        &self,
+        queue: Handle,
+        (from, at): (Handle, u64),
+        to: *mut u8,
+        bytes: usize,
+    ) -> Result<()> {
+        let (at, to) = (at as usize, to.cast());
+        // SAFETY: the trait's terms, and the call blocks.
+        enqueued(unsafe {
+            Self::keep_order(queue)?;
+            queues::enqueue_read_buffer(queue as _, from as _, CL_TRUE, at, bytes, to, 0, null())
+        })
+    }
+
+    unsafe fn copy(
+        &self,
+        queue: Handle,
+        to: (Handle, u64),
+        from: (Handle, u64),
+        bytes: u64,
+    ) -> Result<()> {
+        let [from_at, to_at, bytes] = [from.1, to.1, bytes].map(|number| number as usize);
+        // SAFETY: the trait's terms.
+        enqueued(unsafe {
+            Self::keep_order(queue)?;
+            queues::enqueue_copy_buffer(
+                queue as _,
+                from.0 as _,
+                to.0 as _,
+                from_at,
+                to_at,
+                bytes,
+                0,
+                null(),
+            )
+        })
+    }
+
+    fn compile(&self, source: &str, fast_math: bool) -> Result<(Handle, Vec<u8>)> {
+        let source = CString::new(source).map_err(|error| Error(error.to_string()))?;
+        let new =
+            program::create_program_with_source(self.context as _, &[&source.to_string_lossy()]);
+        let built = self.build(checked(new)? as Handle, fast_math)?;
+        // A context of several devices has an empty binary for each of the others.
+        let binaries = program::get_program_info(built as _, program::CL_PROGRAM_BINARIES);
+        let binaries = binaries.map(Vec::<Vec<u8>>::from).unwrap_or_default();
+        Ok((built, binaries.into_iter().max_by_key(Vec::len).unwrap_or_default()))
+    }
+
+    unsafe fn load(&self, binary: &[u8], fast_math: bool) -> Result<Handle> {
+        // SAFETY: the trait's terms.
+        let new = unsafe {
+            program::create_program_with_binary(self.context as _, &[self.device as _], &[binary])
+        };
+        self.build(checked(new)? as Handle, fast_math)
+    }
+
+    unsafe fn unload(&self, module: Handle, functions: &[Handle]) {
+        // SAFETY: the trait's terms. Commands that use a kernel keep it alive.
+        unsafe {
+            functions.iter().for_each(|&function| _ = kernel::release_kernel(function as _));
+            _ = program::release_program(module as _);
+        }
+    }
+
+    unsafe fn function(&self, module: Handle, name: &CStr) -> Result<Handle> {
+        Ok(checked(kernel::create_kernel(module as _, name))? as Handle)
+    }
+
+    unsafe fn launch(
+        &self,
+        queue: Handle,
+        function: Handle,
+        grid: Grid,
+        arguments: &[u64],
+    ) -> Result<()> {
+        let (all, group) = (grid.groups as usize * grid.group as usize, grid.group as usize);
+        // SAFETY: the trait's terms. A `cl_mem` has 8 bytes, as a number does.
+        unsafe {
+            for (index, word) in (0..).zip(arguments) {
+                checked(kernel::set_kernel_arg(
+                    function as _,
+                    index,
+                    8,
+                    std::ptr::from_ref(word).cast(),
+                ))?;
+            }
+            Self::keep_order(queue)?;
+            let (all, group) = (&raw const all, &raw const group);
+            enqueued(queues::enqueue_nd_range_kernel(
+                queue as _,
+                function as _,
+                1,
+                null(),
+                all,
+                group,
+                0,
+                null(),
+            ))
+        }
+    }
+}

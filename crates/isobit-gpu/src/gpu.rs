@@ -1,0 +1,173 @@
+//! An open device, and a queue on it.
+#![allow(unsafe_code)]
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use crate::driver::cuda::Cuda;
+use crate::driver::opencl::{self, OpenCl};
+use crate::driver::{Driver, Handle};
+use crate::{Api, Info, Module, Result, known_answers, lock, refuse};
+
+/// A driver's context, which buffers and modules keep alive.
+pub(crate) struct Context {
+    driver: Box<dyn Driver>,
+    /// The process that opened it.
+    process: u32,
+}
+
+impl Context {
+    pub fn driver(&self) -> Result<&dyn Driver> {
+        if self.process != std::process::id() {
+            refuse!("a GPU that was opened before `fork` cannot be used after it");
+        }
+        Ok(&*self.driver)
+    }
+}
+
+struct Queue(Arc<Context>, Handle);
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        if let Ok(driver) = self.0.driver() {
+            // SAFETY: `Driver::queue` gave this share.
+            unsafe { driver.release_queue(self.1) };
+        }
+    }
+}
+
+/// A device that has passed the known-answer test, and the queue that its work goes on.
+///
+/// Clones share the queue. Work on one queue runs in the order in which it was enqueued.
+#[derive(Clone)]
+pub struct Gpu {
+    queue: Arc<Queue>,
+    info: Arc<Info>,
+    /// The latest modules, by whether they use fast math and by source.
+    pub(crate) modules: Arc<Mutex<HashMap<(bool, String), Module>>>,
+    cramped: bool,
+}
+
+impl std::fmt::Debug for Gpu {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.info.fmt(f)
+    }
+}
+
+type Opened = Mutex<HashMap<(Api, usize), Result<Gpu>>>;
+
+fn opened() -> &'static Opened {
+    static OPENED: OnceLock<Opened> = OnceLock::new();
+    OPENED.get_or_init(Opened::default)
+}
+
+impl Gpu {
+    /// The device with this index. It is opened once, and stays open.
+    pub fn open(api: Api, index: usize) -> Result<Self> {
+        let open = || {
+            let count = api.count()?;
+            match api {
+                _ if count == 0 => refuse!("there is no {} device", api.name()),
+                _ if index >= count => {
+                    refuse!("the last such device is {}:{}", api.name(), count - 1)
+                }
+                Api::Cuda => Self::tested(Cuda::open(index)?),
+                // SAFETY: the device came from the driver.
+                Api::OpenCl => {
+                    Self::tested(unsafe { OpenCl::open(opencl::devices()?[index], None) }?)
+                }
+            }
+        };
+        let gpu = lock(opened()).entry((api, index)).or_insert_with(open).clone()?;
+        gpu.driver()?;
+        Ok(gpu)
+    }
+
+    /// Whether [`Gpu::open`] has been tried for this device, so that it now costs nothing.
+    pub fn was_opened(api: Api, index: usize) -> bool {
+        lock(opened()).contains_key(&(api, index))
+    }
+
+    /// The device and context of the caller's OpenCL queue, with work going on that queue.
+    /// [`Gpu::with_queue`] is cheaper for further queues of the context.
+    ///
+    /// # Safety
+    /// `queue` is a live `cl_command_queue`.
+    pub unsafe fn from_opencl_queue(queue: usize) -> Result<Self> {
+        // SAFETY: the caller's terms; a queue's context has the queue's device.
+        unsafe {
+            let (context, device) = opencl::owner(queue)?;
+            // The test waits for its results, so it runs on a queue of its own.
+            Self::tested(OpenCl::open(device, Some(context))?)?.with_queue(queue)
+        }
+    }
+
+    /// The same device and context, with work going on the caller's queue or stream.
+    ///
+    /// # Safety
+    /// `queue` is a `cl_command_queue` of this device and context, or a `CUstream` of the device's
+    /// primary context that outlives the result.
+    pub unsafe fn with_queue(&self, queue: usize) -> Result<Self> {
+        // SAFETY: the caller's terms.
+        let queue = unsafe { self.driver()?.queue(Some(queue)) }?;
+        Ok(Self { queue: Arc::new(Queue(self.context().clone(), queue)), ..self.clone() })
+    }
+
+    fn tested((driver, info): (impl Driver + 'static, Info)) -> Result<Self> {
+        // SAFETY: no queue is given.
+        let queue = unsafe { driver.queue(None) }?;
+        let context = Arc::new(Context { driver: Box::new(driver), process: std::process::id() });
+        let (queue, info) = (Arc::new(Queue(context, queue)), Arc::new(info));
+        known_answers::check(Self { queue, info, modules: Arc::default(), cramped: false })
+    }
+
+    /// The same, as if it had no f64.
+    pub fn without_f64(&self) -> Self {
+        Self { info: Arc::new(Info { f64: false, ..Info::clone(&self.info) }), ..self.clone() }
+    }
+
+    /// The same with rare paths made common, for tests: reductions skip their fast passes, and
+    /// small jobs are split as large ones are.
+    pub fn cramped(&self) -> Self {
+        Self { cramped: true, ..self.clone() }
+    }
+
+    /// Whether [`Gpu::cramped`] made it.
+    pub fn is_cramped(&self) -> bool {
+        self.cramped
+    }
+
+    /// Facts about the device.
+    pub fn info(&self) -> &Info {
+        &self.info
+    }
+
+    /// Its name for `--device`.
+    pub fn name(&self) -> String {
+        format!("{}:{}", self.info.api.name(), self.info.index)
+    }
+
+    /// The `cl_command_queue` or `CUstream`.
+    pub fn queue(&self) -> usize {
+        self.queue.1
+    }
+
+    /// Whether the two can use each other's buffers and kernels.
+    pub fn shares_context(&self, other: &Self) -> bool {
+        Arc::ptr_eq(self.context(), other.context())
+    }
+
+    /// Waits for all that is on the queue.
+    pub fn finish(&self) -> Result<()> {
+        // SAFETY: `self` keeps the queue alive.
+        unsafe { self.driver()?.finish(self.queue()) }
+    }
+
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.queue.0
+    }
+
+    pub(crate) fn driver(&self) -> Result<&dyn Driver> {
+        self.context().driver()
+    }
+}

@@ -1,0 +1,40 @@
+//! The GPU back end. In: the stages of a plan, and the device buffers that they name. Out: kernels
+//! on a queue, which put the results in those buffers.
+//!
+//! A stage is printed as C that OpenCL and CUDA both accept: its math traced from `isobit-math`,
+//! inside a skeleton from `kernels/`. Drivers are loaded at run time.
+
+mod buffer;
+mod cache;
+mod driver;
+mod gpu;
+mod known_answers;
+mod module;
+pub mod print;
+mod stage;
+
+pub use buffer::Buffer;
+pub use cache::cache_folder;
+pub use driver::{Api, Info, compile_cubin};
+pub use gpu::Gpu;
+pub use module::{Argument, Function, Module};
+pub use stage::{GpuStage, Memory, Region};
+
+/// Why a device cannot do something.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(pub String);
+
+/// A result with this crate's [`Error`].
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Returns an [`Error`] with a formatted message.
+macro_rules! refuse {
+    ($($message:tt)+) => { return Err($crate::Error(format!($($message)+))) };
+}
+pub(crate) use refuse;
+
+/// Locks a mutex whose data no panic can leave half changed.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

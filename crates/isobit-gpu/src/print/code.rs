@@ -1,0 +1,56 @@
+//! A stage's code as the C function `evaluate`.
+
+use isobit_ir::plan::{Stage, StepKind};
+use isobit_math::Number;
+
+use super::{Arguments, Unit, literal, number_type, word_type};
+use crate::{Result, refuse};
+
+/// The text of `evaluate`, which takes one place's loads and gives its results.
+pub fn evaluate(unit: &mut Unit, stage: &Stage, arguments: &mut Arguments) -> Result<String> {
+    let mut text = "INLINE Results evaluate(const Arguments *a, Loaded in) {\n".to_owned();
+    for (index, step) in stage.code.steps.iter().enumerate() {
+        let word = word_type(step.double);
+        let value = match step.kind {
+            StepKind::Constant(constant) => literal(constant, step.double),
+            StepKind::Parameter(parameter) => arguments.host(stage.parameters[parameter]),
+            StepKind::Load(load) => format!("in.e{load}"),
+            StepKind::Gather(gather, offset) => {
+                let (buffer, element) = stage.gathers[gather];
+                format!("{}[(i64)v{offset}]", arguments.pointer(buffer, element, 0))
+            }
+            StepKind::Op(op, ref operands) => {
+                let operands: String = operands.iter().map(|step| format!(", v{step}")).collect();
+                format!("{}(a->tables{operands})", unit.operation(op, step.double))
+            }
+            StepKind::Convert(from, to, operand) => convert(from, to, &format!("v{operand}")),
+            StepKind::Control(..) => refuse!("loops run only on the CPU"),
+        };
+        text += &format!("  const {word} v{index} = ({word}){value};\n");
+    }
+    let results: Vec<_> = stage.code.results.iter().map(|step| format!("v{step}")).collect();
+    Ok(text
+        + &format!("  const Results out = {{{{{}}}}};\n  return out;\n}}\n", results.join(", ")))
+}
+
+/// The C expression for the word that [`Number::convert`] gives.
+fn convert(from: Number, to: Number, word: &str) -> String {
+    let (source, target, bits) = (number_type(from), number_type(to), 8 * to.size() as i32);
+    let x =
+        if from.is_float() { format!("as_{source}({word})") } else { format!("({source}){word}") };
+    if to.is_float() {
+        return format!("as_u{bits}(({target}){x})");
+    } else if !from.is_float() {
+        return format!("({target}){x}");
+    }
+    // Both limits are 0 or powers of two, so they are exact.
+    let (top, suffix) =
+        (bits - i32::from(to.is_signed()), if from == Number::F32 { "f" } else { "" });
+    let (high, greatest) = (format!("0x1p{top}{suffix}"), u64::MAX >> (64 - top));
+    let (low, least) =
+        if to.is_signed() { (format!("-{high}"), !greatest) } else { ("0".into(), 0) };
+    let [greatest, least] = [greatest, least].map(|word| literal(word, bits == 64));
+    format!(
+        "({x} >= {high} ? {greatest} : {x} > {low} ? (u{bits})({target}){x} : {x} <= {low} ? {least} : 0)"
+    )
+}

@@ -1,0 +1,307 @@
+//! What the skeletons need to know of a stage's folds: their state in registers, and their kinds.
+
+use isobit_ir::Fold;
+use isobit_ir::plan::{Stage, Work};
+use isobit_math::exact_sum::running::{FIELDS, Running, SMALL_PRODUCT, uses_field};
+use isobit_math::exact_sum::{Precision, Statistic};
+use isobit_math::op::Op;
+use isobit_math::{Float, Int};
+
+use super::trace::{self, Trace, statement};
+use super::{Unit, literal, word_type};
+
+/// The numbers at the start of a slot of `kernels/total.h`.
+const HEADER: u64 = 10;
+
+type Word = Int<Trace<true>>;
+
+/// One fold of a stage.
+struct Member {
+    fold: Fold,
+    /// The index of its first operand among the results.
+    operand: usize,
+    /// Whether its operands have 64 bits.
+    wide: bool,
+    /// For each of its fields that is kept in registers, the field's number and its place in `state`.
+    fields: Vec<(usize, usize)>,
+}
+
+/// The folds of a stage.
+pub struct Folds {
+    members: Vec<Member>,
+    is_reduction: bool,
+    /// The words of a thread's state in registers.
+    pub state: u64,
+}
+
+impl Member {
+    fn read(&self, array: &str) -> [Word; FIELDS] {
+        let mut words = [Word::from(0); FIELDS];
+        self.fields
+            .iter()
+            .for_each(|&(field, place)| words[field] = trace::word(&format!("{array}[{place}]")));
+        words
+    }
+
+    fn write(&self, words: [Word; FIELDS]) {
+        self.fields
+            .iter()
+            .for_each(|&(field, place)| statement(format!("state[{place}] = {};", words[field].0)));
+    }
+
+    fn running(&self, array: &str) -> Running<Trace<true>> {
+        Running::from_fields(self.read(array).map(Int::as_float))
+    }
+
+    /// Its first and last operand, as f64 or as signed words.
+    fn operands(&self) -> [Word; 2] {
+        [self.operand, self.operand + self.fold.operands() - 1].map(|index| {
+            trace::word(&match (self.wide, self.fold) {
+                (true, _) => format!("results.word[{index}]"),
+                (false, Fold::Exact { .. }) => {
+                    format!("as_u64((f64)as_f32((u32)results.word[{index}]))")
+                }
+                (false, _) => format!("(u64)(i64)(i32)results.word[{index}]"),
+            })
+        })
+    }
+
+    fn start(&self) {
+        let mut words = [Word::from(0); FIELDS];
+        match self.fold {
+            Fold::IntProduct => words[0] = 1.into(),
+            Fold::Max | Fold::ArgMax => (words[0], words[1]) = (i64::MIN.into(), i64::MAX.into()),
+            _ => {}
+        }
+        self.write(words);
+    }
+
+    /// Combines the state of a fold of integers with a word and its index.
+    fn combine(&self, word: Word, index: Word) {
+        let mut words = self.read("state");
+        let [ours, our_index, ..] = words;
+        words[1] =
+            (word.gt(ours) | word.eq(ours) & index.lt(our_index)).select_int(index, our_index);
+        words[0] = match self.fold {
+            Fold::IntSum => ours + word,
+            Fold::IntProduct => ours * word,
+            _ => ours.max(word),
+        };
+        self.write(words);
+    }
+
+    /// Changes the state of an exact fold.
+    fn update(&self, change: impl FnOnce(&mut Running<Trace<true>>)) {
+        let mut running = self.running("state");
+        change(&mut running);
+        self.write(running.fields().map(Float::bits));
+    }
+
+    fn push(&self, is_reduction: bool) {
+        let [x, y] = self.operands();
+        match self.fold {
+            Fold::Exact { statistic, .. } if is_reduction && !self.wide => {
+                self.update(|running| running.push_narrow(statistic, x.as_float(), y.as_float()));
+            }
+            Fold::Exact { statistic, .. } => {
+                self.update(|running| running.push(statistic, x.as_float(), y.as_float()));
+            }
+            _ => self.combine(x, trace::word("(u64)place")),
+        }
+    }
+
+    fn pop(&self) {
+        if let Fold::Exact { statistic, .. } = self.fold {
+            self.update(|running| running.pop(statistic, self.operands()[0].as_float()));
+        }
+    }
+
+    fn merge(&self) {
+        match self.fold {
+            Fold::Exact { .. } => self.update(|running| running.merge(self.running("other"))),
+            _ => {
+                let [word, index, ..] = self.read("other");
+                self.combine(word, index);
+            }
+        }
+    }
+
+    /// The C expression of the result's word, which is all ones if it is not settled.
+    fn result(&self) -> String {
+        let Fold::Exact { statistic, precision, skip_nan } = self.fold else {
+            let [word, index, ..] = self.read("state");
+            // With no element, a narrow maximum is the least narrow word.
+            let word = if self.wide { word } else { word.max(i64::from(i32::MIN)) };
+            return if self.fold == Fold::ArgMax { index } else { word }.0.to_string();
+        };
+        let count = trace::word("as_u64((f64)count)").as_float();
+        let word = self.running("state").settle(statistic, precision, skip_nan, count).0;
+        match self.wide {
+            true => word.to_string(),
+            false => format!(
+                "{word} == ~(u64)0 ? 0xffffffffu : {word} == (u64)0x7ff8 << 48 ? 0x7fc00000u : as_u32((f32)as_f64({word}))"
+            ),
+        }
+    }
+
+    /// Its `Fold` in C.
+    fn description(&self, is_reduction: bool) -> String {
+        let (statistic, precision, skip_nan) = match self.fold {
+            Fold::Exact { statistic, precision, skip_nan } => (statistic, precision, skip_nan),
+            _ => (Statistic::Sum, Precision::Double, false),
+        };
+        let kind = match self.fold {
+            Fold::Exact { .. } => "EXACT",
+            Fold::Product => "PRODUCT",
+            Fold::IntSum => "INT_SUM",
+            Fold::IntProduct => "INT_PRODUCT",
+            Fold::Max | Fold::ArgMax => "MAXIMUM",
+        };
+        let (spread, ddof) = match statistic {
+            Statistic::Variance(ddof) | Statistic::Deviation(ddof) => (true, ddof),
+            _ => (false, 0),
+        };
+        let products = matches!(statistic, Statistic::Dot | Statistic::Norm);
+        let root = matches!(statistic, Statistic::Norm | Statistic::Deviation(_));
+        let (mean, fast) = (statistic == Statistic::Mean, is_reduction && !self.fields.is_empty());
+        let (x, y, wide) = (self.operand, self.operand + self.fold.operands() - 1, self.wide);
+        format!(
+            "{{{kind}, {x}, {y}, {}, {}, {wide}, {products}, {spread}, {mean}, {root}, {skip_nan}, {fast}, {}}}",
+            precision.mantissa(),
+            precision.max_exponent(),
+            literal(ddof, true)
+        )
+    }
+}
+
+impl Folds {
+    /// `fast` says whether exact folds have a state in registers, which needs f64.
+    pub fn new(stage: &Stage, fast: bool) -> Self {
+        let (folds, is_scan) = match &stage.work {
+            Work::Reduce(folds) => (&folds[..], false),
+            Work::Scan(fold, _) => (std::slice::from_ref(fold), true),
+            Work::Group(fold) => (std::slice::from_ref(fold), false),
+            _ => (&[][..], false),
+        };
+        let is_reduction = matches!(stage.work, Work::Reduce(_));
+        let (mut members, mut operand, mut state) = (Vec::new(), 0, 0);
+        for &fold in folds {
+            let is_kept = |&field: &usize| match fold {
+                Fold::Exact { statistic, .. } => {
+                    fast && (is_scan || is_reduction && uses_field(statistic, field))
+                }
+                Fold::Product => false,
+                _ => is_reduction && field <= usize::from(fold == Fold::ArgMax),
+            };
+            let fields: Vec<_> = (0..FIELDS).filter(is_kept).zip(state..).collect();
+            state += fields.len();
+            let wide = stage.code.steps[stage.code.results[operand]].double;
+            members.push(Member { fold, operand, wide, fields });
+            operand += fold.operands();
+        }
+        Self { members, is_reduction, state: state as u64 }
+    }
+
+    fn exact(&self) -> impl Iterator<Item = (Statistic, bool)> {
+        self.members.iter().filter_map(|member| match member.fold {
+            Fold::Exact { statistic, .. } => Some((statistic, member.wide)),
+            _ => None,
+        })
+    }
+
+    /// Whether some fold is [`Fold::Product`]. It is then the only one.
+    pub fn has_product(&self) -> bool {
+        self.members.iter().any(|member| member.fold == Fold::Product)
+    }
+
+    /// Whether any result may have to come from a `Total`.
+    pub fn needs_totals(&self) -> bool {
+        !self.is_reduction || self.has_product() || self.exact().next().is_some()
+    }
+
+    /// The limbs of a `Wide`, and the place of its units bit. They hold 2^63 times the sum of 2^63
+    /// squares, down to the last bit of the f64 parts of the smallest.
+    fn limbs(&self) -> (u64, u64) {
+        if self.exact().any(|(_, wide)| wide) { (144, 2176) } else { (32, 384) }
+    }
+
+    /// The numbers in a slot.
+    pub fn slot(&self) -> u64 {
+        let wides = |(statistic, _): (Statistic, _)| {
+            if statistic.needs_sum() && statistic.needs_squares() { 3 } else { 1 }
+        };
+        HEADER + self.limbs().0 * self.exact().map(wides).max().unwrap_or(0)
+    }
+
+    /// Prints the functions on the state in registers.
+    pub fn print_state(&self, unit: &mut Unit) {
+        let kept =
+            || self.members.iter().enumerate().filter(|(_, member)| !member.fields.is_empty());
+        let mut function = |head: &str, each: &dyn Fn(usize, &Member)| {
+            let body = trace::body(unit, || kept().for_each(|(index, member)| each(index, member)));
+            unit.push(&format!("INLINE {head} {body}"));
+        };
+        function("void state_push(u64 *state, Results results, i64 place)", &|_, member| {
+            member.push(self.is_reduction)
+        });
+        if self.is_reduction {
+            function("void state_start(u64 *state)", &|_, member| member.start());
+            function("void state_merge(u64 *state, const u64 *other)", &|_, member| member.merge());
+            function(
+                "void state_finish(const Arguments *a, const u64 *state, i64 line, i64 count)",
+                &|index, member| {
+                    statement(format!("store_word(a, {index}, line, 0, {});", member.result()))
+                },
+            );
+        } else {
+            function("void state_pop(u64 *state, Results results)", &|_, member| member.pop());
+            function("u64 state_result(const u64 *state, i64 count)", &|_, member| {
+                statement(format!("return {};", member.result()));
+            });
+            unit.define(
+                "SMALL_PRODUCT",
+                format!("as_f64({})", literal(SMALL_PRODUCT.to_bits(), true)),
+            );
+        }
+        unit.define("STATE", self.state);
+    }
+
+    /// Prints `Fold`, `Wide` and `Total`.
+    pub fn print_totals(&self, unit: &mut Unit) {
+        let widen = unit.operation(Op::HalfToFloat, false);
+        unit.define("widen_half(a)", format!("{widen}(0, a)"));
+        if self.has_product() {
+            let wide = self.members[0].wide;
+            let (word, signed) = (word_type(wide), if wide { "i64" } else { "i32" });
+            let [multiply, fraction, exponent, scale] =
+                [Op::Multiply, Op::FrexpFraction, Op::FrexpExponent, Op::Ldexp]
+                    .map(|op| unit.operation(op, wide));
+            unit.define("multiply(a, b)", format!("{multiply}(0, ({word})(a), ({word})(b))"));
+            unit.define("fraction_of(a)", format!("{fraction}(0, ({word})(a))"));
+            unit.define("exponent_of(a)", format!("(i64)({signed}){exponent}(0, ({word})(a))"));
+            unit.define("scale(a, n)", format!("{scale}(0, ({word})(a), ({word})(n))"));
+        }
+        let (limbs, bias) = self.limbs();
+        let numbers = [
+            ("HAS_PRODUCT", self.has_product().into()),
+            ("HAS_STATE", (self.state > 0).into()),
+            ("HEADER", HEADER),
+            ("LIMBS", limbs),
+            ("BIAS", bias),
+            ("SLOT", self.slot()),
+        ];
+        numbers.into_iter().for_each(|(name, number)| unit.define(name, number));
+        unit.push(include_str!("../kernels/fold.h"));
+        unit.push("INLINE Fold fold_at(int k) {\n");
+        for (index, member) in self.members.iter().enumerate().rev() {
+            let test = if index > 0 { format!("if (k == {index}) ") } else { String::new() };
+            unit.push(&format!(
+                "  {test}{{ const Fold fold = {}; return fold; }}\n",
+                member.description(self.is_reduction)
+            ));
+        }
+        unit.push("}\n");
+        unit.push(include_str!("../kernels/wide.h"));
+        unit.push(include_str!("../kernels/total.h"));
+    }
+}

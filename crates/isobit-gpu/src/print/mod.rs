@@ -1,0 +1,118 @@
+//! Printing kernels, in the C that `kernels/prelude.h` makes common to OpenCL and CUDA.
+
+mod access;
+mod code;
+mod folds;
+mod trace;
+
+use std::collections::HashSet;
+
+pub(crate) use access::{Arguments, Source};
+pub(crate) use code::evaluate;
+pub(crate) use folds::Folds;
+use isobit_math::Number;
+use isobit_math::op::{Class, Op};
+
+use crate::{Gpu, Result, refuse};
+
+/// What a kernel's text depends on, of the device that it is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    /// Whether it has f64.
+    pub f64: bool,
+    /// Whether its f32 division and square root are correctly rounded. If not, they go through f64,
+    /// where rounding twice changes nothing.
+    pub exact_division: bool,
+    /// The most threads in a group.
+    pub group: u64,
+    /// The bytes of memory that a group can share.
+    pub shared: u64,
+    /// See [`Gpu::cramped`].
+    pub cramped: bool,
+}
+
+impl Target {
+    /// Any NVIDIA GPU.
+    pub const NVIDIA: Self =
+        Self { f64: true, exact_division: true, group: 1024, shared: 48 << 10, cramped: false };
+
+    /// That of a device.
+    pub fn of(gpu: &Gpu) -> Self {
+        let info = gpu.info();
+        let (f64, exact_division, cramped) = (info.f64, info.exact_division, gpu.is_cramped());
+        Self { f64, exact_division, group: info.group, shared: info.shared, cramped }
+    }
+}
+
+/// A source text under construction, with the functions and tables that it needs.
+pub struct Unit {
+    target: Target,
+    text: String,
+    printed: HashSet<(Op, bool)>,
+    tables: trace::Tables,
+    /// Whether costly functions are called rather than copied into each use.
+    pub(crate) calls: bool,
+}
+
+impl Unit {
+    /// No text yet.
+    pub fn new(target: Target) -> Self {
+        let (printed, tables) = (HashSet::new(), trace::Tables::default());
+        Self { target, text: String::new(), printed, tables, calls: false }
+    }
+
+    /// Adds text.
+    pub fn push(&mut self, text: &str) {
+        self.text += text;
+    }
+
+    /// Adds a macro.
+    pub fn define(&mut self, name: &str, value: impl std::fmt::Display) {
+        self.text += &format!("#define {name} {value}\n");
+    }
+
+    /// Adds the function for an operation, once, and gives its name. It takes a pointer to
+    /// [`Unit::tables`] and then words: `u64` if `double`, else `u32`.
+    pub fn operation(&mut self, op: Op, double: bool) -> String {
+        let name = format!("{}_{}", op.row().name, word_type(double));
+        if self.printed.insert((op, double)) {
+            let outline = self.calls && op.row().class == Class::Costly;
+            let text = trace::operation(self, op, double, &name, outline);
+            self.push(&text);
+        }
+        name
+    }
+
+    /// The bytes that the functions' look-ups read.
+    pub fn tables(&self) -> &[u8] {
+        &self.tables.bytes
+    }
+
+    /// The whole text, for kernels that run in groups of `group` threads. It is an error if the
+    /// target lacks what it needs.
+    pub fn source(&self, group: u64) -> Result<String> {
+        // The skeletons' f64 is all behind `HAS_STATE`, which is off without it.
+        let own = self.text.split("#if HAS_STATE").next().unwrap_or_default();
+        if !self.target.f64 && own.split(|c: char| !c.is_alphanumeric()).any(|word| word == "f64") {
+            let why = if self.target.exact_division { "" } else { " (also to divide f32 exactly)" };
+            refuse!("the formula needs f64{why}, which the device lacks");
+        }
+        let (f64, prelude) = (u8::from(self.target.f64), include_str!("../kernels/prelude.h"));
+        Ok(format!("#define GROUP {group}\n#define F64 {f64}\n{prelude}\n{}", self.text))
+    }
+}
+
+/// The C type of a word.
+pub fn word_type(double: bool) -> &'static str {
+    if double { "u64" } else { "u32" }
+}
+
+/// The C type of a number.
+fn number_type(number: Number) -> String {
+    format!("{number:?}").to_lowercase()
+}
+
+/// A word as a C constant.
+fn literal(word: u64, double: bool) -> String {
+    if double { format!("((u64){word:#x}u)") } else { format!("{:#x}u", word as u32) }
+}

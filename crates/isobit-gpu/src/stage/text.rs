@@ -1,0 +1,101 @@
+//! The source of a stage's kernels: its own code, inside the skeletons for its kind of work.
+
+use isobit_ir::Fold;
+use isobit_ir::plan::{Access, Stage, StepKind, Work};
+use isobit_math::op::Class;
+
+use crate::print::{self, Arguments, Folds, Source, Target, Unit};
+use crate::{Result, refuse};
+
+/// A stage as text, and what launching it needs to know.
+pub struct Text {
+    pub source: String,
+    pub tables: Vec<u8>,
+    pub arguments: Vec<Source>,
+    pub kernels: Vec<&'static str>,
+    pub folds: Folds,
+    /// The threads in a group.
+    pub group: u64,
+    /// The adjacent places that a thread loads at once.
+    pub width: u64,
+    /// How many such runs it has in flight.
+    pub depth: u64,
+    /// Whether such runs, from the start of a line, are runs in every layout.
+    pub even: bool,
+    pub cramped: bool,
+}
+
+/// The accesses that are made in runs.
+fn in_runs(stage: &Stage) -> impl Iterator<Item = &Access> {
+    stage.loads.iter().chain(stage.stores.iter().filter(|_| stage.work == Work::Map))
+}
+
+/// The width and the depth: 16-byte loads and 32 bytes in flight, unless that many copies of the
+/// code would crowd the registers.
+fn runs(stage: &Stage) -> (u64, u64) {
+    let sizes = in_runs(stage).map(|access| access.element.size() as u64);
+    let width = (16 / sizes.max().unwrap_or(4)).min(8);
+    match stage.code.cost() {
+        ..=96 if stage.work != Work::Map && stage.loads.len() == 1 => (width, (16 / width).min(4)),
+        ..=96 if stage.loads.len() <= 4 => (width, (8 / width).min(2)),
+        ..=640 => (width.min(4), 1),
+        _ => (1, 1),
+    }
+}
+
+impl Text {
+    pub fn new(stage: &Stage, target: Target) -> Result<Self> {
+        let folds = Folds::new(stage, target.f64 && !target.cramped);
+        let (mut unit, mut arguments, (width, depth)) =
+            (Unit::new(target), Arguments::new(), runs(stage));
+        let is_costly = |kind: &StepKind| matches!(kind, StepKind::Op(op, _) if op.row().class == Class::Costly);
+        let costly = stage.code.steps.iter().filter(|step| is_costly(&step.kind)).count();
+        // Scans and groups evaluate the code in many places, and are not bound by its speed.
+        unit.calls = costly > 16 || matches!(stage.work, Work::Scan(..) | Work::Group(_));
+        let evaluate = print::evaluate(&mut unit, stage, &mut arguments)?;
+        arguments.print(&mut unit, stage, width, &evaluate);
+        unit.define("WIDTH", width);
+        unit.define("DEPTH", depth);
+        if folds.state > 0 {
+            folds.print_state(&mut unit);
+        }
+        if stage.work != Work::Map && folds.needs_totals() {
+            folds.print_totals(&mut unit);
+        }
+        let ladder = ("climb", include_str!("../kernels/ladder.h"));
+        let (skeletons, most) = match stage.work {
+            Work::Map => (vec![("map", include_str!("../kernels/map.h"))], 256),
+            Work::Reduce(_) => {
+                let fast =
+                    (folds.state > 0).then_some(("reduce", include_str!("../kernels/reduce.h")));
+                let room = target.shared.min(32 << 10) / (8 * folds.state.max(1));
+                (
+                    fast.into_iter().chain(folds.needs_totals().then_some(ladder)).collect(),
+                    room.clamp(1, 256),
+                )
+            }
+            Work::Scan(..) => (vec![ladder, ("scan", include_str!("../kernels/scan.h"))], 64),
+            Work::Group(fold @ (Fold::Product | Fold::ArgMax)) => {
+                refuse!("the {fold} of groups runs only on the CPU")
+            }
+            Work::Group(_) if stage.length >= 1 << 31 => {
+                refuse!("a GPU groups at most 2^31 - 1 rows")
+            }
+            Work::Group(_) => (vec![("by_key", include_str!("../kernels/group.h"))], 64),
+        };
+        skeletons.iter().for_each(|(_, text)| unit.push(text));
+        let group = 1 << most.min(target.group).min(if target.cramped { 8 } else { most }).ilog2();
+        Ok(Self {
+            source: unit.source(group)?,
+            tables: unit.tables().to_vec(),
+            arguments: arguments.0,
+            kernels: skeletons.iter().map(|(name, _)| *name).collect(),
+            folds,
+            group,
+            width,
+            depth,
+            even: in_runs(stage).all(|access| access.divides_into(width)),
+            cramped: target.cramped,
+        })
+    }
+}

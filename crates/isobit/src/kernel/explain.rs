@@ -1,0 +1,62 @@
+//! What a run would do, in words.
+
+use isobit_gpu::print::Target;
+use isobit_gpu::{Gpu, GpuStage};
+use isobit_ir::graph::Buffer;
+use isobit_ir::{Plan, show_shape};
+
+use super::{Kernel, Operand, auto, prepared};
+use crate::device::Choice;
+use crate::{Argument, Device, Result};
+
+impl Kernel {
+    /// The outputs, the device and why it is that one, the stages, and their source for a GPU.
+    pub fn explain(&self, inputs: &[Argument]) -> Result<String> {
+        let inputs = Operand::all(inputs, &[])?;
+        let graph = self.graph(&inputs)?;
+        let layouts = prepared::layouts(&graph, None)?;
+        let plan = Plan::new(&graph, &graph.outputs.iter().zip(&layouts).collect::<Vec<_>>(), &[])?;
+        let (gpu, why) = match (&self.device.choice, self.gpu_for(&inputs, &[])?) {
+            (Choice::Auto, None) => {
+                let (gpu, reason) = auto::choose(&plan, &self.device.cpu);
+                (gpu, format!("chosen by `auto`: {reason}"))
+            }
+            (Choice::Auto, gpu) => (gpu.cloned(), "the arrays are there".into()),
+            (_, gpu) => (gpu.cloned(), "it was asked for".into()),
+        };
+        let device = gpu.clone().map_or(self.device.host(), Device::from);
+        let mut lines =
+            vec![format!("device: {} ({}); {why}", device.name(), device.description())];
+        for output in &graph.outputs {
+            lines.push(format!(
+                "output: {}, {} {}",
+                output.name,
+                output.dtype,
+                show_shape(&output.shape)
+            ));
+        }
+        let name = |buffer: Buffer| match buffer {
+            Buffer::Input(index) => format!("`{}`", self.names[index]),
+            Buffer::Output(index) => format!("`{}`", graph.outputs[index].name),
+            Buffer::Temporary(index) => format!("temporary {index}"),
+            Buffer::Offsets => "offsets".into(),
+        };
+        let count = plan.stages.len();
+        for (number, stage) in (1..).zip(&plan.stages) {
+            lines.push(format!(
+                "\nstage {number} of {count}: {}",
+                stage.describe(name).unwrap_or_default()
+            ));
+        }
+        let target = gpu.as_ref().map_or(Target::NVIDIA, |gpu: &Gpu| Target::of(gpu));
+        for (number, stage) in (1..).zip(&plan.stages) {
+            let source = GpuStage::source(stage, target)
+                .unwrap_or_else(|refusal| format!("// None: {refusal}."));
+            lines.push(format!(
+                "\n// The source of stage {number} for OpenCL and CUDA.\n{}",
+                source.trim_end()
+            ));
+        }
+        Ok(lines.join("\n") + "\n")
+    }
+}

@@ -1,0 +1,330 @@
+//! Validate, configure, run.
+
+mod auto;
+mod explain;
+mod on_cpu;
+mod on_gpu;
+mod overlap;
+mod prepared;
+mod window;
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use isobit_gpu::Gpu;
+use isobit_ir::{Graph, Settings};
+use isobit_layout::Shape;
+use smallvec::SmallVec;
+pub use window::Window;
+
+use self::prepared::Prepared;
+use crate::device::Choice;
+use crate::error::reject;
+use crate::{DType, Device, Error, Input, Layout, Program, Result, Scalar, Tensor, View, ViewMut};
+
+/// How to configure a kernel.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Where it runs.
+    pub device: Device,
+    /// Use the elementary functions' faster forms, which are within 4 ULP.
+    pub relaxed: bool,
+}
+
+/// What a run gives a name.
+#[derive(Clone, Debug)]
+pub enum Argument<'a> {
+    /// An array.
+    Array(View<'a>),
+    /// A weak number.
+    Scalar(Scalar),
+    /// What the run's output with this index holds beforehand.
+    Output(usize),
+}
+
+impl<'a, T: Into<View<'a>>> From<T> for Argument<'a> {
+    #[inline]
+    fn from(array: T) -> Self {
+        Self::Array(array.into())
+    }
+}
+
+macro_rules! scalars {
+    ($($type:ty),+) => {$(
+        impl From<$type> for Argument<'_> {
+            #[inline]
+            fn from(number: $type) -> Self {
+                Self::Scalar(number.into())
+            }
+        }
+    )+};
+}
+scalars!(Scalar, bool, i32, i64, u64, f32, f64);
+
+/// An [`Argument`] with an output looked up.
+#[derive(Clone, Copy)]
+enum Operand<'a> {
+    Array(&'a View<'a>),
+    Scalar(Scalar),
+}
+
+impl<'a> Operand<'a> {
+    #[inline]
+    fn all(inputs: &'a [Argument<'a>], outputs: &'a [ViewMut<'a>]) -> Result<SmallVec<[Self; 16]>> {
+        let mut operands = SmallVec::new();
+        for input in inputs {
+            operands.push(match *input {
+                Argument::Array(ref view) => Self::Array(view),
+                Argument::Scalar(number) => Self::Scalar(number),
+                Argument::Output(index) if index < outputs.len() => Self::Array(&outputs[index].0),
+                Argument::Output(index) => {
+                    reject!("an input is output {index}, but there is no such output")
+                }
+            });
+        }
+        Ok(operands)
+    }
+
+    #[inline]
+    fn array(self) -> Option<&'a View<'a>> {
+        match self {
+            Self::Array(view) => Some(view),
+            Self::Scalar(_) => None,
+        }
+    }
+
+    /// Its number; 0 for an array.
+    #[inline]
+    fn scalar(self) -> Scalar {
+        if let Self::Scalar(number) = self { number } else { Scalar::Int(0) }
+    }
+
+    fn describe(self) -> Input {
+        self.array().map_or(Input::Scalar(self.scalar()), View::describe)
+    }
+}
+
+/// An output, as the inputs decide it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OutputInfo {
+    /// Its name.
+    pub name: String,
+    /// Its type.
+    pub dtype: DType,
+    /// Its shape.
+    pub shape: Shape,
+}
+
+fn outputs_of(graph: &Graph) -> Vec<OutputInfo> {
+    let info = |output: &isobit_ir::graph::Output| OutputInfo {
+        name: output.name.clone(),
+        dtype: output.dtype,
+        shape: output.shape.clone(),
+    };
+    graph.outputs.iter().map(info).collect()
+}
+
+/// Checks a program against descriptions of its inputs, and infers its outputs. It needs no data
+/// and no device.
+pub fn validate(program: &Program, inputs: &[(&str, Input)]) -> Result<Vec<OutputInfo>> {
+    Ok(outputs_of(&Graph::new(program, inputs, Settings::default())?))
+}
+
+/// Parses a formula and runs it once. See [`Kernel::evaluate`].
+pub fn evaluate(
+    formula: &str,
+    inputs: &[(&str, Argument)],
+    device: &Device,
+) -> Result<Vec<Tensor>> {
+    let (names, arguments): (Vec<_>, Vec<_>) = inputs.iter().cloned().unzip();
+    let options = Options { device: device.clone(), relaxed: false };
+    Kernel::unconfigured(&formula.parse()?, &names, &options).evaluate(&arguments)
+}
+
+/// What a run may be given besides its arrays.
+#[derive(Default)]
+pub struct RunOptions<'a> {
+    /// Dense memory where the kernel runs, of at least [`Kernel::scratch_size`] bytes.
+    pub scratch: Option<ViewMut<'a>>,
+    /// Asked now and then on the calling thread; true ends the run with [`Error::Interrupted`].
+    pub interrupt: Option<&'a dyn Fn() -> bool>,
+    /// Called with the whole of each stage in turn, in the place of isobit's threads. It runs all of
+    /// it, in any pieces and on any threads.
+    pub scheduler: Option<&'a dyn Fn(Window)>,
+    /// A queue of the kernel's GPU context to enqueue on, in the place of the device's own.
+    pub queue: Option<&'a Gpu>,
+}
+
+/// A program made ready for a device. It can be run from many threads at once.
+///
+/// Inputs may change their sizes, layouts, types and values between runs. The first run of each
+/// combination plans it, which takes microseconds; a GPU compiles only if the code itself differs.
+///
+/// ```
+/// use isobit::{DType, Input, Kernel, Layout, Options, Program};
+///
+/// let program = Program::parse("y = (x - mean(x)) * k")?;
+/// let inputs = [("x", Input::Array(DType::F32, Layout::row_major(&[3])?)), ("k", Input::Scalar(1.0.into()))];
+/// assert_eq!(isobit::validate(&program, &inputs)?[0].dtype, DType::F32);
+///
+/// let kernel = Kernel::configure(&program, &inputs, &Options::default())?;
+/// let (x, mut y) = ([1.0_f32, 2.0, 6.0], [0.0_f32; 3]);
+/// kernel.run(&[(&x).into(), 2.0.into()], &mut [(&mut y).into()])?;
+/// assert_eq!(y, [-4.0, -2.0, 6.0]);
+/// # Ok::<(), isobit::Error>(())
+/// ```
+pub struct Kernel {
+    origin: Origin,
+    names: Vec<String>,
+    device: Device,
+    /// The first plan, which is found without a lock, and the latest others.
+    first: OnceLock<Arc<Prepared>>,
+    others: Mutex<Vec<Arc<Prepared>>>,
+}
+
+enum Origin {
+    Program(Program, Settings),
+    Graph(Arc<Graph>),
+}
+
+impl Kernel {
+    /// Validates the program, and prepares it for these inputs and for outputs in C order. On a GPU
+    /// that compiles it. Runs give the inputs in this order.
+    pub fn configure(
+        program: &Program,
+        inputs: &[(&str, Input)],
+        options: &Options,
+    ) -> Result<Self> {
+        let (names, inputs): (Vec<_>, Vec<_>) = inputs.iter().cloned().unzip();
+        let kernel = Self::unconfigured(program, &names, options);
+        kernel.prepare(kernel.graph_for(inputs)?, None, kernel.device.gpu())?;
+        Ok(kernel)
+    }
+
+    /// A kernel that learns of its inputs, which have these names, when it is run.
+    pub fn unconfigured(program: &Program, names: &[&str], options: &Options) -> Self {
+        let settings = Settings { relaxed: options.relaxed, ..Settings::default() };
+        let names = names.iter().map(|&name| name.into()).collect();
+        Self::new(Origin::Program(program.clone(), settings), names, &options.device)
+    }
+
+    /// A kernel for a graph that was built some other way. Its inputs keep their descriptions.
+    pub fn from_graph(graph: Graph, device: &Device) -> Self {
+        let names = (0..graph.inputs.len()).map(|index| format!("input {index}")).collect();
+        Self::new(Origin::Graph(Arc::new(graph)), names, device)
+    }
+
+    fn new(origin: Origin, names: Vec<String>, device: &Device) -> Self {
+        Self {
+            origin,
+            names,
+            device: device.clone(),
+            first: OnceLock::new(),
+            others: Mutex::default(),
+        }
+    }
+
+    /// The outputs that these inputs give.
+    pub fn outputs(&self, inputs: &[Argument]) -> Result<Vec<OutputInfo>> {
+        Ok(outputs_of(&*self.graph(&Operand::all(inputs, &[])?)?))
+    }
+
+    /// Runs it into new tensors in C order: on the GPU that an input is on, or else on the host.
+    pub fn evaluate(&self, inputs: &[Argument]) -> Result<Vec<Tensor>> {
+        let operands = Operand::all(inputs, &[])?;
+        let home = resident(&operands, &[]).map_or_else(Device::cpu, |gpu| gpu.clone().into());
+        let new = |output: &isobit_ir::graph::Output| {
+            Tensor::unfilled(output.dtype, Layout::row_major(&output.shape)?, &home)
+        };
+        let mut results =
+            self.graph(&operands)?.outputs.iter().map(new).collect::<Result<Vec<_>>>()?;
+        self.run(
+            inputs,
+            &mut results.iter_mut().map(Tensor::view_mut).collect::<SmallVec<[_; 4]>>(),
+        )?;
+        Ok(results)
+    }
+
+    /// Computes the outputs, in the program's order. Each has the inferred type, and the inferred
+    /// shape or one that it broadcasts to. One may overlap an input, but not itself or another.
+    ///
+    /// With every array on the GPU, this only enqueues, unless the formula has a fault to look for
+    /// in the data, such as an index out of range. After an error the outputs hold anything.
+    #[inline]
+    pub fn run(&self, inputs: &[Argument], outputs: &mut [ViewMut]) -> Result<()> {
+        self.run_with(inputs, outputs, &mut RunOptions::default())
+    }
+
+    /// [`Kernel::run`] with the caller's scratch memory, scheduler or queue.
+    pub fn run_with(
+        &self,
+        inputs: &[Argument],
+        outputs: &mut [ViewMut],
+        options: &mut RunOptions,
+    ) -> Result<()> {
+        let inputs = Operand::all(inputs, outputs)?;
+        if let Some(gpu) = options.queue.or(self.gpu_for(&inputs, outputs)?) {
+            return self.run_on_gpu(gpu, &inputs, outputs, options, &mut false);
+        }
+        self.with_prepared(&inputs, outputs, None, |prepared| {
+            let plain = options.scratch.is_none() && options.scheduler.is_none();
+            if let Some(gpu) = prepared.faster.as_ref().filter(|_| plain) {
+                let mut written = false;
+                match self.run_on_gpu(gpu, &inputs, outputs, options, &mut written) {
+                    Err(Error::Device(_)) if !written => {}
+                    outcome => return outcome,
+                }
+            }
+            self.run_on_cpu(prepared, &inputs, outputs, options)
+        })
+    }
+
+    /// The bytes of scratch memory that a run on these arrays needs.
+    pub fn scratch_size(&self, inputs: &[Argument], outputs: &[ViewMut]) -> Result<u64> {
+        let inputs = Operand::all(inputs, outputs)?;
+        match self.gpu_for(&inputs, outputs)? {
+            Some(gpu) => self.gpu_scratch_size(gpu, &inputs, outputs),
+            None => {
+                self.with_prepared(&inputs, outputs, None, |prepared| Ok(prepared.scratch_size()))
+            }
+        }
+    }
+
+    /// The GPU that has to do this run, if any.
+    #[inline]
+    fn gpu_for<'a>(
+        &'a self,
+        inputs: &[Operand<'a>],
+        outputs: &'a [ViewMut],
+    ) -> Result<Option<&'a Gpu>> {
+        match (&self.device.choice, resident(inputs, outputs)) {
+            (Choice::Gpu(gpu), _) | (Choice::Auto, Some(gpu)) => Ok(Some(gpu)),
+            (Choice::Cpu, Some(gpu)) => {
+                reject!("an array is on {}, but the kernel is for the CPU", gpu.name())
+            }
+            (_, None) => Ok(None),
+        }
+    }
+}
+
+/// The GPU of the first array that is on one.
+#[inline]
+fn resident<'a>(inputs: &[Operand<'a>], outputs: &'a [ViewMut]) -> Option<&'a Gpu> {
+    let mut arrays = inputs
+        .iter()
+        .filter_map(|input| input.array())
+        .chain(outputs.iter().map(|output| &output.0));
+    arrays.find_map(|view| Some(view.buffer()?.0.gpu()))
+}
+
+/// The bytes to skip of the caller's scratch memory, which starts at `address`, to have `bytes`
+/// aligned ones.
+fn aligned_scratch(given: &ViewMut, address: u64, bytes: u64) -> Result<u64> {
+    let (skip, len) = (address.wrapping_neg() % 16, given.0.bytes().len() as u64);
+    if !given.layout().is_row_major() || given.dtype() == DType::Bool || len < skip + bytes {
+        reject!(
+            "the scratch memory must be a dense array of numbers with {} bytes; it has {len}",
+            bytes + 16
+        );
+    }
+    Ok(skip)
+}

@@ -1,0 +1,97 @@
+//! One run on the CPU.
+
+use std::sync::{Mutex, PoisonError};
+
+use isobit_cpu::{Memory, Region, Span, Team};
+use isobit_math::DefaultRounding;
+use smallvec::SmallVec;
+
+use super::prepared::{Prepared, Stages};
+use super::{Kernel, Operand, RunOptions, overlap, window};
+use crate::error::reject;
+use crate::tensor::{HostMemory, Place};
+use crate::{Result, View, ViewMut};
+
+/// The scratch of the last run that had to allocate some, if it was at most [`KEPT_BYTES`].
+static SPARE: Mutex<Option<HostMemory>> = Mutex::new(None);
+const KEPT_BYTES: usize = 256 << 20;
+
+#[inline]
+fn region<'a>(view: Option<&View<'a>>) -> Region<'a> {
+    match view {
+        Some(&View { place: Place::Host(span), origin, .. }) => Region { span, origin },
+        _ => Region { span: Span::EMPTY, origin: 0 },
+    }
+}
+
+/// Calls `work` with `bytes` of aligned scratch memory: the caller's, the stack's, or the heap's.
+#[inline]
+fn with_scratch(
+    given: Option<&ViewMut>,
+    bytes: u64,
+    work: impl FnOnce(Span) -> Result<()>,
+) -> Result<()> {
+    if bytes == 0 {
+        return work(Span::EMPTY);
+    }
+    if let Some(given) = given {
+        let (Place::Host(span), range) = (given.0.place, given.0.bytes()) else {
+            reject!("the scratch memory is on a GPU, but the kernel runs on the CPU");
+        };
+        let span = span.part(range.start, range.len());
+        return work(
+            span.skip(super::aligned_scratch(given, span.as_ptr() as u64, bytes)? as usize),
+        );
+    }
+    if bytes <= 2048 {
+        return work(Span::new_mut(&mut [0_u64; 256]));
+    }
+    let spare = SPARE
+        .try_lock()
+        .ok()
+        .and_then(|mut spare| spare.take_if(|spare| spare.bytes().len() as u64 >= bytes));
+    let mut memory = spare.map_or_else(|| HostMemory::new(bytes), Ok)?;
+    let outcome = work(Span::new_mut(memory.bytes_mut()));
+    if memory.bytes().len() <= KEPT_BYTES {
+        *SPARE.lock().unwrap_or_else(PoisonError::into_inner) = Some(memory);
+    }
+    outcome
+}
+
+impl Kernel {
+    #[inline]
+    pub(super) fn run_on_cpu(
+        &self,
+        prepared: &Prepared,
+        inputs: &[Operand],
+        outputs: &[ViewMut],
+        options: &RunOptions,
+    ) -> Result<()> {
+        let Stages::Cpu(stages) = &prepared.stages else { reject!("the plan is not for the CPU") };
+        let _rounding = DefaultRounding::enter();
+        let copies = overlap::snapshots(prepared, inputs, outputs, || self.device.host())?;
+        let (mut sources, mut targets) =
+            (SmallVec::<[Region; 16]>::new(), SmallVec::<[Region; 8]>::new());
+        inputs.iter().for_each(|input| sources.push(region(input.array())));
+        outputs.iter().for_each(|output| targets.push(region(Some(&output.0))));
+        copies.iter().for_each(|(index, copy)| sources[*index] = region(Some(&copy.view())));
+        let host = prepared.plan.host_values(|index| inputs[index].scalar());
+        with_scratch(options.scratch.as_ref(), prepared.scratch, |scratch| {
+            let temporaries = &prepared.plan.temporaries;
+            let memory =
+                Memory { inputs: &sources, outputs: &targets, scratch, temporaries, host: &host };
+            for stage in stages {
+                let units = stage.stage().units();
+                match options.scheduler {
+                    Some(scheduler) => window::on_cpu(scheduler, stage, &memory)?,
+                    None => stage.run(
+                        &memory,
+                        0..units,
+                        Team { threads: self.device.cpu.threads, interrupt: options.interrupt },
+                    )?,
+                }
+            }
+            prepared.check(|byte| Ok(scratch.skip(byte as usize).get(0)))
+        })
+    }
+}

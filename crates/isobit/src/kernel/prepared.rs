@@ -1,0 +1,232 @@
+//! A kernel's plans, one for each combination of layouts and device that it has met.
+
+use std::sync::{Arc, PoisonError};
+
+use isobit_cpu::CpuStage;
+use isobit_gpu::{Gpu, GpuStage};
+use isobit_ir::graph::Buffer;
+use isobit_ir::plan::{Stage, Work};
+use isobit_ir::{Graph, Plan};
+
+use super::{Kernel, Operand, Origin, auto};
+use crate::device::Choice;
+use crate::error::reject;
+use crate::{Input, Layout, Result, ViewMut};
+
+/// The plans that a kernel keeps besides its first.
+const KEPT: usize = 16;
+
+pub enum Stages {
+    Cpu(Vec<CpuStage>),
+    Gpu(Gpu, Vec<GpuStage>),
+}
+
+pub struct Prepared {
+    pub graph: Arc<Graph>,
+    /// The outputs' layouts.
+    layouts: Vec<Layout>,
+    /// The plan, whose stages have moved to `stages`.
+    pub plan: Plan,
+    pub stages: Stages,
+    /// The bytes of the temporaries, and of what a GPU's stages need after them.
+    pub scratch: u64,
+    /// For each input, whether the one output may lie exactly on it.
+    pub in_place: Vec<bool>,
+    /// The GPU that `auto` expects to beat these CPU stages.
+    pub faster: Option<Gpu>,
+}
+
+/// Whether a graph was built for such inputs.
+#[inline]
+fn accepts(graph: &Graph, inputs: &[Operand]) -> bool {
+    let fits = |(index, (then, now)): (usize, (&Input, &Operand))| match (then, now) {
+        (Input::Array(dtype, layout), Operand::Array(view)) => {
+            *dtype == view.dtype && *layout == *view.layout
+        }
+        (_, Operand::Scalar(number)) => graph.accepts_scalar(index, *number),
+        _ => false,
+    };
+    graph.inputs.len() == inputs.len() && graph.inputs.iter().zip(inputs).enumerate().all(fits)
+}
+
+/// Whether a stage reads an input only at the place that it is about to write.
+fn reads_in_place(stage: &Stage, input: usize) -> bool {
+    let (name, Work::Map, [store]) = (Buffer::Input(input), &stage.work, &stage.stores[..]) else {
+        return false;
+    };
+    let mut loads = stage.loads.iter().filter(|load| load.buffer == name);
+    stage.gathers.iter().all(|gather| gather.0 != name)
+        && loads.all(|load| {
+            (load.offset, &load.along, load.element.size())
+                == (store.offset, &store.along, store.element.size())
+        })
+}
+
+impl Prepared {
+    #[inline]
+    fn serves(&self, inputs: &[Operand], outputs: &[ViewMut], gpu: Option<&Gpu>) -> bool {
+        let is_there = match (&self.stages, gpu) {
+            (Stages::Gpu(ours, _), Some(gpu)) => ours.shares_context(gpu),
+            (stages, _) => matches!(stages, Stages::Cpu(_)) && gpu.is_none(),
+        };
+        let mut ours = self.graph.outputs.iter().zip(&self.layouts).zip(outputs);
+        is_there
+            && outputs.len() == self.layouts.len()
+            && ours.all(|((output, layout), view)| {
+                output.dtype == view.dtype() && layout == view.layout()
+            })
+            && accepts(&self.graph, inputs)
+    }
+
+    /// [`Prepared::scratch`], with room to align it.
+    pub fn scratch_size(&self) -> u64 {
+        if self.scratch == 0 { 0 } else { self.scratch + 16 }
+    }
+
+    /// Fails with the first check whose word, which `read` gives by its byte in the scratch, is 1.
+    #[inline]
+    pub fn check(&self, read: impl Fn(u64) -> Result<u32>) -> Result<()> {
+        for (temporary, error) in &self.plan.checks {
+            if read(self.plan.temporaries[*temporary].start)? == 1 {
+                return Err(error.clone().into());
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Kernel {
+    fn find(&self, wanted: impl Fn(&Prepared) -> bool) -> Option<Arc<Prepared>> {
+        let others = self.others.lock().unwrap_or_else(PoisonError::into_inner);
+        self.first
+            .get()
+            .into_iter()
+            .chain(others.iter().rev())
+            .find(|prepared| wanted(prepared))
+            .cloned()
+    }
+
+    /// The graph for these inputs.
+    pub(super) fn graph(&self, inputs: &[Operand]) -> Result<Arc<Graph>> {
+        match (self.find(|prepared| accepts(&prepared.graph, inputs)), &self.origin) {
+            (Some(prepared), _) => Ok(prepared.graph.clone()),
+            (None, Origin::Graph(graph)) if accepts(graph, inputs) => Ok(graph.clone()),
+            (None, _) => self.graph_for(inputs.iter().map(|input| input.describe()).collect()),
+        }
+    }
+
+    pub(super) fn graph_for(&self, inputs: Vec<Input>) -> Result<Arc<Graph>> {
+        if inputs.len() != self.names.len() {
+            reject!(
+                "the kernel takes {} inputs ({}), not {}",
+                self.names.len(),
+                self.names.join(", "),
+                inputs.len()
+            );
+        }
+        let Origin::Program(program, settings) = &self.origin else {
+            reject!("the inputs are not those that the graph was built for");
+        };
+        let named: Vec<_> = self.names.iter().map(String::as_str).zip(inputs).collect();
+        Ok(Arc::new(Graph::new(program, &named, *settings)?))
+    }
+
+    /// Calls `work` with the plan for these arrays, on `gpu` or else on the CPU.
+    #[inline]
+    pub(super) fn with_prepared<R>(
+        &self,
+        inputs: &[Operand],
+        outputs: &[ViewMut],
+        gpu: Option<&Gpu>,
+        work: impl FnOnce(&Prepared) -> Result<R>,
+    ) -> Result<R> {
+        let found;
+        work(match self.first.get() {
+            Some(first) if first.serves(inputs, outputs, gpu) => first,
+            _ => {
+                found = match self.find(|prepared| prepared.serves(inputs, outputs, gpu)) {
+                    Some(prepared) => prepared,
+                    None => self.prepare(self.graph(inputs)?, Some(outputs), gpu)?,
+                };
+                &found
+            }
+        })
+    }
+
+    /// Makes and keeps a plan: for these outputs, or for new ones in C order.
+    #[cold]
+    pub(super) fn prepare(
+        &self,
+        graph: Arc<Graph>,
+        outputs: Option<&[ViewMut]>,
+        gpu: Option<&Gpu>,
+    ) -> Result<Arc<Prepared>> {
+        let layouts = layouts(&graph, outputs)?;
+        let mut plan =
+            Plan::new(&graph, &graph.outputs.iter().zip(&layouts).collect::<Vec<_>>(), &[])?;
+        let is_auto = matches!(self.device.choice, Choice::Auto) && gpu.is_none();
+        let faster = is_auto.then(|| auto::choose(&plan, &self.device.cpu).0).flatten();
+        let stages = std::mem::take(&mut plan.stages);
+        let in_place = |input| matches!(&stages[..], [only] if reads_in_place(only, input));
+        let in_place = (0..graph.inputs.len()).map(in_place).collect();
+        let (stages, own) = match gpu {
+            None => (
+                Stages::Cpu(
+                    stages.into_iter().map(|stage| CpuStage::new(stage, self.device.cpu)).collect(),
+                ),
+                0,
+            ),
+            Some(gpu) => {
+                let stages = stages.into_iter().map(|stage| GpuStage::new(gpu, stage));
+                let stages = stages.collect::<isobit_gpu::Result<Vec<_>>>()?;
+                let own = stages.iter().map(GpuStage::scratch).max().unwrap_or(0);
+                (Stages::Gpu(gpu.clone(), stages), own)
+            }
+        };
+        let prepared = Arc::new(Prepared {
+            graph,
+            layouts,
+            scratch: plan.scratch + own,
+            plan,
+            stages,
+            in_place,
+            faster,
+        });
+        if self.first.set(prepared.clone()).is_err() {
+            let mut others = self.others.lock().unwrap_or_else(PoisonError::into_inner);
+            if others.len() == KEPT {
+                others.remove(0);
+            }
+            others.push(prepared.clone());
+        }
+        Ok(prepared)
+    }
+}
+
+/// The layouts of the outputs, which are checked.
+pub fn layouts(graph: &Graph, outputs: Option<&[ViewMut]>) -> Result<Vec<Layout>> {
+    let Some(views) = outputs else {
+        return graph.outputs.iter().map(|output| Ok(Layout::row_major(&output.shape)?)).collect();
+    };
+    if views.len() != graph.outputs.len() {
+        let names: Vec<_> = graph.outputs.iter().map(|output| output.name.as_str()).collect();
+        reject!(
+            "the kernel has {} outputs ({}), not {}",
+            names.len(),
+            names.join(", "),
+            views.len()
+        );
+    }
+    for (output, view) in graph.outputs.iter().zip(views) {
+        if view.dtype() != output.dtype {
+            reject!(
+                "`{}` is {}, but the array for it holds {}",
+                output.name,
+                output.dtype,
+                view.dtype()
+            );
+        }
+        super::overlap::refuse_self_overlap(view)?;
+    }
+    Ok(views.iter().map(|view| view.layout().clone()).collect())
+}

@@ -1,0 +1,92 @@
+//! Moving elements, unchanged, between layouts and between the host and a GPU.
+
+use isobit_cpu::Span;
+
+use super::Place;
+use crate::{DType, Device, Layout, Result, Tensor, View, ViewMut};
+
+/// Whether moving all that lies between a layout's first and last element moves nothing extra.
+pub fn is_compact(layout: &Layout) -> bool {
+    layout.span().is_none_or(|(low, high)| high.abs_diff(low) < layout.filter().size())
+}
+
+/// Copies `from`, which has the type of `to` and broadcasts to it. The host's part runs on `device`.
+pub fn transfer(to: &ViewMut, from: &View, device: &Device) -> Result<()> {
+    let alike = to.layout() == from.layout() && is_compact(from.layout());
+    let (target, source) = (to.0.bytes(), from.bytes());
+    let on = |buffer: &isobit_gpu::Buffer| match device.gpu() {
+        Some(gpu) if gpu.shares_context(buffer.gpu()) => device.clone(),
+        _ => buffer.gpu().clone().into(),
+    };
+    match (to.0.place, from.place) {
+        (Place::Device(buffer), Place::Host(_)) if alike => {
+            let (device, bytes) = (on(buffer), from.compact_bytes().unwrap_or_default());
+            Ok(device.gpu().map_or(Ok(()), |gpu| gpu.write(buffer, target.start as u64, bytes))?)
+        }
+        (Place::Host(_), Place::Device(buffer)) if alike => {
+            let device = on(buffer);
+            let read = |bytes: &mut [u8]| {
+                device.gpu().map_or(Ok(()), |gpu| gpu.read(buffer, source.start as u64, bytes))
+            };
+            Ok(to.with_compact_bytes(read).unwrap_or(Ok(()))?)
+        }
+        (Place::Host(_), Place::Host(_)) => rearrange(to, from, &device.host()),
+        (Place::Device(a), Place::Device(b)) if a.gpu().shares_context(b.gpu()) => {
+            rearrange(to, from, &on(a))
+        }
+        // Pack what has gaps where it is, move that across, and lay it out on the other side.
+        (_, place) if !is_compact(from.layout()) => {
+            let here = if let Place::Device(buffer) = place { on(buffer) } else { device.host() };
+            transfer(to, &from.to(&here)?.view(), device)
+        }
+        (Place::Device(buffer), Place::Host(_)) => {
+            transfer(to, &from.to(&on(buffer))?.view(), device)
+        }
+        (_, Place::Device(_)) => {
+            let mut near = from.room(&device.host())?;
+            transfer(&near.view_mut(), from, device)?;
+            transfer(to, &near.view(), device)
+        }
+    }
+}
+
+/// A copy within one memory.
+fn rearrange(to: &ViewMut, from: &View, device: &Device) -> Result<()> {
+    if to.layout() == from.layout() && to.layout().overlaps_itself() && is_compact(to.layout()) {
+        // A new tensor that keeps a broadcast or sliding layout: its memory is a plain run.
+        let run = |view: &View<'_>| -> Result<_> {
+            let (low, high) = view.layout.span().unwrap_or_default();
+            Ok((Layout::leaf(high.abs_diff(low) + 1, 1)?, low))
+        };
+        return rearrange(
+            &ViewMut(to.view()).relaid(run(from)?),
+            &from.view().relaid(run(from)?),
+            device,
+        );
+    }
+    // As integers, so that no NaN is looked at. A bool stays one, so that it is 0 or 1.
+    let dtype = match from.dtype {
+        DType::F16 | DType::BF16 => DType::U16,
+        other => other,
+    };
+    let (to, from) = (ViewMut(View { dtype, ..to.view() }), View { dtype, ..from.view() });
+    crate::algorithms::apply(&"x".parse()?, &[("x", from.into())], to, device)
+}
+
+impl View<'_> {
+    /// A copy, in the same memory and the same layout, of all from its first element to its last.
+    pub(crate) fn snapshot(&self, device: &Device) -> Result<Tensor> {
+        let (mut copy, bytes) =
+            (Tensor::unfilled(self.dtype, self.layout().clone(), device)?, self.bytes());
+        match (copy.view_mut().0.place, self.place, device.gpu()) {
+            (Place::Device(to), Place::Device(from), Some(gpu)) => {
+                gpu.copy((to, 0), (from, bytes.start as u64), bytes.len() as u64)?;
+            }
+            (Place::Host(to), Place::Host(from), _) => {
+                Span::copy_from(to, from.part(bytes.start, bytes.len()))
+            }
+            _ => crate::error::reject!("an array is not on {}", device.name()),
+        }
+        Ok(copy)
+    }
+}

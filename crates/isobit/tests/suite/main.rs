@@ -1,0 +1,9 @@
+//! One suite for every back end. It runs on each instruction set of this processor, and on the
+//! devices that `ISOBIT_TEST_DEVICES` lists, such as `opencl,cuda`. One that cannot be opened fails.
+
+mod api;
+mod elementwise;
+mod exact;
+mod reductions;
+mod support;
+mod windows;

@@ -1,0 +1,154 @@
+//! The devices under test, seeded data, and comparing devices.
+
+use std::sync::LazyLock;
+
+use isobit::{Argument, DType, Device, Element, Isa, Kernel, Options, Tensor};
+
+/// The devices that `ISOBIT_TEST_DEVICES` names.
+pub fn gpus() -> &'static [Device] {
+    static GPUS: LazyLock<Vec<Device>> = LazyLock::new(|| {
+        let names = std::env::var("ISOBIT_TEST_DEVICES").unwrap_or_default();
+        let open = |name| Device::open(name).unwrap_or_else(|error| panic!("{error}"));
+        names.split(',').filter(|name| !name.is_empty()).map(open).collect()
+    });
+    &GPUS
+}
+
+/// The run that all others are compared with.
+pub fn reference() -> Device {
+    Device::from(Isa::SCALAR).with_threads(1)
+}
+
+/// Each instruction set, and the best one cramped on three threads.
+pub fn cpus() -> Vec<Device> {
+    Isa::available().map(Device::from).chain([Device::cpu().with_threads(3).cramped()]).collect()
+}
+
+/// [`cpus`] and [`gpus`].
+pub fn devices() -> Vec<Device> {
+    cpus().into_iter().chain(gpus().iter().cloned()).collect()
+}
+
+/// [`devices`], and each GPU cramped. Every GPU among them compiles kernels of its own.
+pub fn devices_and_cramped() -> Vec<Device> {
+    devices().into_iter().chain(gpus().iter().map(|gpu| gpu.clone().cramped())).collect()
+}
+
+/// A formula on some devices, to run on many inputs.
+pub struct Everywhere {
+    formula: String,
+    kernels: Vec<(Device, Kernel)>,
+}
+
+impl Everywhere {
+    pub fn new(formula: &str, names: &[&str], devices: Vec<Device>) -> Self {
+        let program = formula.parse().unwrap_or_else(|error| panic!("{error}"));
+        let kernel = |device: Device| {
+            let options = Options { device: device.clone(), relaxed: false };
+            (device, Kernel::unconfigured(&program, names, &options))
+        };
+        Self {
+            formula: formula.into(),
+            kernels: [reference()].into_iter().chain(devices).map(kernel).collect(),
+        }
+    }
+
+    /// The results, which must have the same bytes on every device.
+    pub fn run(&self, inputs: &[Argument]) -> Vec<Tensor> {
+        let run = |(device, kernel): &(Device, Kernel)| {
+            kernel
+                .evaluate(inputs)
+                .unwrap_or_else(|error| panic!("{} on {}: {error}", self.formula, device.name()))
+        };
+        let wanted = run(&self.kernels[0]);
+        for (place, each) in self.kernels.iter().enumerate().skip(1) {
+            for (output, (got, wanted)) in run(each).iter().zip(&wanted).enumerate() {
+                let [ours, theirs] = [got, wanted]
+                    .map(|tensor| tensor.bytes().unwrap().chunks(tensor.dtype().size()));
+                if let Some((index, (got, right))) =
+                    ours.zip(theirs).enumerate().find(|(_, (a, b))| a != b)
+                {
+                    let (name, shape) = (each.0.name(), wanted.shape());
+                    panic!(
+                        "{}\non device {place} ({name}): element {index} of output {output} {shape:?} is {got:x?}, not {right:x?}",
+                        self.formula
+                    );
+                }
+            }
+        }
+        wanted
+    }
+}
+
+/// The results of a formula, which must be the same on [`devices`].
+pub fn everywhere(formula: &str, inputs: &[(&str, Argument)]) -> Vec<Tensor> {
+    let (names, arguments): (Vec<_>, Vec<_>) = inputs.iter().cloned().unzip();
+    Everywhere::new(formula, &names, devices()).run(&arguments)
+}
+
+/// The elements of a formula's first result on the reference device.
+pub fn values<T: Element>(formula: &str, inputs: &[(&str, Argument)]) -> Vec<T> {
+    let results =
+        isobit::evaluate(formula, inputs, &reference()).unwrap_or_else(|error| panic!("{error}"));
+    results[0].to_vec().unwrap()
+}
+
+/// The message of a formula's error.
+pub fn failure(formula: &str, inputs: &[(&str, Argument)]) -> String {
+    isobit::evaluate(formula, inputs, &reference()).expect_err(formula).to_string()
+}
+
+/// A real tensor's elements as f64, converted here.
+pub fn floats(tensor: &Tensor) -> Vec<f64> {
+    fn each<T: Element + Into<f64>>(tensor: &Tensor) -> Vec<f64> {
+        tensor.to_vec::<T>().unwrap().into_iter().map(Into::into).collect()
+    }
+    match tensor.dtype() {
+        DType::F16 => each::<isobit::f16>(tensor),
+        DType::BF16 => each::<isobit::bf16>(tensor),
+        DType::F32 => each::<f32>(tensor),
+        DType::I64 => tensor.to_vec::<i64>().unwrap().into_iter().map(|x| x as f64).collect(),
+        DType::Bool => each::<bool>(tensor),
+        _ => each::<f64>(tensor),
+    }
+}
+
+/// Asserts equal bits, with any NaN matching any other.
+#[track_caller]
+pub fn assert_same(got: &[f64], wanted: &[f64], what: &str) {
+    assert_eq!(got.len(), wanted.len(), "{what}");
+    for (index, (got, wanted)) in got.iter().zip(wanted).enumerate() {
+        let same = got.to_bits() == wanted.to_bits() || got.is_nan() && wanted.is_nan();
+        assert!(same, "{what}: element {index} is {got:e}, not {wanted:e}");
+    }
+}
+
+/// SplitMix64.
+pub struct Random(pub u64);
+
+impl Random {
+    pub fn bits(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let z = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        z ^ z >> 31
+    }
+
+    /// In `0..count`.
+    pub fn below(&mut self, count: u64) -> u64 {
+        self.bits() % count
+    }
+
+    /// In `low..high`.
+    pub fn uniform(&mut self, low: f64, high: f64) -> f64 {
+        low + (high - low) * (self.bits() >> 11) as f64 / (1_u64 << 53) as f64
+    }
+
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len() as u64) as usize]
+    }
+
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        (1..items.len()).rev().for_each(|i| items.swap(i, self.below(i as u64 + 1) as usize));
+    }
+}
