@@ -77,10 +77,18 @@ impl Trace {
         let order = self.blocks[0].steps.iter().copied().filter(|&step| needed[step]);
         let ordered = order.clone().any(|step| matches!(self.steps[step].kind, Kind::Control(_)));
 
-        let mut writer = Writer { trace: self, lanes, ordered, ids: HashMap::new(), last: None };
-        for step in order {
-            let id = writer.step(&self.steps[step])?;
-            writer.ids.insert(step, id);
+        let mut writer =
+            Writer { trace: self, lanes, ordered: false, ids: HashMap::new(), last: None };
+        // What the host computes is shared by all blocks, so it comes before them.
+        for everything in [false, true] {
+            writer.ordered = everything && ordered;
+            for index in order.clone() {
+                let step = &self.steps[index];
+                if !writer.ids.contains_key(&index) && (everything || writer.is_host(step)) {
+                    let id = writer.step(step)?;
+                    writer.ids.insert(index, id);
+                }
+            }
         }
         let result = |step: &usize| match (writer.ids[step], writer.last) {
             (id, None) => id,
@@ -117,20 +125,23 @@ fn is_load(kind: Kind, lanes: u64) -> bool {
 struct Writer<'a> {
     trace: &'a Trace,
     lanes: u64,
-    /// Whether the code has control steps.
+    /// Whether nodes must keep their order.
     ordered: bool,
     ids: HashMap<usize, Id>,
     last: Option<Id>,
 }
 
 impl Writer<'_> {
+    fn is_host(&self, step: &Step) -> bool {
+        let nodes = self.trace.graph.nodes.borrow();
+        matches!(step.kind, Kind::Node(_) | Kind::Op(_) | Kind::Convert(..))
+            && step.operands.iter().all(|step| self.ids.get(step).is_some_and(|&id| nodes[id].host))
+    }
+
     fn add(&self, kind: NodeKind, double: bool) -> Id {
-        let graph = &self.trace.graph;
-        let on_host = matches!(kind, NodeKind::Op(..) | NodeKind::Convert(..))
-            && kind.operands().iter().all(|&id| graph.nodes.borrow()[id].host);
-        match self.ordered && !on_host {
-            true => graph.append(kind, double, self.lanes),
-            false => graph.add(kind, double, Shape::new()),
+        match self.ordered {
+            true => self.trace.graph.append(kind, double, self.lanes),
+            false => self.trace.graph.add(kind, double, Shape::new()),
         }
     }
 
