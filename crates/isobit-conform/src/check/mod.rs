@@ -1,0 +1,182 @@
+//! The checker: several subjects compute the same inputs, block by block, and share one reference.
+
+mod block;
+mod screen;
+mod tally;
+mod verdict;
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use block::{Entrant, Worker};
+use tally::Tally;
+pub use verdict::ulp_error;
+
+use crate::{Case, Column, Format, Function, Result, Row, Subject, report, sample};
+
+/// How many inputs of a sample are computed at once.
+const SAMPLE_BLOCK: usize = 1 << 11;
+/// How many consecutive f32 inputs are computed at once. Hashes depend on both sizes.
+const SWEEP_BLOCK: u64 = 1 << 19;
+
+/// How functions are checked.
+#[derive(Clone, Copy)]
+pub struct Checker<'a> {
+    /// Whether functions of one f32 get every input. Those of one f16 always do.
+    pub exhaustive: bool,
+    /// How many inputs a sample has. By default 2^18, and 2^14 in f64.
+    pub samples: Option<usize>,
+    /// The seed of samples.
+    pub seed: u64,
+    /// How many threads work.
+    pub threads: usize,
+    /// Called with each further number of inputs that are done in an exhaustive f32 run.
+    pub progress: &'a (dyn Fn(u64) + Sync),
+}
+
+impl Default for Checker<'_> {
+    fn default() -> Self {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from);
+        Self { exhaustive: false, samples: None, seed: 0, threads, progress: &|_| () }
+    }
+}
+
+impl Checker<'_> {
+    /// Whether `function` gets all 2^32 inputs.
+    pub fn sweeps(&self, function: &Function, format: Format) -> bool {
+        self.exhaustive && format == Format::F32 && function.arity() == 1
+    }
+
+    /// Checks `function` on each subject that has it, in each of `modes`, where `true` is relaxed.
+    pub fn check(
+        &self,
+        function: &'static Function,
+        format: Format,
+        modes: &[bool],
+        subjects: &[&dyn Subject],
+    ) -> Result<Vec<Row>> {
+        let entrants = enter(function, format, modes, subjects)?;
+        if entrants.is_empty() {
+            return Ok(Vec::new());
+        }
+        let case = entrants[0].case;
+        let every_half = format == Format::F16 && function.arity() == 1;
+        let inputs = match self.samples {
+            _ if every_half => case.operands().map(every_f16).collect(),
+            Some(len) => sample(function, format, len, self.seed),
+            None if format == Format::F64 => sample(function, format, 1 << 14, self.seed),
+            None => sample(function, format, 1 << 18, self.seed),
+        };
+        let len = inputs[0].len();
+        // Before a sweep too: the worst error of the sample tells it what to look for.
+        let tallies =
+            self.run(&entrants, 0..len.div_ceil(SAMPLE_BLOCK) as u64, &|worker, block| {
+                let start = block as usize * SAMPLE_BLOCK;
+                let range = start..len.min(start + SAMPLE_BLOCK);
+                let inputs: Vec<_> =
+                    inputs.iter().map(|column| column.slice(range.clone())).collect();
+                worker.sample(&inputs, block, start as u64)
+            })?;
+        if self.sweeps(function, format) {
+            return Ok(rows(
+                &entrants,
+                &self.sweep(&entrants, 0..(1 << 32) / SWEEP_BLOCK)?,
+                1 << 32,
+                None,
+            ));
+        }
+        Ok(rows(&entrants, &tallies, len as u64, (!every_half).then_some(self.seed)))
+    }
+
+    /// Checks a function of one f32 as an exhaustive run does, but only on the 2^19 consecutive
+    /// inputs around `x`.
+    pub fn check_around(
+        &self,
+        function: &'static Function,
+        x: f32,
+        subjects: &[&dyn Subject],
+    ) -> Result<Vec<Row>> {
+        if function.arity() != 1 {
+            return Err(crate::Error::subject(
+                function.name,
+                "only a function of one operand is swept",
+            ));
+        }
+        let entrants = enter(function, Format::F32, &[false], subjects)?;
+        let block = u64::from(x.to_bits()) / SWEEP_BLOCK;
+        let tallies = self.sweep(&entrants, block..block + 1)?;
+        Ok(rows(&entrants, &tallies, SWEEP_BLOCK, None))
+    }
+
+    fn sweep(&self, entrants: &[Entrant], blocks: Range<u64>) -> Result<Vec<Tally>> {
+        self.run(entrants, blocks, &|worker, block| {
+            worker.sweep(block, SWEEP_BLOCK)?;
+            (self.progress)(SWEEP_BLOCK);
+            Ok(())
+        })
+    }
+
+    /// Shares out `blocks` among the threads, and adds up what they find.
+    fn run(
+        &self,
+        entrants: &[Entrant],
+        blocks: Range<u64>,
+        work: &(dyn Fn(&mut Worker, u64) -> Result<()> + Sync),
+    ) -> Result<Vec<Tally>> {
+        let next = AtomicU64::new(blocks.start);
+        let thread = || -> Result<Vec<Tally>> {
+            let mut worker = Worker::new(entrants);
+            loop {
+                let block = next.fetch_add(1, Relaxed);
+                if block >= blocks.end || entrants.is_empty() {
+                    return Ok(worker.tallies);
+                }
+                work(&mut worker, block).inspect_err(|_| next.store(blocks.end, Relaxed))?;
+            }
+        };
+        std::thread::scope(|scope| {
+            let count = (self.threads as u64).min(blocks.end - blocks.start);
+            let others: Vec<_> = (1..count).map(|_| scope.spawn(thread)).collect();
+            let mut totals = thread()?;
+            for other in others {
+                let tallies =
+                    other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+                totals.iter_mut().zip(&tallies).for_each(|(total, tally)| total.merge(tally));
+            }
+            Ok(totals)
+        })
+    }
+}
+
+fn enter<'a>(
+    function: &'static Function,
+    format: Format,
+    modes: &[bool],
+    subjects: &[&'a dyn Subject],
+) -> Result<Vec<Entrant<'a>>> {
+    let mut entrants = Vec::new();
+    for &relaxed in modes {
+        let case = Case { function, format, relaxed };
+        for &subject in subjects {
+            entrants.extend(
+                subject.prepare(case)?.map(|evaluate| Entrant::new(case, subject, evaluate)),
+            );
+        }
+    }
+    Ok(entrants)
+}
+
+fn every_f16(element: crate::Element) -> Column {
+    let mut column = Column::zeros(element, 1 << 16);
+    column.as_mut_slice().iter_mut().zip(0..=u16::MAX).for_each(|(to, word)| *to = word);
+    column
+}
+
+fn rows(entrants: &[Entrant], tallies: &[Tally], inputs: u64, seed: Option<u64>) -> Vec<Row> {
+    let row = |(entrant, tally): (&Entrant, &Tally)| {
+        tally.row(&entrant.case, entrant.subject, inputs, seed)
+    };
+    let mut rows: Vec<_> = entrants.iter().zip(tallies).map(row).collect();
+    report::compare_hashes(&mut rows);
+    rows
+}
