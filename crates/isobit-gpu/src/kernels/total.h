@@ -60,9 +60,8 @@ INLINE void total_merge(Fold fold, Total *t, GLOBAL i64 *slot) {
   }
 }
 
-// Adds a place's results if `change` is 1. For an exact fold, -1 takes them away again.
-INLINE void total_change(Fold fold, Total *t, Results results, i64 change) {
-  const u64 word = results.word[fold.x];
+// Adds a fold's first and last operand if `change` is 1. For an exact fold, -1 takes them away again.
+INLINE void total_add(Fold fold, Total *t, u64 word, u64 last, i64 change) {
   t->count += change;
   if (fold.kind != EXACT) {
 #if HAS_PRODUCT
@@ -72,7 +71,7 @@ INLINE void total_change(Fold fold, Total *t, Results results, i64 change) {
 #endif
     return;
   }
-  const Term x = term_of(word, fold.wide), y = term_of(results.word[fold.y], fold.wide);
+  const Term x = term_of(word, fold.wide), y = term_of(last, fold.wide);
   const i64 sign = fold.products ? x.sign * y.sign : x.sign;
   const bool infinite = x.infinite || y.infinite;
   if (x.nan || y.nan || (infinite && (x.magnitude == 0 || y.magnitude == 0))) {
@@ -86,6 +85,11 @@ INLINE void total_change(Fold fold, Total *t, Results results, i64 change) {
     if (!fold.products) wide_add(&t->sum, change * sign, x.magnitude, x.exponent + BIAS);
     if (fold.spread) wide_add_product(&t->squares, change, x.magnitude, x.magnitude, place);
   }
+}
+
+// The same with a place's results.
+INLINE void total_change(Fold fold, Total *t, Results results, i64 change) {
+  total_add(fold, t, results.word[fold.x], results.word[fold.y], change);
 }
 
 // n * squares - sum^2 over the n finite terms, in the slot's third set of limbs.

@@ -19,6 +19,10 @@ pub enum Source {
     Pointer(Buffer),
     /// The byte in that device buffer that is so many bytes from this one's origin.
     Start(Buffer, i64),
+    /// The device buffer of the scratch memory.
+    Scratch,
+    /// The byte in it at which the stage's own memory begins.
+    Work,
     /// The plan's host value with this index.
     Host(usize),
     /// A number.
@@ -126,6 +130,11 @@ impl Arguments {
         self.add(Source::Host(index))
     }
 
+    /// A pointer to the words of the stage's own memory.
+    pub fn own_memory(&mut self) -> String {
+        format!("((GLOBAL u64 *)({} + {}))", self.add(Source::Scratch), self.add(Source::Work))
+    }
+
     /// A pointer to the element at `offset` from a buffer's origin.
     pub fn pointer(&mut self, buffer: Buffer, element: Number, offset: i64) -> String {
         let same = |source: &Source| match (*source, buffer) {
@@ -224,13 +233,13 @@ impl Arguments {
         let name = |index: usize| if index == 0 { "tables".into() } else { format!("a{index}") };
         let declaration = |(index, source): (usize, &Source)| match source {
             Source::Tables => "GLOBAL const u8 *tables".into(),
-            Source::Pointer(_) => format!("GLOBAL u8 *a{index}"),
+            Source::Pointer(_) | Source::Scratch => format!("GLOBAL u8 *a{index}"),
             _ => format!("i64 a{index}"),
         };
         let declarations: Vec<_> = self.0.iter().enumerate().map(declaration).collect();
         unit.define("PARAMETERS", declarations.join(", "));
         unit.define("ARGUMENTS", (0..self.0.len()).map(name).collect::<Vec<_>>().join(", "));
-        unit.define("RESULTS", stage.code.results.len());
+        unit.define("RESULTS", stage.code.results.len().max(1));
         unit.define("STORES", stage.stores.len());
         unit.push(&format!(
             "typedef struct {{ {}; }} Arguments;\n\

@@ -3,12 +3,19 @@
 use isobit_ir::plan::{Stage, StepKind};
 use isobit_math::Number;
 
-use super::{Arguments, Unit, literal, number_type, word_type};
-use crate::{Result, refuse};
+use super::{Arguments, Lanes, Unit, literal, number_type, word_type};
 
 /// The text of `evaluate`, which takes one place's loads and gives its results.
-pub fn evaluate(unit: &mut Unit, stage: &Stage, arguments: &mut Arguments) -> Result<String> {
+pub fn evaluate(
+    unit: &mut Unit,
+    stage: &Stage,
+    lanes: &Lanes,
+    arguments: &mut Arguments,
+) -> String {
     let mut text = "INLINE Results evaluate(const Arguments *a, Loaded in) {\n".to_owned();
+    if lanes.words() > 0 {
+        text += &lanes.declarations(&arguments.own_memory());
+    }
     for (index, step) in stage.code.steps.iter().enumerate() {
         let word = word_type(step.double);
         let value = match step.kind {
@@ -23,14 +30,21 @@ pub fn evaluate(unit: &mut Unit, stage: &Stage, arguments: &mut Arguments) -> Re
                 let operands: String = operands.iter().map(|step| format!(", v{step}")).collect();
                 format!("{}(a->tables{operands})", unit.operation(op, step.double))
             }
+            StepKind::Control(control, _) => {
+                let target = |gather: usize| {
+                    let (buffer, element) = stage.gathers[gather];
+                    arguments.pointer(buffer, element, 0)
+                };
+                text += &lanes.statement(&stage.code, index, control, target);
+                continue;
+            }
             StepKind::Convert(from, to, operand) => convert(from, to, &format!("v{operand}")),
-            StepKind::Control(..) => refuse!("loops run only on the CPU"),
         };
         text += &format!("  const {word} v{index} = ({word}){value};\n");
     }
     let results: Vec<_> = stage.code.results.iter().map(|step| format!("v{step}")).collect();
-    Ok(text
-        + &format!("  const Results out = {{{{{}}}}};\n  return out;\n}}\n", results.join(", ")))
+    let results = if results.is_empty() { "0".into() } else { results.join(", ") };
+    text + &format!("  const Results out = {{{{{results}}}}};\n  return out;\n}}\n")
 }
 
 /// The C expression for the word that [`Number::convert`] gives.

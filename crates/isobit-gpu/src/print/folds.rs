@@ -202,6 +202,15 @@ impl Folds {
         Self { members, is_reduction, state: state as u64 }
     }
 
+    /// Exact folds of f64 with no state in registers: the accumulators of a lane program.
+    pub fn of_statistics(statistics: &[Statistic]) -> Self {
+        let member = |&statistic| {
+            let fold = Fold::Exact { statistic, precision: Precision::Double, skip_nan: false };
+            Member { fold, operand: 0, wide: true, fields: Vec::new() }
+        };
+        Self { members: statistics.iter().map(member).collect(), is_reduction: false, state: 0 }
+    }
+
     fn exact(&self) -> impl Iterator<Item = (Statistic, bool)> {
         self.members.iter().filter_map(|member| match member.fold {
             Fold::Exact { statistic, .. } => Some((statistic, member.wide)),
@@ -266,8 +275,8 @@ impl Folds {
         unit.define("STATE", self.state);
     }
 
-    /// Prints `Fold`, `Wide` and `Total`.
-    pub fn print_totals(&self, unit: &mut Unit) {
+    /// The text of `Fold`, `Wide` and `Total`, which comes after `Results`. What it uses is printed.
+    pub fn totals(&self, unit: &mut Unit) -> String {
         let widen = unit.operation(Op::HalfToFloat, false);
         unit.define("widen_half(a)", format!("{widen}(0, a)"));
         if self.has_product() {
@@ -291,17 +300,18 @@ impl Folds {
             ("SLOT", self.slot()),
         ];
         numbers.into_iter().for_each(|(name, number)| unit.define(name, number));
-        unit.push(include_str!("../kernels/fold.h"));
-        unit.push("INLINE Fold fold_at(int k) {\n");
+        let mut text = include_str!("../kernels/fold.h").to_owned();
+        text += "INLINE Fold fold_at(int k) {\n";
         for (index, member) in self.members.iter().enumerate().rev() {
             let test = if index > 0 { format!("if (k == {index}) ") } else { String::new() };
-            unit.push(&format!(
+            text += &format!(
                 "  {test}{{ const Fold fold = {}; return fold; }}\n",
                 member.description(self.is_reduction)
-            ));
+            );
         }
-        unit.push("}\n");
-        unit.push(include_str!("../kernels/wide.h"));
-        unit.push(include_str!("../kernels/total.h"));
+        text += "}\n";
+        text += include_str!("../kernels/wide.h");
+        text += include_str!("../kernels/total.h");
+        text
     }
 }

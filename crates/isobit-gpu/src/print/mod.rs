@@ -3,6 +3,7 @@
 mod access;
 mod code;
 mod folds;
+mod lanes;
 mod trace;
 
 use std::collections::HashSet;
@@ -12,6 +13,7 @@ pub(crate) use code::evaluate;
 pub(crate) use folds::Folds;
 use isobit_math::Number;
 use isobit_math::op::{Class, Op};
+pub(crate) use lanes::Lanes;
 
 use crate::{Gpu, Result, refuse};
 

@@ -9,6 +9,10 @@ use smallvec::{SmallVec, smallvec};
 
 use super::GpuStage;
 
+/// The bytes that a lane program's threads take together, in all and for each multiprocessor.
+const LANE_MEMORY: u64 = 192 << 20;
+const LANE_MEMORY_OF_A_UNIT: u64 = 4 << 20;
+
 /// One launch, and the arguments that follow the stage's own.
 pub struct Launch {
     pub kernel: &'static str,
@@ -33,7 +37,10 @@ impl GpuStage {
     pub(super) fn launches(&self, units: Range<u64>) -> Launches {
         let mut launches = Launches::default();
         match self.stage.work {
-            Work::Map => self.map(&mut launches, units),
+            Work::Map => match self.text.lane_words {
+                Some(words) => self.lanes(&mut launches, units, words),
+                None => self.map(&mut launches, units),
+            },
             Work::Reduce(_) => {
                 if self.text.folds.state > 0 {
                     self.reduce(&mut launches, units.clone());
@@ -65,6 +72,20 @@ impl GpuStage {
     /// The most threads that keep a `Total` at once.
     fn workers(&self) -> u64 {
         self.limit(64 * self.units, 11)
+    }
+
+    /// A lane program whose threads each need `words` of memory.
+    fn lanes(&self, launches: &mut Launches, lanes: Range<u64>, words: u64) {
+        let bytes = 8 * words * self.text.group;
+        let affordable = LANE_MEMORY.min(self.units * LANE_MEMORY_OF_A_UNIT) / bytes.max(1);
+        let wanted = (lanes.end - lanes.start).div_ceil(self.text.group);
+        let groups = wanted.min(self.most_groups()).min(affordable.max(1));
+        launches.scratch = groups * bytes;
+        launches.list.push(Launch {
+            kernel: "lanes",
+            groups,
+            words: smallvec![lanes.start, lanes.end],
+        });
     }
 
     fn map(&self, launches: &mut Launches, places: Range<u64>) {

@@ -133,6 +133,8 @@ impl GpuStage {
                 Source::Start(name, bytes) => {
                     Argument::Word(memory.locate(name)?.origin.wrapping_add_signed(bytes))
                 }
+                Source::Scratch => Argument::Buffer(memory.scratch.buffer),
+                Source::Work => Argument::Word(work),
                 Source::Host(index) => Argument::Word(memory.host[index]),
                 Source::Word(word) => Argument::Word(word),
             })

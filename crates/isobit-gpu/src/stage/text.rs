@@ -4,7 +4,7 @@ use isobit_ir::Fold;
 use isobit_ir::plan::{Access, Stage, StepKind, Work};
 use isobit_math::op::Class;
 
-use crate::print::{self, Arguments, Folds, Source, Target, Unit};
+use crate::print::{self, Arguments, Folds, Lanes, Source, Target, Unit};
 use crate::{Result, refuse};
 
 /// A stage as text, and what launching it needs to know.
@@ -14,6 +14,8 @@ pub struct Text {
     pub arguments: Vec<Source>,
     pub kernels: Vec<&'static str>,
     pub folds: Folds,
+    /// For a lane program, the words of memory that each thread needs.
+    pub lane_words: Option<u64>,
     /// The threads in a group.
     pub group: u64,
     /// The adjacent places that a thread loads at once.
@@ -36,6 +38,7 @@ fn runs(stage: &Stage) -> (u64, u64) {
     let sizes = in_runs(stage).map(|access| access.element.size() as u64);
     let width = (16 / sizes.max().unwrap_or(4)).min(8);
     match stage.code.cost() {
+        _ if stage.code.has_control() => (1, 1),
         ..=96 if stage.work != Work::Map && stage.loads.len() == 1 => (width, (16 / width).min(4)),
         ..=96 if stage.loads.len() <= 4 => (width, (8 / width).min(2)),
         ..=640 => (width.min(4), 1),
@@ -52,7 +55,13 @@ impl Text {
         let costly = stage.code.steps.iter().filter(|step| is_costly(&step.kind)).count();
         // Scans and groups evaluate the code in many places, and are not bound by its speed.
         unit.calls = costly > 16 || matches!(stage.work, Work::Scan(..) | Work::Group(_));
-        let evaluate = print::evaluate(&mut unit, stage, &mut arguments)?;
+        let lanes = Lanes::new(&stage.code);
+        let lane_words = stage.code.has_control().then(|| lanes.words());
+        let mut evaluate = print::evaluate(&mut unit, stage, &lanes, &mut arguments);
+        if lanes.has_sums() {
+            let totals = lanes.folds.totals(&mut unit);
+            evaluate = totals + include_str!("../kernels/lane_total.h") + &evaluate;
+        }
         arguments.print(&mut unit, stage, width, &evaluate);
         unit.define("WIDTH", width);
         unit.define("DEPTH", depth);
@@ -60,10 +69,14 @@ impl Text {
             folds.print_state(&mut unit);
         }
         if stage.work != Work::Map && folds.needs_totals() {
-            folds.print_totals(&mut unit);
+            let totals = folds.totals(&mut unit);
+            unit.push(&totals);
         }
         let ladder = ("climb", include_str!("../kernels/ladder.h"));
         let (skeletons, most) = match stage.work {
+            Work::Map if lane_words.is_some() => {
+                (vec![("lanes", include_str!("../kernels/lanes.h"))], 64)
+            }
             Work::Map => (vec![("map", include_str!("../kernels/map.h"))], 256),
             Work::Reduce(_) => {
                 let fast =
@@ -91,6 +104,7 @@ impl Text {
             arguments: arguments.0,
             kernels: skeletons.iter().map(|(name, _)| *name).collect(),
             folds,
+            lane_words,
             group,
             width,
             depth,

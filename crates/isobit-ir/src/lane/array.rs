@@ -3,7 +3,8 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use super::{Int, Value, Word, repeat, trace};
+use super::trace::{self, Era};
+use super::{Int, Value, Word, repeat};
 use crate::graph::Control;
 
 /// The greatest length of an [`Array`] in a graph.
@@ -22,7 +23,7 @@ pub struct Array<T> {
 
 #[derive(Debug)]
 enum Storage {
-    Plain(Vec<Cell<Word>>),
+    Plain(Vec<Cell<Word>>, Era),
     Traced(Word),
 }
 
@@ -56,7 +57,7 @@ impl<T: Value> Array<T> {
             }
             Storage::Traced(trace::control(Control::Array(len), &[]))
         } else {
-            Storage::Plain(vec![Cell::new(Word::new(0)); len])
+            Storage::Plain(vec![Cell::new(Word::new(0)); len], Era::now())
         };
         Self { storage, len, element: PhantomData }
     }
@@ -71,8 +72,8 @@ impl<T: Value> Array<T> {
     pub fn get(&self, index: impl Into<Int>) -> T {
         let index = index.into().clamp(0, self.len - 1);
         T::from_word(match (&self.storage, index.known()) {
-            (Storage::Plain(cells), Some(index)) => cells[index as usize].get(),
-            (Storage::Plain(_), None) => outside(),
+            (Storage::Plain(cells, _), Some(index)) => cells[index as usize].get(),
+            (Storage::Plain(..), None) => outside(),
             (&Storage::Traced(array), _) => trace::control(Control::Read, &[array, index.0]),
         })
     }
@@ -82,10 +83,10 @@ impl<T: Value> Array<T> {
     pub fn set(&self, index: impl Into<Int>, value: T) {
         let index = index.into().clamp(0, self.len - 1);
         match (&self.storage, index.known()) {
-            (Storage::Plain(cells), Some(index)) if !trace::is_recording() => {
+            (Storage::Plain(cells, era), Some(index)) if era.lasts() => {
                 cells[index as usize].set(value.word());
             }
-            (Storage::Plain(cells), _) => {
+            (Storage::Plain(cells, _), _) => {
                 let lost = outside();
                 cells.iter().for_each(|cell| cell.set(lost));
             }

@@ -8,7 +8,8 @@ use std::cell::{Cell, RefCell};
 use isobit_math::exact_sum::{Moments, Precision, Statistic};
 
 use super::array::outside;
-use super::{Int, Num, Truth, Word, branch, folded, trace, when};
+use super::trace::{self, Era};
+use super::{Int, Num, Truth, Word, branch, folded, when};
 use crate::graph::Control;
 
 /// 2^-900. Above it, the error of a product or quotient does not underflow.
@@ -38,7 +39,7 @@ pub struct Accumulator {
 #[derive(Debug)]
 enum Storage {
     /// The terms so far, and whether a node was among them.
-    Plain(Box<RefCell<Moments>>, Cell<bool>),
+    Plain(Box<RefCell<Moments>>, Cell<bool>, Era),
     Traced(Expansion),
 }
 
@@ -64,7 +65,10 @@ impl Accumulator {
     /// One with no terms.
     pub fn new(statistic: Statistic) -> Self {
         if !trace::is_recording() {
-            return Self { statistic, storage: Storage::Plain(Box::default(), Cell::new(false)) };
+            return Self {
+                statistic,
+                storage: Storage::Plain(Box::default(), Cell::new(false), Era::now()),
+            };
         }
         let parts = match statistic {
             Statistic::Sum | Statistic::Mean => 2,
@@ -97,10 +101,10 @@ impl Accumulator {
 
     fn push(&self, x: Num, y: Num) {
         match (&self.storage, x.known().zip(y.known())) {
-            (Storage::Plain(moments, _), Some((x, y))) if !trace::is_recording() => {
+            (Storage::Plain(moments, _, era), Some((x, y))) if era.lasts() => {
                 moments.borrow_mut().push(self.statistic, x, y);
             }
-            (Storage::Plain(_, lost), _) => {
+            (Storage::Plain(_, lost, _), _) => {
                 outside();
                 lost.set(true);
             }
@@ -111,8 +115,8 @@ impl Accumulator {
     /// The statistic of the terms so far. More can be added afterwards.
     pub fn result(&self) -> Num {
         match &self.storage {
-            Storage::Plain(_, lost) if lost.get() => Num(Word::LOST),
-            Storage::Plain(moments, _) => {
+            Storage::Plain(_, lost, _) if lost.get() => Num(Word::LOST),
+            Storage::Plain(moments, ..) => {
                 moments.borrow().round(self.statistic, Precision::Double, false).into()
             }
             Storage::Traced(expansion) => expansion.result(self.statistic),

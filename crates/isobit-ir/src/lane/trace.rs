@@ -134,6 +134,23 @@ pub fn is_recording() -> bool {
     MODE.get() == Mode::Recording
 }
 
+/// When some plain memory was made: outside any graph, or in work that is being tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Era(bool);
+
+impl Era {
+    #[inline]
+    pub fn now() -> Self {
+        Self(MODE.get() == Mode::Idle)
+    }
+
+    /// Whether such memory may be changed now. A graph's closures may run any number of times.
+    #[inline]
+    pub fn lasts(self) -> bool {
+        self == Self::now() && !is_recording()
+    }
+}
+
 #[inline]
 pub fn is_spoilt() -> bool {
     MODE.get() == Mode::Spoilt

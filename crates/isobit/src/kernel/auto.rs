@@ -14,6 +14,8 @@ const CORE_BANDWIDTH: f64 = 2e10;
 const HOST_BANDWIDTH: f64 = 1e11;
 /// Units of `Stage::cost` a second, on one multiprocessor.
 const UNIT_RATE: f64 = 1e11;
+/// The places that keep a GPU busy. Fewer, such as one lane with a long loop, take as long.
+const FILLED: u64 = 1 << 15;
 /// Bytes a second between pageable memory and a GPU.
 const LINK_BANDWIDTH: f64 = 6e9;
 /// Seconds to open a GPU, and to compile or load a stage.
@@ -52,7 +54,8 @@ pub fn choose(plan: &Plan, cpu: &Cpu) -> (Option<Gpu>, Reason) {
     if on_cpu <= compiling {
         return (None, reason);
     }
-    let work: f64 = plan.stages.iter().map(|stage| stage.size() as f64 * stage.cost() as f64).sum();
+    let work = |stage: &Stage| stage.size().max(FILLED) as f64 * stage.cost() as f64;
+    let work: f64 = plan.stages.iter().map(work).sum();
     for api in [Api::Cuda, Api::OpenCl] {
         let opening = if Gpu::was_opened(api, 0) { 0.0 } else { OPENING };
         reason.on_gpu = opening + compiling + transferred(plan) / LINK_BANDWIDTH;

@@ -4,6 +4,7 @@
 mod api;
 mod elementwise;
 mod exact;
+mod lanes;
 mod reductions;
 mod support;
 mod windows;
