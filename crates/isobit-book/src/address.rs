@@ -158,7 +158,7 @@ impl fmt::Display for Area {
 }
 
 /// Reads leading column letters, and returns what follows them too.
-#[inline]
+#[inline(always)]
 pub(crate) fn read_col(text: &str) -> Option<(u32, &str)> {
     let (mut number, mut length) = (0, 0);
     for letter in text.bytes().take(4).take_while(u8::is_ascii_alphabetic) {
@@ -169,7 +169,7 @@ pub(crate) fn read_col(text: &str) -> Option<(u32, &str)> {
 }
 
 /// Reads a leading row number, and returns what follows it too.
-#[inline]
+#[inline(always)]
 pub(crate) fn read_row(text: &str) -> Option<(u32, &str)> {
     let (mut number, mut length) = (0, 0);
     for digit in text.bytes().take(9).take_while(u8::is_ascii_digit) {

@@ -13,6 +13,8 @@ pub const MAX_PARTS: usize = 65_000;
 pub const MAX_REPEATED_CELLS: u64 = 1 << 24;
 /// Bytes in the text of one .ods cell, once its runs of spaces are expanded.
 pub const MAX_TEXT_BYTES: usize = 1 << 20;
+/// Levels of elements in the XML of an .ods file.
+pub const MAX_XML_DEPTH: usize = 1024;
 /// Bytes in a formula. Excel allows 8,192 characters.
 pub const MAX_FORMULA_BYTES: usize = 32_768;
 /// Levels of parentheses and calls in a formula. Excel allows 64 levels of calls.

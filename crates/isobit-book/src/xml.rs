@@ -6,6 +6,7 @@ use std::borrow::Cow;
 
 use crate::Result;
 use crate::error::damaged;
+use crate::limits::MAX_XML_DEPTH;
 
 /// A start tag, an end tag or an empty element.
 #[derive(Clone, Copy, Debug)]
@@ -31,8 +32,9 @@ pub(crate) struct Attribute<'a> {
     pub source: &'a str,
 }
 
+#[inline]
 pub(crate) fn local(name: &str) -> &str {
-    name.rsplit_once(':').map_or(name, |(_, local)| local)
+    find(name, 0, b':').map_or(name, |colon| &name[colon + 1..])
 }
 
 /// Tags are short, so a loop beats `memchr`.
@@ -42,6 +44,14 @@ fn find(text: &str, from: usize, byte: u8) -> Option<usize> {
 }
 
 impl<'a> Element<'a> {
+    /// A start tag with no prefix, at offset `start`.
+    #[inline]
+    pub fn plain(name: &'a str, attributes: &'a str, start: usize) -> Self {
+        let (end, is_empty) =
+            (start + name.len() + attributes.len() + 2, attributes.ends_with('/'));
+        Self { prefix: "", name, attributes, is_end: false, is_empty, start, end }
+    }
+
     /// Whether this starts an element called `name`.
     #[inline]
     pub fn is(&self, name: &str) -> bool {
@@ -63,7 +73,11 @@ impl<'a> Element<'a> {
     }
 
     /// The escaped value of the attribute called `name` under any prefix.
+    #[inline]
     pub fn raw(&self, name: &str) -> Option<&'a str> {
+        if self.attributes.is_empty() {
+            return None;
+        }
         self.attributes().find(|found| local(found.name) == name).map(|found| found.value)
     }
 
@@ -151,7 +165,9 @@ impl<'a> Scanner<'a> {
             self.at = start;
             match bytes.get(start + 1) {
                 Some(b'!' | b'?') => self.pass_aside().map(drop)?,
-                _ => return self.tag().map(Some).ok_or_else(cut_short),
+                _ => {
+                    return self.tag().map(Some).ok_or_else(|| damaged!("an XML tag is malformed"));
+                }
             }
         }
     }
@@ -167,6 +183,7 @@ impl<'a> Scanner<'a> {
             match *bytes.get(at)? {
                 ..=b' ' | b'/' | b'>' => break,
                 b':' => name_start = at + 1,
+                b'<' | b'=' | b'"' | b'\'' => return None,
                 _ => {}
             }
             at += 1;
@@ -175,7 +192,12 @@ impl<'a> Scanner<'a> {
         loop {
             match *bytes.get(at)? {
                 b'>' => break,
-                quote @ (b'"' | b'\'') => at = find(source, at + 1, quote)? + 1,
+                b'=' => {
+                    at = bytes.len() - bytes[at + 1..].trim_ascii_start().len();
+                    let quote = *bytes.get(at).filter(|quote| matches!(quote, b'"' | b'\''))?;
+                    at = find(source, at + 1, quote)? + 1;
+                }
+                b'<' | b'"' | b'\'' => return None,
                 _ => at += 1,
             }
         }
@@ -205,12 +227,6 @@ impl<'a> Scanner<'a> {
         Ok("")
     }
 
-    /// Moves to the next `<`, which for a long text is faster than [`next`](Self::next) alone.
-    #[inline]
-    pub fn pass_text(&mut self) {
-        self.at += memchr::memchr(b'<', &self.source.as_bytes()[self.at..]).unwrap_or(0);
-    }
-
     /// The text from here to the next tag.
     #[inline]
     pub fn text(&mut self) -> Result<Cow<'a, str>> {
@@ -218,7 +234,10 @@ impl<'a> Scanner<'a> {
         loop {
             let rest = &self.source[self.at..];
             let length = memchr::memchr(b'<', rest.as_bytes()).ok_or_else(cut_short)?;
-            text += unescape(&rest[..length])?;
+            match unescape(&rest[..length])? {
+                first if text.is_empty() => text = first,
+                more => text += more,
+            }
             self.at += length;
             if !matches!(rest.as_bytes().get(length + 1), Some(b'!' | b'?')) {
                 return Ok(text);
@@ -265,6 +284,22 @@ impl<'a> Scanner<'a> {
         self.clone().skip(&root)?;
         Ok(root)
     }
+}
+
+/// Checks that every element of a document is closed, and in the right order.
+pub(crate) fn check_nesting(source: &str) -> Result<()> {
+    let (mut scanner, mut open) = (Scanner::new(source), Vec::new());
+    while let Some(tag) = scanner.next()? {
+        if tag.is_end && open.pop() != Some(tag.name) {
+            return Err(damaged!("</{:.40}> closes another element", tag.name));
+        } else if !tag.is_end && !tag.is_empty {
+            open.push(tag.name);
+        }
+        if open.len() > MAX_XML_DEPTH {
+            return Err(crate::Error::Limit { limit: MAX_XML_DEPTH as u64, what: "levels of XML" });
+        }
+    }
+    if open.is_empty() { Ok(()) } else { Err(cut_short()) }
 }
 
 #[inline]

@@ -73,6 +73,10 @@ pub(super) fn is_word_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || "_.\\?".contains(c) || !c.is_ascii() && !c.is_whitespace()
 }
 
+fn starts_name(word: &str) -> bool {
+    word.starts_with(|c: char| !c.is_ascii_digit() && c != '.')
+}
+
 pub(super) fn bad(cause: &str) -> Token {
     Token::Bad(cause.to_owned())
 }
@@ -213,7 +217,7 @@ impl<'a> Lexer<'a> {
     pub fn word(&mut self, sheet: Option<usize>) -> Token {
         let word = self.take_while(is_word_char);
         let is_odf = self.dialect == Dialect::Odf;
-        if word.is_empty() {
+        if !starts_name(word) {
             return bad("a cell or a name must follow");
         }
         if is_odf {
@@ -227,7 +231,10 @@ impl<'a> Lexer<'a> {
         if let Some(name) = word.strip_prefix("_xleta.") {
             Token::Leaf(Node::Function(name.to_uppercase().into()))
         } else if self.eat('(') {
-            Token::Call(functions::canonical(word, is_odf).into())
+            match functions::canonical(word, is_odf) {
+                name if starts_name(&name) => Token::Call(name.into()),
+                _ => Token::Bad(format!("`{word}` cannot be a function")),
+            }
         } else if self.rest.starts_with('[') && !is_odf {
             self.structured(Some(word))
         } else if word.eq_ignore_ascii_case("TRUE") || word.eq_ignore_ascii_case("FALSE") {

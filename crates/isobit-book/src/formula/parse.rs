@@ -1,6 +1,6 @@
 //! Tokens to a tree, by precedence. Only parentheses and calls recurse.
 
-use super::lex::{Lexeme, Token};
+use super::lex::{Lexeme, Token, is_word_char};
 use super::{BinaryOp, Expr, Node, NodeId, SyntaxError, UnaryOp};
 use crate::limits::MAX_NESTING;
 use crate::{Texts, Value};
@@ -184,6 +184,7 @@ impl Parser<'_> {
                 self.nodes[callee],
                 Node::Call { .. }
                     | Node::Apply { .. }
+                    | Node::External(_)
                     | Node::Param { .. }
                     | Node::Unary(UnaryOp::Paren, _)
             );
@@ -304,6 +305,9 @@ fn declare(node: &mut Node) -> Option<Box<str>> {
         Node::Table(table) if table.table.is_none() => (&table.columns.as_ref()?[0], true),
         _ => return None,
     };
+    if !name.chars().all(is_word_char) {
+        return None;
+    }
     let name: Box<str> = name.to_uppercase().into();
     *node = Node::Param { name: name.clone(), optional };
     Some(name)

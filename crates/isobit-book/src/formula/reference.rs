@@ -137,7 +137,11 @@ impl Lexer<'_> {
                 Token::Leaf(Node::External(self.text[start..self.offset()].into()))
             }
             Token::Leaf(_) if sheets.is_none() => DELETED,
-            Token::Call(name) if sheets.is_none() => Token::Call(format!("{names}!{name}").into()),
+            Token::Call(_) if sheets.is_none() => {
+                // A function of another book. Its `(` is read again, as a call of this value.
+                self.rest = &self.text[self.offset() - 1..];
+                Token::Leaf(Node::External(self.text[start..self.offset()].into()))
+            }
             token => token,
         })
     }

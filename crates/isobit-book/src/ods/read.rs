@@ -29,6 +29,7 @@ pub(crate) fn read(package: &Package, book: &mut Book) -> Result<Layout> {
     }
     let part = package.require("content.xml")?;
     let content = package.text(part)?;
+    crate::xml::check_nesting(&content)?;
     let (mut sheets, names) = outline(&content, book)?;
     let mut reader = Reader { book, repeats: Repeats::default(), arrays: Vec::new() };
     for (sheet, part) in sheets.iter_mut().enumerate() {
@@ -82,9 +83,7 @@ fn outline<'a>(content: &'a str, book: &mut Book) -> Result<(Vec<SheetPart>, Vec
             _ => setting(&tag, &mut book.settings)?,
         }
     }
-    if in_spreadsheet {
-        return Err(crate::xml::cut_short());
-    }
+
     if sheets.is_empty() {
         return Err(Error::WrongFormat("it is an OpenDocument file with no sheets"));
     }

@@ -3,16 +3,20 @@
 use std::borrow::Cow;
 
 use super::{Progress, text};
-use crate::address::read_row;
+use crate::address::{read_col, read_row};
 use crate::error::damaged;
 use crate::xml::{Element, Scanner};
 use crate::{COLS, Pos, ROWS, Result};
 
 impl Progress {
     /// Notes a `sheetData` tag.
-    pub fn pass(&mut self, data: &Element) {
-        self.in_data = !data.is_end && !data.is_empty && !self.past_data;
+    pub fn pass(&mut self, data: &Element) -> Result<()> {
+        if self.past_data || data.is_end != self.in_data {
+            return Err(damaged!("its cells are not in one <sheetData>"));
+        }
+        self.in_data = !data.is_end && !data.is_empty;
         self.past_data = !self.in_data;
+        Ok(())
     }
 
     /// The index of the row that `tag` starts.
@@ -40,12 +44,88 @@ pub(super) struct Cell<'a> {
     /// Its `<extLst>`, or nothing.
     pub extensions: &'a str,
     pub end: usize,
+    /// For a plain cell, its tag up to where `t` would be.
+    pub head: Option<&'a str>,
+    /// For a plain cell, the text of its formula if that needs no unescaping.
+    pub formula_text: Option<&'a str>,
+}
+
+/// The length of the text that `rest` starts with, up to an escape or a tag.
+#[inline(always)]
+fn plain_length(rest: &str) -> Option<usize> {
+    rest.bytes().position(|byte| matches!(byte, b'<' | b'&' | b'\r'))
+}
+
+/// Splits off a leading attribute such as ` s="1"`, given its start. `None` if it has no end.
+#[inline(always)]
+fn attribute<'a>(rest: &'a str, start: &str) -> Option<(Option<&'a str>, &'a str)> {
+    let Some(rest) = rest.strip_prefix(start) else { return Some((None, rest)) };
+    let length = rest.bytes().position(|byte| byte == b'"')?;
+    Some((Some(&rest[..length]), &rest[length + 1..]))
 }
 
 impl<'a> Cell<'a> {
     /// The next cell of a row. `next` is where it is unless it says otherwise, and moves on.
     #[inline(always)]
     pub fn read(scanner: &mut Scanner<'a>, row: &Element, next: &mut Pos) -> Result<Option<Self>> {
+        if let Some(cell) = Self::read_plain(scanner.source, scanner.at)
+            && !row.is_empty
+            && cell.pos.row == next.row
+            && cell.pos.col >= next.col
+        {
+            (scanner.at, next.col) = (cell.end, cell.pos.col + 1);
+            return Ok(Some(cell));
+        }
+        Self::read_any(scanner, row, next)
+    }
+
+    /// Reads a cell in the one spelling that nearly all have, several times faster than
+    /// [`read_any`](Self::read_any): `<c r="A1" s="1" t="n"><f>..</f><v>..</v></c>`, or less.
+    #[inline(always)]
+    fn read_plain(source: &'a str, start: usize) -> Option<Self> {
+        let offset = |rest: &str| source.len() - rest.len();
+        let (col, rest) = read_col(source[start..].strip_prefix("<c r=\"")?)?;
+        let (row, rest) = read_row(rest)?;
+        let (_, rest) = attribute(rest.strip_prefix('"')?, " s=\"")?;
+        let head = Some(&source[start..offset(rest)]);
+        let (kind, rest) = attribute(rest, " t=\"")?;
+        let mut rest = rest.strip_prefix('>').or_else(|| rest.strip_prefix("/>"))?;
+        let tag = Element::plain("c", &source[start + "<c".len()..offset(rest) - 1], start);
+
+        let (mut formula, mut formula_text, mut value) = (None, None, None);
+        if !tag.is_empty {
+            if rest.starts_with("<f") {
+                let open = match rest.starts_with("<f>") {
+                    true => Element::plain("f", "", offset(rest)),
+                    false => {
+                        Scanner { source, at: offset(rest) }.next().ok()?.filter(|f| f.is("f"))?
+                    }
+                };
+                rest = &source[open.end..];
+                if !open.is_empty {
+                    // `_` may start one of Excel's escapes.
+                    let length =
+                        rest.bytes().position(|b| matches!(b, b'<' | b'&' | b'\r' | b'_'))?;
+                    formula_text = rest[length..].starts_with('<').then(|| &rest[..length]);
+                    let more = rest[length..].bytes().position(|byte| byte == b'<')?;
+                    rest = rest[length + more..].strip_prefix("</f>")?;
+                }
+                formula = Some((open, offset(rest)));
+            }
+            if let Some(inside) = rest.strip_prefix("<v>") {
+                let (text, after) = inside.split_at(plain_length(inside)?);
+                (value, rest) = (Some(Cow::Borrowed(text)), after.strip_prefix("</v>")?);
+            } else if let Some(after) = rest.strip_prefix("<v />").or(rest.strip_prefix("<v/>")) {
+                (value, rest) = (Some(Cow::Borrowed("")), after);
+            }
+            rest = rest.strip_prefix("</c>")?;
+        }
+        let (pos, kind, end) = (Pos::new(row, col), kind.unwrap_or("n"), offset(rest));
+        Some(Self { tag, pos, kind, formula, value, extensions: "", end, head, formula_text })
+    }
+
+    #[inline(never)]
+    fn read_any(scanner: &mut Scanner<'a>, row: &Element, next: &mut Pos) -> Result<Option<Self>> {
         let tag = loop {
             match scanner.child(row)? {
                 Some(tag) if tag.name == "c" => break tag,
@@ -75,9 +155,6 @@ impl<'a> Cell<'a> {
                 "v" if value.is_none() => value = Some(scanner.content(&child)?),
                 "is" => (value, kind) = (Some(text::rich(scanner, &child)?), "is"),
                 "f" => {
-                    if !child.is_empty {
-                        scanner.pass_text();
-                    }
                     scanner.skip(&child)?;
                     formula = Some((child, scanner.at));
                 }
@@ -89,6 +166,16 @@ impl<'a> Cell<'a> {
                 }
             }
         }
-        Ok(Some(Self { tag, pos, kind, formula, value, extensions, end: scanner.at }))
+        Ok(Some(Self {
+            tag,
+            pos,
+            kind,
+            formula,
+            value,
+            extensions,
+            end: scanner.at,
+            head: None,
+            formula_text: None,
+        }))
     }
 }

@@ -24,6 +24,16 @@ pub(super) struct SheetPatch<'a> {
     pub lost_formula: AtomicBool,
 }
 
+/// Once inlined, this is a few stores when there is no prefix.
+#[inline(always)]
+fn push_tag(out: &mut String, open: &str, prefix: &str, rest: &str) {
+    out.push_str(open);
+    if !prefix.is_empty() {
+        out.push_str(prefix);
+    }
+    out.push_str(rest);
+}
+
 /// Splits off the leading cells that `is_taken` accepts.
 fn take<'a>(cells: &mut &'a [Pos], is_taken: impl Fn(Pos) -> bool) -> &'a [Pos] {
     let taken;
@@ -54,10 +64,8 @@ impl<'a> SheetPatch<'a> {
         let (mut scanner, mut splice) = (Scanner::new(&block.text), Splice::new(&block.text));
         while let Some(tag) = scanner.next()? {
             if tag.name == "sheetData" {
-                let was_past = progress.past_data;
-                progress.pass(&tag);
-                if progress.past_data && !was_past && touched.iter().any(|pos| self.is_filled(*pos))
-                {
+                progress.pass(&tag)?;
+                if progress.past_data && touched.iter().any(|pos| self.is_filled(*pos)) {
                     let out = splice.replace(tag.start, tag.end);
                     if tag.is_empty {
                         tag.reopen(out, |_| true);
@@ -183,7 +191,10 @@ impl<'a> SheetPatch<'a> {
             return Ok(());
         }
         let out = splice.replace(cell.tag.start, cell.end);
-        cell.tag.reopen(out, |name| !matches!(name, "t" | "vm"));
+        match cell.head {
+            Some(head) => out.push_str(head),
+            None => cell.tag.reopen(out, |name| !matches!(name, "t" | "vm")),
+        }
         self.finish_cell(out, cell.tag.prefix, &formula, value, true, cell.extensions);
         Ok(())
     }
@@ -286,9 +297,9 @@ impl<'a> SheetPatch<'a> {
         let _ = match value {
             Value::Empty => Ok(()),
             Value::Number(number) => {
-                out.extend(["<", prefix, "v>"]);
+                push_tag(out, "<", prefix, "v>");
                 push_number(out, number);
-                out.extend(["</", prefix, "v>"]);
+                push_tag(out, "</", prefix, "v>");
                 Ok(())
             }
             Value::Bool(truth) => write!(out, "<{prefix}v>{}</{prefix}v>", u8::from(truth)),
@@ -304,6 +315,9 @@ impl<'a> SheetPatch<'a> {
                 }
             }
         };
-        out.extend([extensions, "</", prefix, "c>"]);
+        if !extensions.is_empty() {
+            out.push_str(extensions);
+        }
+        push_tag(out, "</", prefix, "c>");
     }
 }

@@ -84,9 +84,10 @@ impl Reader<'_> {
         let (mut scanner, mut filter) = (Scanner::new(source), None);
         while let Some(tag) = scanner.next()? {
             match tag.name {
-                "sheetData" => self.progress.pass(&tag),
+                "sheetData" => self.progress.pass(&tag)?,
                 _ if tag.is_end => {}
                 "row" if self.progress.in_data => self.row(&mut scanner, &tag)?,
+                "c" if self.progress.in_data => return Err(damaged!("a cell is in no row")),
                 "col" => {
                     let bounds = tag.number::<u32>("min")?.zip(tag.number("max")?);
                     if let Some(((min, max), style)) = bounds.zip(tag.number("style")?) {
@@ -128,9 +129,12 @@ impl Reader<'_> {
         if let Some((tag, _)) = &cell.formula {
             // A result that cannot be read is as good as none.
             let stored = value.unwrap_or_default();
-            let text =
-                if tag.is_empty { "".into() } else { Scanner { source, at: tag.end }.text()? };
-            if self.formula(cell, tag, &text::unescape(text), stored)? {
+            let text = match cell.formula_text {
+                Some(text) => text.into(),
+                None if tag.is_empty => "".into(),
+                None => text::unescape(Scanner { source, at: tag.end }.text()?),
+            };
+            if self.formula(cell, tag, &text, stored)? {
                 return Ok(());
             }
         }
