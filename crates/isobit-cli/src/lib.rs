@@ -1,0 +1,46 @@
+//! The `isobit` command. In: a command line. Out: files, text on the standard streams and an exit
+//! code.
+//!
+//! Each subcommand is one module, with its arguments and a `run`. None of them computes.
+
+mod compute;
+mod devices;
+mod layout;
+mod outcome;
+
+use std::ffi::OsString;
+
+use clap::{Parser, Subcommand};
+
+/// Runs a formula as one fused kernel, with the same bits on every CPU and GPU.
+#[derive(Parser)]
+#[command(name = "isobit", bin_name = "isobit", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the devices that can be used
+    Devices,
+    /// Evaluate an expression of the layout algebra
+    Layout(layout::Arguments),
+}
+
+impl Command {
+    fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Devices => devices::run(),
+            Self::Layout(arguments) => layout::run(&arguments),
+        }
+    }
+}
+
+/// Runs a command line, whose first word is the program's name, and returns the exit code: 0 on
+/// success, 1 when the work or a check fails, and 2 for wrong usage.
+pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
+    let parsed = Cli::try_parse_from(args).map_err(anyhow::Error::from);
+    outcome::report(parsed.and_then(|cli| cli.command.run()))
+}

@@ -1,0 +1,5 @@
+//! The `isobit` command.
+
+fn main() -> std::process::ExitCode {
+    isobit_cli::run(std::env::args_os()).into()
+}
