@@ -3,11 +3,11 @@
 #![allow(unsafe_code)]
 
 use isobit::Device;
-use isobit::gpu::{Argument, Gpu};
+use isobit::gpu::{Api, Argument, Gpu};
 
 use super::staging::{Staging, launch};
 use super::{Evaluator, Subject, source};
-use crate::{Case, Column, Error, Format, Function, Result, Standard};
+use crate::{Case, Column, Error, Format, Result, Standard};
 
 /// A device's built-in functions, held to OpenCL's limits.
 pub struct Builtins {
@@ -24,9 +24,11 @@ impl Builtins {
         let Some(gpu) = Device::open(name)?.gpu().cloned() else {
             return Err(Error::subject(name, "built-in functions need an OpenCL or CUDA device"));
         };
-        let half = Case { function: Function::named("add")?, format: Format::F16, relaxed: false };
-        let has_f16 = source::kernel(&half, gpu.info().api)
-            .is_some_and(|text| gpu.compile(&text, false).is_ok());
+        let has_f16 = gpu.info().api == Api::OpenCl
+            && gpu
+                .compile(source::HAS_HALF, false)
+                .and_then(|module| module.function("yes"))
+                .is_ok();
         Ok(Self { name: format!("{} built-in", gpu.name()), gpu, fast_math, has_f16 })
     }
 }

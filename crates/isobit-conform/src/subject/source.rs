@@ -7,6 +7,10 @@ use crate::{Case, Element, Format};
 /// The name of each kernel.
 pub const ENTRY: &str = "entry";
 
+/// OpenCL text that has the kernel `yes` if the device computes in f16.
+pub const HAS_HALF: &str =
+    "#ifdef cl_khr_fp16\n__kernel void yes() {}\n#else\n__kernel void no() {}\n#endif\n";
+
 /// What both languages write alike. `$` stands for CUDA's suffix on a function's name. Second
 /// results go through the floats `t` and `u`, or the integer `k`.
 fn common(name: &str) -> Option<&'static str> {

@@ -1,0 +1,35 @@
+//! Tests of the checker, and of isobit's math through it.
+//!
+//! `pinned` and `faults` run on every instruction set of this CPU, and on the devices that
+//! `ISOBIT_TEST_DEVICES` lists with commas. Neither needs the high-precision reference much.
+
+mod accuracy;
+mod builtins;
+mod faults;
+mod pinned;
+mod planted;
+mod reference;
+mod reports;
+
+use isobit::Device;
+use isobit_conform::{Function, Isobit};
+
+fn function(name: &str) -> &'static Function {
+    Function::named(name).unwrap()
+}
+
+fn cpu() -> Isobit {
+    Isobit::open("cpu").unwrap()
+}
+
+/// Every device that must give the same bits.
+fn opened() -> Vec<Device> {
+    let listed = std::env::var("ISOBIT_TEST_DEVICES").unwrap_or_default();
+    let listed = listed.split(',').map(str::trim).filter(|name| !name.is_empty()).map(String::from);
+    let present = isobit::Isa::available().map(|isa| format!("cpu:{}", isa.name()));
+    present.chain(listed).map(|name| Device::open(&name).unwrap()).collect()
+}
+
+fn devices() -> Vec<Isobit> {
+    opened().into_iter().map(Isobit::from).collect()
+}
