@@ -4,6 +4,7 @@
 //! Each subcommand is one module, with its arguments and a `run`. None of them computes.
 
 mod compute;
+mod conform;
 mod devices;
 mod layout;
 mod outcome;
@@ -22,6 +23,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Measure math functions against an independent reference
+    Conform(conform::Arguments),
     /// List the devices that can be used
     Devices,
     /// Evaluate an expression of the layout algebra
@@ -31,6 +34,7 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<()> {
         match self {
+            Self::Conform(arguments) => conform::run(&arguments),
             Self::Devices => devices::run(),
             Self::Layout(arguments) => layout::run(&arguments),
         }
