@@ -196,8 +196,10 @@ impl<'a> Scanner<'a> {
                     at = bytes.len() - bytes[at + 1..].trim_ascii_start().len();
                     let quote = *bytes.get(at).filter(|quote| matches!(quote, b'"' | b'\''))?;
                     at = find(source, at + 1, quote)? + 1;
+                    bytes.get(at).filter(|next| matches!(next, 0..=b' ' | b'/' | b'>'))?;
                 }
                 b'<' | b'"' | b'\'' => return None,
+                b'/' if bytes.get(at + 1) != Some(&b'>') => return None,
                 _ => at += 1,
             }
         }
@@ -383,6 +385,11 @@ impl<'a> Splice<'a> {
         self.out.push_str(&self.source[self.done..start]);
         self.done = end;
         &mut self.out
+    }
+
+    /// What is appended to the result goes in at offset `at`.
+    pub fn insert(&mut self, at: usize) -> &mut String {
+        self.replace(at, at)
     }
 
     /// Borrowed if nothing was replaced.

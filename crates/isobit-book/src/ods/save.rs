@@ -92,7 +92,7 @@ impl Patch<'_> {
         }
         if width > part.columns {
             let column = format!("<{prefix}table-column/>");
-            let out = splice.replace(part.columns_end, part.columns_end);
+            let out = splice.insert(part.columns_end);
             Repeated::missing(&column, 0, 0)?.copy(out, COLUMNS_REPEATED, width - part.columns);
         }
 
@@ -112,7 +112,7 @@ impl Patch<'_> {
                 }
             }
         }
-        let out = splice.replace(part.rows_end, part.rows_end);
+        let out = splice.insert(part.rows_end);
         if let Some(last) = changed.last() {
             let empty = format!("<{prefix}table-row><{prefix}table-cell/></{prefix}table-row>");
             self.rows(out, &Repeated::missing(&empty, row, last.row)?, changed)?;

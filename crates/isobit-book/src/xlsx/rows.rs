@@ -78,7 +78,7 @@ impl<'a> SheetPatch<'a> {
                 let row = progress.enter_row(&tag)?;
                 let above = take(&mut touched, |pos| pos.row < row);
                 if !above.is_empty() {
-                    self.new_rows(splice.replace(tag.start, tag.start), tag.prefix, above);
+                    self.new_rows(splice.insert(tag.start), tag.prefix, above);
                 }
                 let here = take(&mut touched, |pos| pos.row == row);
                 self.row(&mut scanner, &mut splice, &tag, row, here)?;
@@ -144,7 +144,7 @@ impl<'a> SheetPatch<'a> {
         let (mut next, mut end) = (Pos::new(row, 0), tag.end);
         while let Some(cell) = Cell::read(scanner, tag, &mut next)? {
             for &pos in take(&mut touched, |pos| pos < cell.pos) {
-                self.new_cell(splice.replace(end, end), tag.prefix, pos, style);
+                self.new_cell(splice.insert(end), tag.prefix, pos, style);
             }
             let is_touched = !take(&mut touched, |pos| pos == cell.pos).is_empty();
             if is_touched || cell.formula.is_some() {
@@ -153,10 +153,10 @@ impl<'a> SheetPatch<'a> {
             end = cell.end;
         }
         for &pos in touched {
-            self.new_cell(splice.replace(end, end), tag.prefix, pos, style);
+            self.new_cell(splice.insert(end), tag.prefix, pos, style);
         }
         if opens {
-            tag.close(splice.replace(end, end));
+            tag.close(splice.insert(end));
         }
         Ok(())
     }

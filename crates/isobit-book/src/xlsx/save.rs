@@ -87,7 +87,7 @@ fn edit_list(
     let (mut scanner, mut splice) = (Scanner::new(source), Splice::new(source));
     let root = scanner.root()?;
     if let Some(added) = added {
-        splice.replace(root.end, root.end).extend(["<", root.prefix, &added[1..]]);
+        splice.insert(root.end).extend(["<", root.prefix, &added[1..]]);
     }
     while let Some(child) = scanner.child(&root)? {
         scanner.skip(&child)?;

@@ -28,6 +28,8 @@ fn each_wrong_file_is_named_for_what_it_is() {
         (zip(&parts(&[("a.txt", "")])), "no workbook in it"),
         (zip(&word), "another kind of Office document"),
         (zip(&ods("")), "no sheets"),
+        (zip(&xlsx(&worksheet("<row><c t='n's='1'/></row>"))), "tag is malformed"),
+        (zip(&xlsx(&worksheet("<row><c t=s/></row>"))), "tag is malformed"),
         (zip(&ods("<table name='S'><table-rows></table>")), "closes another element"),
         (zip(&xlsx("<worksheet><row/></sheetData></worksheet>")), "not in one <sheetData>"),
         (zip(&xlsx("<worksheet><sheetData><row/>")), "ends too soon"),
