@@ -24,7 +24,7 @@ pub use functions::signatures;
 pub use graph::{Graph, Input, Settings};
 pub use plan::Plan;
 pub use scalar::Scalar;
-pub use syntax::{Expr, MAX_FORMULA_BYTES, MAX_NESTING, Program};
+pub use syntax::{Expr, MAX_FORMULA_BYTES, MAX_NESTING, Program, Term};
 
 /// A shape as NumPy prints it.
 pub fn show_shape(shape: &[u64]) -> String {

@@ -35,7 +35,8 @@ pub(crate) struct Tree {
 
 /// A term, whose parts are of type `T`.
 #[derive(Clone, Debug)]
-pub(crate) enum Term<T = usize> {
+#[allow(missing_docs)]
+pub enum Term<T = usize> {
     Name(String),
     Number(Scalar),
     None,
@@ -82,6 +83,16 @@ impl Program {
     /// The names of its outputs, in order.
     pub fn outputs(&self) -> impl ExactSizeIterator<Item = &str> {
         self.0.outputs.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// Its terms, each after those that it uses. A term names its parts by their places here.
+    pub fn terms(&self) -> impl ExactSizeIterator<Item = &Term> {
+        self.0.terms.iter().map(|(term, _)| term)
+    }
+
+    /// For each output, the place of its term among [`Program::terms`].
+    pub fn roots(&self) -> impl ExactSizeIterator<Item = usize> {
+        self.0.outputs.iter().map(|&(_, root)| root)
     }
 
     /// The same with each output cast to a type, in order.

@@ -1,0 +1,52 @@
+//! The module `isobit._native`. In: formulas and Python's objects. Out: arrays and exceptions.
+//!
+//! A call on NumPy arrays and numbers never leaves this crate. Anything else (tables, other
+//! libraries' arrays) goes to the Python package, which turns it into those or into DLPack tensors
+//! and calls back.
+
+mod accumulator;
+mod allocation;
+mod describe;
+mod dlpack;
+mod error;
+mod evaluate;
+mod formula;
+mod layout;
+mod names;
+mod ndarray;
+mod plan;
+
+use pyo3::prelude::*;
+
+/// Every name of a function or operator, with the function's first name and its parameters.
+#[pyfunction]
+fn signatures() -> Vec<(&'static str, &'static str, &'static str)> {
+    isobit::ir::signatures().collect()
+}
+
+/// The name and description of each device that can be used.
+#[pyfunction]
+fn devices(py: Python) -> Vec<(String, String)> {
+    let usable = |(name, device): (String, isobit::Result<isobit::Device>)| {
+        Some((name, device.ok()?.description()))
+    };
+    py.detach(|| isobit::Device::all().into_iter().filter_map(usable).collect())
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{
+        accumulator::Accumulator,
+        allocation::DeviceArray,
+        devices,
+        dlpack::Borrowed,
+        evaluate::{Kernel, compile, evaluate},
+        formula::{Formula, is_plain, parse},
+        layout::Layout,
+        signatures,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,32 @@
+"""Write a formula once. It runs as one fused kernel, with the same bits on every device.
+
+>>> import isobit, numpy as np
+>>> x = np.array([1.0, 2.0, 6.0])
+>>> isobit.evaluate("(x - mean(x)) * k", {"x": x, "k": 2})
+array([-4., -2.,  6.])
+
+Every function of the formula language is also a function here, such as `isobit.sum(x)`.
+"""
+
+from isobit import _native, _nvrtc
+from isobit._layout import Layout, layout
+from isobit._native import Accumulator, DeviceArray, Kernel, compile, evaluate
+from isobit.functions import *  # noqa: F403
+
+__all__ = [
+    "Accumulator",
+    "DeviceArray",
+    "Kernel",
+    "Layout",
+    "compile",
+    "devices",
+    "evaluate",
+    "layout",
+]
+__version__ = _native.VERSION
+
+
+def devices() -> dict[str, str]:
+    """Each device that can be used, by the name that `device=` takes, with what it is."""
+    _nvrtc.prepare()
+    return dict(_native.devices())

@@ -1,0 +1,164 @@
+"""Other libraries' arrays, in through DLPack with no copy and out as the same kind.
+
+On CUDA, a call goes on the current stream of the first GPU array's library, and each producer is
+asked to order its work before that stream. PyTorch and CuPy allocate the results and free memory in
+stream order, so a call on their arrays alone only enqueues. With any other array it waits for the
+kernel, because that array's owner could otherwise reuse the memory too early.
+"""
+
+import sys
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+
+from isobit._native import Borrowed, DeviceArray, Formula
+from isobit._operands import is_column
+from isobit._sources import library_of
+
+Choices = tuple[str, str | None, int | None, bool]
+"""A call's casting, device, threads and relaxed."""
+
+_CUDA_DEVICE_TYPES = (2, 13)
+_LEGACY_STREAM = 1
+"""DLPack's number for the stream that CUDA calls 0."""
+
+
+def is_tensor(value: object) -> bool:
+    """Whether it is an array that comes through DLPack."""
+    has_protocol = hasattr(type(value), "__dlpack_device__")
+    return has_protocol and not isinstance(value, np.ndarray) and not is_column(value)
+
+
+class _Home:
+    """Where a call's results live: with the library and on the device of the array `model`."""
+
+    frees_in_stream_order = False
+
+    def __init__(self, model: Any, cuda: int | None) -> None:
+        self.model, self.cuda = model, cuda
+
+    def current(self) -> AbstractContextManager[object]:
+        """Makes the device the library's current one."""
+        return nullcontext()
+
+    def stream(self) -> int:
+        """The library's current CUDA stream."""
+        return 0
+
+    def empty(self, dtype: str, shape: Sequence[int]) -> Any:
+        """Room for a result."""
+        return DeviceArray(dtype, shape, self.cuda)
+
+    def finish(self, result: Any) -> Any:
+        """What `empty` gave, once it is written, as the caller gets it."""
+        if hasattr(self.model, "__array_namespace__"):
+            return self.model.__array_namespace__().from_dlpack(result)
+        return np.from_dlpack(result) if self.cuda is None else result
+
+
+class _Jax(_Home):
+    def empty(self, dtype: str, shape: Sequence[int]) -> Any:
+        if sys.modules["jax"].dtypes.canonicalize_dtype(dtype) != np.dtype(dtype):
+            raise TypeError(
+                f"a result is {dtype}, which JAX would narrow; cast it in the formula, or set "
+                "jax_enable_x64"
+            )
+        return super().empty(dtype, shape)
+
+
+class _Torch(_Home):
+    frees_in_stream_order = True
+
+    def current(self) -> AbstractContextManager[object]:
+        return nullcontext() if self.cuda is None else sys.modules["torch"].cuda.device(self.cuda)
+
+    def stream(self) -> int:
+        return int(sys.modules["torch"].cuda.current_stream(self.cuda).cuda_stream)
+
+    def empty(self, dtype: str, shape: Sequence[int]) -> Any:
+        torch = sys.modules["torch"]
+        return torch.empty(shape, dtype=getattr(torch, dtype), device=self.model.device)
+
+    def finish(self, result: Any) -> Any:
+        return result
+
+
+class _CuPy(_Home):
+    frees_in_stream_order = True
+
+    def current(self) -> AbstractContextManager[object]:
+        device: AbstractContextManager[object] = sys.modules["cupy"].cuda.Device(self.cuda)
+        return device
+
+    def stream(self) -> int:
+        return int(sys.modules["cupy"].cuda.get_current_stream().ptr)
+
+    def empty(self, dtype: str, shape: Sequence[int]) -> Any:
+        return sys.modules["cupy"].empty(tuple(shape), dtype)
+
+    def finish(self, result: Any) -> Any:
+        return result
+
+
+_HOMES: dict[str | None, type[_Home]] = {"torch": _Torch, "cupy": _CuPy, "jax": _Jax}
+
+
+def _cuda_index(tensor: Any) -> int | None:
+    kind, index = tensor.__dlpack_device__()
+    return int(index) if kind in _CUDA_DEVICE_TYPES else None
+
+
+def _borrow(value: Any, stream: int) -> Any:
+    if not is_tensor(value):
+        return value
+    # PyTorch keeps a conjugate or a negation as a flag, which DLPack does not carry.
+    if library_of(value) == "torch" and (value.is_conj() or value.is_neg()):
+        raise BufferError("a tensor is a lazy view; call its `resolve_conj().resolve_neg()` first")
+    order = {} if _cuda_index(value) is None else {"stream": stream or _LEGACY_STREAM}
+    try:
+        capsule = value.__dlpack__(max_version=(1, 0), **order)
+    except TypeError:  # The producer is older than DLPack 1.
+        capsule = value.__dlpack__(**order)
+    return Borrowed(capsule, stream)
+
+
+def _device_name(asked: str | None, indexes: set[int]) -> str | None:
+    """The device of the GPU arrays, if there are any. None of them is ever moved."""
+    names = [f"cuda:{index}" for index in sorted(indexes)]
+    if len(names) > 1:
+        raise ValueError(f"the arrays are on different devices: {' and '.join(names)}")
+    if names and asked not in (None, "auto", "cuda", names[0]):
+        raise ValueError(f"an array is on {names[0]}, but device={asked!r}")
+    return names[0] if names else asked
+
+
+def run(
+    formula: Formula, operands: Sequence[Any], outs: Sequence[Any], choices: Choices
+) -> list[Any]:
+    """`Formula.run` where at least one operand or destination is a tensor."""
+    if any(library_of(out) == "jax" for out in outs):
+        raise TypeError("a JAX array is immutable, so it cannot be `out`")
+    placed = [(each, _cuda_index(each)) for each in (*operands, *outs) if is_tensor(each)]
+    on_gpu = [(tensor, index) for tensor, index in placed if index is not None]
+    choices = (choices[0], _device_name(choices[1], {index for _, index in on_gpu}), *choices[2:])
+    model, cuda = on_gpu[0] if on_gpu else placed[0]
+    library = library_of(model)
+    home = _HOMES.get(library, _Home)(model, cuda)
+    with home.current():
+        stream = 0 if cuda is None else home.stream()
+        inputs = [_borrow(operand, stream) for operand in operands]
+        results = list(outs)
+        if any(out is None for out in outs):
+            for index, (dtype, shape) in enumerate(formula.infer(inputs, choices)):
+                if outs[index] is None:
+                    results[index] = home.empty(dtype, shape)
+        targets = [_borrow(result, stream) for result in results]
+        try:
+            formula.run(inputs, targets, choices)
+        finally:
+            is_mixed = any(library_of(tensor) != library for tensor, _ in on_gpu)
+            if on_gpu and (is_mixed or not home.frees_in_stream_order):
+                _borrow(model, stream).wait()
+        return [home.finish(x) if out is None else x for out, x in zip(outs, results, strict=True)]
