@@ -378,7 +378,7 @@ impl<'a> Splice<'a> {
 
     /// Drops bytes `start..end`. What is appended to the result takes their place.
     #[inline]
-    pub fn replace(&mut self, start: usize, end: usize) -> &mut String {
+    pub fn cut(&mut self, start: usize, end: usize) -> &mut String {
         if self.out.is_empty() {
             self.out.reserve(self.source.len() + self.source.len() / 2);
         }
@@ -389,7 +389,7 @@ impl<'a> Splice<'a> {
 
     /// What is appended to the result goes in at offset `at`.
     pub fn insert(&mut self, at: usize) -> &mut String {
-        self.replace(at, at)
+        self.cut(at, at)
     }
 
     /// Borrowed if nothing was replaced.

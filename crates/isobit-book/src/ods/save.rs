@@ -88,7 +88,7 @@ impl Patch<'_> {
         let mut scanner = Scanner { source: self.content, at: part.start };
         let table = scanner.next()?.ok_or_else(xml::cut_short)?;
         if table.is_empty {
-            table.opened().rewrite(splice.replace(table.start, table.end), "", "");
+            table.opened().rewrite(splice.cut(table.start, table.end), "", "");
         }
         if width > part.columns {
             let column = format!("<{prefix}table-column/>");
@@ -108,7 +108,7 @@ impl Patch<'_> {
                 (here, changed) = changed.split_at(changed.partition_point(|pos| pos.row < row));
                 if !here.is_empty() {
                     let rows = Repeated { tag, source: &self.content[..scanner.at], indices };
-                    self.rows(splice.replace(tag.start, scanner.at), &rows, here)?;
+                    self.rows(splice.cut(tag.start, scanner.at), &rows, here)?;
                 }
             }
         }

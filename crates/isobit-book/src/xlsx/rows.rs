@@ -66,7 +66,7 @@ impl<'a> SheetPatch<'a> {
             if tag.name == "sheetData" {
                 progress.pass(&tag)?;
                 if progress.past_data && touched.iter().any(|pos| self.is_filled(*pos)) {
-                    let out = splice.replace(tag.start, tag.end);
+                    let out = splice.cut(tag.start, tag.end);
                     if tag.is_empty {
                         tag.reopen(out, |_| true);
                         out.push('>');
@@ -105,7 +105,7 @@ impl<'a> SheetPatch<'a> {
         let Some(old) = tag.raw("ref").and_then(Area::parse) else { return };
         let new = self.hull(old, &self.touched);
         if new != old {
-            tag.rewrite(splice.replace(tag.start, tag.end), "ref", &new.to_string());
+            tag.rewrite(splice.cut(tag.start, tag.end), "ref", &new.to_string());
         }
     }
 
@@ -132,11 +132,7 @@ impl<'a> SheetPatch<'a> {
         let spans = self.wider_spans(tag, touched);
         if opens || spans.is_some() {
             let spans = spans.as_deref().or(tag.raw("spans")).unwrap_or("");
-            tag.opened().rewrite(
-                splice.replace(tag.start, tag.end),
-                "spans",
-                &spans.replace('"', ""),
-            );
+            tag.opened().rewrite(splice.cut(tag.start, tag.end), "spans", &spans.replace('"', ""));
         }
         let has_style = !touched.is_empty() && tag.flag("customFormat") == Some(true);
         let style = tag.raw("s").filter(|_| has_style).and_then(|style| style.parse().ok());
@@ -168,7 +164,7 @@ impl<'a> SheetPatch<'a> {
             if cell.formula.is_some() {
                 self.lost_formula.store(true, Ordering::Relaxed);
             }
-            let out = splice.replace(cell.tag.start, cell.end);
+            let out = splice.cut(cell.tag.start, cell.end);
             cell.tag.reopen(out, |name| !matches!(name, "t" | "vm" | "cm"));
             self.fill(out, cell.tag.prefix, pos, cell.extensions);
             return Ok(());
@@ -190,7 +186,7 @@ impl<'a> SheetPatch<'a> {
         {
             return Ok(());
         }
-        let out = splice.replace(cell.tag.start, cell.end);
+        let out = splice.cut(cell.tag.start, cell.end);
         match cell.head {
             Some(head) => out.push_str(head),
             None => cell.tag.reopen(out, |name| !matches!(name, "t" | "vm")),

@@ -92,7 +92,7 @@ fn edit_list(
     while let Some(child) = scanner.child(&root)? {
         scanner.skip(&child)?;
         if drops(&child) {
-            splice.replace(child.start, scanner.at);
+            splice.cut(child.start, scanner.at);
         }
     }
     Ok(splice.finish().into_owned())
