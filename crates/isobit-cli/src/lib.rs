@@ -6,6 +6,7 @@
 mod compute;
 mod conform;
 mod devices;
+mod eval;
 mod layout;
 mod outcome;
 
@@ -23,6 +24,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a formula on arrays, or on the columns of a table
+    Eval(eval::Arguments),
+    /// Show what `eval` would do: its passes, device, stages and kernel source
+    Explain(eval::Arguments),
     /// Measure math functions against an independent reference
     Conform(conform::Arguments),
     /// List the devices that can be used
@@ -34,6 +39,8 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<()> {
         match self {
+            Self::Eval(arguments) => eval::run(&arguments),
+            Self::Explain(arguments) => eval::explain(&arguments),
             Self::Conform(arguments) => conform::run(&arguments),
             Self::Devices => devices::run(),
             Self::Layout(arguments) => layout::run(&arguments),

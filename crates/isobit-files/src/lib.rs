@@ -46,6 +46,6 @@ pub use isobit_ir::DType;
 pub use mapping::{Scratch, Spool};
 pub use npy::{Array, NpyAppender, NpyWriter, Npz, NpzWriter};
 pub use output::Output;
-pub use print::print_array;
+pub use print::{print_array, write_array_as_text};
 pub use table::{ReadOptions, Table, Wanted};
 pub use writer::{Field, TableWriter};

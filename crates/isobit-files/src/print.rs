@@ -1,13 +1,23 @@
 //! Numbers as the shortest text that reads back exactly.
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytemuck::pod_read_unaligned as read;
 use half::{bf16, f16};
 use isobit_ir::DType;
 
+use crate::error::{At, Result};
 use crate::npy::check_len;
+use crate::output::Output;
+
+/// Writes and commits a file that holds what [`print_array`] prints.
+pub fn write_array_as_text(path: &Path, dtype: DType, shape: &[usize], bytes: &[u8]) -> Result<()> {
+    let mut output = Output::create(path)?;
+    print_array(&mut output, dtype, shape, bytes).at(&output.place)?;
+    output.commit()
+}
 
 /// Prints a C-order array: the number if it is 0-d, one number a line if it is 1-D, and otherwise
 /// a line of comma-separated numbers for each run of the last axis.

@@ -204,7 +204,7 @@ impl NodeKind {
     }
 
     /// The same with other operands.
-    pub(crate) fn with_operands(&self, change: impl Fn(Id) -> Id) -> Self {
+    pub fn with_operands(&self, change: impl Fn(Id) -> Id) -> Self {
         let mut kind = self.clone();
         match &mut kind {
             Self::Op(_, operands) => operands.iter_mut().for_each(|id| *id = change(*id)),

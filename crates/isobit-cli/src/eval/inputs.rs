@@ -1,0 +1,115 @@
+//! The numbers and arrays that a command line names.
+
+use std::path::Path;
+
+use anyhow::bail;
+use isobit::{Argument, Complex, Layout, Program, Scalar, View};
+use isobit_files::{Array, Format, Npz};
+
+use crate::outcome::usage;
+
+enum Value {
+    Number(Scalar),
+    Array(Array),
+}
+
+pub struct Inputs(Vec<(String, Value)>);
+
+impl Inputs {
+    /// Opens each of `NAME=NUMBER`, `NAME=FILE.npy`, `NAME=FILE.npz` and `FILE.npz`.
+    pub fn open(words: &[&str], program: &Program) -> anyhow::Result<Self> {
+        let mut inputs = Vec::new();
+        for &word in words {
+            let is_archive = Format::of(Path::new(word)) == Some(Format::Npz);
+            // A folder's name may have an `=` in it.
+            match word.split_once('=').filter(|_| !(is_archive && Path::new(word).is_file())) {
+                Some((name, text)) if !name.trim().is_empty() && !text.trim().is_empty() => {
+                    let name = name.trim().trim_matches('`');
+                    inputs.push((name.to_owned(), value(name, text)?));
+                }
+                None if is_archive => {
+                    let mut archive = Npz::open(Path::new(word))?;
+                    for name in archive.names().to_vec() {
+                        // An unused array stays packed: its name serves only for suggestions.
+                        let value = match program.names().any(|used| used == name) {
+                            true => Value::Array(archive.array(&name)?),
+                            false => Value::Number(Scalar::Int(0)),
+                        };
+                        inputs.push((name, value));
+                    }
+                }
+                _ => return Err(not_an_input(word)),
+            }
+        }
+        // Two archives may share a name that the formula does not use.
+        let mut seen = std::collections::HashSet::new();
+        inputs.retain(|(name, _)| {
+            seen.insert(name.clone()) || program.names().any(|used| used == name)
+        });
+        Ok(Self(inputs))
+    }
+
+    pub fn arguments(&self) -> anyhow::Result<Vec<(&str, Argument<'_>)>> {
+        self.0.iter().map(|(name, value)| Ok((name.as_str(), value.argument()?))).collect()
+    }
+}
+
+impl Value {
+    fn argument(&self) -> anyhow::Result<Argument<'_>> {
+        let array = match self {
+            Self::Number(number) => return Ok((*number).into()),
+            Self::Array(array) => array,
+        };
+        let shape: Vec<_> = array.shape().iter().map(|&extent| extent as u64).collect();
+        let layout = if array.is_fortran_order() {
+            Layout::column_major(&shape)
+        } else {
+            Layout::row_major(&shape)
+        };
+        Ok(View::from_bytes(array.bytes(), array.dtype(), layout?, 0)?.into())
+    }
+}
+
+fn not_an_input(word: &str) -> anyhow::Error {
+    let advice = match Format::of(Path::new(word)) {
+        Some(Format::Csv | Format::Tsv | Format::Parquet) => "a table is given with --table",
+        Some(Format::Npy) => "an array needs a name, as in x=FILE.npy",
+        _ => "write NAME=FILE.npy, NAME=NUMBER or FILE.npz, and put quotes around the formula",
+    };
+    usage(format_args!("'{word}' is not an input; {advice}"))
+}
+
+fn value(name: &str, text: &str) -> anyhow::Result<Value> {
+    if let Some(number) = number(text.trim()) {
+        return Ok(Value::Number(number));
+    }
+    let path = Path::new(text);
+    Ok(Value::Array(match Format::of(path) {
+        Some(Format::Csv | Format::Tsv | Format::Parquet) => return Err(not_an_input(text)),
+        Some(Format::Npz) => {
+            let mut archive = Npz::open(path)?;
+            let member = if let [only] = archive.names() { only.clone() } else { name.into() };
+            archive.array(&member)?
+        }
+        None if path != "-" && !path.exists() => {
+            bail!("the value of `{name}`, '{text}', is neither a number such as 0.5 nor a file")
+        }
+        _ => Array::open(path)?,
+    }))
+}
+
+/// A number as Python writes it.
+fn number(text: &str) -> Option<Scalar> {
+    let is_grouped = text.trim_start_matches(['+', '-']).starts_with(|c: char| c.is_ascii_digit());
+    let text = if is_grouped { text.replace('_', "") } else { text.into() }.to_ascii_lowercase();
+    let complex = || {
+        let digits = text
+            .strip_suffix('j')
+            .filter(|rest| rest.ends_with(|c: char| c.is_ascii_digit() || c == '.'));
+        digits.and_then(|_| text.parse().ok()).map(|Complex { re, im }| Scalar::Complex(re, im))
+    };
+    (text.parse().ok().map(Scalar::Bool))
+        .or_else(|| text.parse().ok().map(Scalar::Int))
+        .or_else(|| text.parse().ok().map(Scalar::Float))
+        .or_else(complex)
+}

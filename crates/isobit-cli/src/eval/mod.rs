@@ -1,0 +1,157 @@
+//! `isobit eval` and `isobit explain`.
+
+mod inputs;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use isobit::Program;
+use isobit::ir::MAX_FORMULA_BYTES;
+use isobit_files::{ReadOptions, Table};
+use isobit_table::Job;
+
+use self::inputs::Inputs;
+use crate::compute::Compute;
+use crate::outcome::{print, tell, usage};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// An expression, or statements such as 'a = x + 1; b = a * y'
+    #[arg(allow_hyphen_values = true, required_unless_present = "file")]
+    formula: Option<String>,
+
+    /// NAME=FILE.npy, NAME=NUMBER, or FILE.npz for all of its arrays
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<String>,
+
+    /// Read the formula from a file
+    #[arg(short, long, value_name = "FILE")]
+    file: Option<PathBuf>,
+
+    /// A .npy, .npz, .csv, .tsv or .parquet file; - is standard output
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+
+    #[command(flatten)]
+    compute: Compute,
+
+    #[command(flatten)]
+    table: TableOptions,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Tables")]
+struct TableOptions {
+    /// A CSV, TSV or Parquet file whose columns are variables; - is standard input
+    #[arg(long, value_name = "FILE")]
+    table: Option<PathBuf>,
+
+    /// Take every reduction within the groups of this column, and write a row for each
+    #[arg(long, value_name = "COLUMN", requires = "table")]
+    group_by: Option<String>,
+
+    /// The character between cells, or `tab` [default: found from the file]
+    #[arg(long, value_name = "CHAR", requires = "table", value_parser = separator)]
+    separator: Option<u8>,
+
+    /// The decimal mark, `.` or `,` [default: found from the file]
+    #[arg(long, value_name = "CHAR", requires = "table", value_parser = decimal)]
+    decimal: Option<u8>,
+
+    /// The line that names the columns, from 1 [default: found from the file]
+    #[arg(long, value_name = "N", requires = "table", value_parser = clap::value_parser!(u64).range(1..))]
+    header_line: Option<u64>,
+}
+
+fn separator(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] if !byte.is_ascii_alphanumeric() && !b"\"\r\n".contains(&byte) => Ok(byte),
+        _ => Err("give one punctuation character, a space, or `tab`"),
+    }
+}
+
+fn decimal(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        &[mark @ (b'.' | b',')] => Ok(mark),
+        _ => Err("the decimal mark is `.` or `,`"),
+    }
+}
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
+    arguments.with_job(|job, table| {
+        Ok(match table {
+            Some(table) => job.run_on_table(table, &arguments.output),
+            None => job.run(&arguments.output),
+        }?)
+    })
+}
+
+pub fn explain(arguments: &Arguments) -> anyhow::Result<()> {
+    arguments.with_job(|job, table| Ok(print(job.explain(table)?.trim_end())?))
+}
+
+impl Arguments {
+    /// Opens everything that the command line names, and calls `work` with it.
+    fn with_job(
+        &self,
+        work: impl FnOnce(&Job, Option<&mut Table>) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let (formula, words) = self.formula_and_inputs()?;
+        let is_piped = |path: &&PathBuf| *path == Path::new("-");
+        let piped = self.file.iter().chain(&self.table.table).filter(is_piped).count();
+        if piped + words.iter().filter(|word| word.ends_with("=-")).count() > 1 {
+            return Err(usage("only one input can be standard input"));
+        }
+        let formula = match &self.file {
+            Some(path) => read_formula(path).with_context(|| path.display().to_string())?,
+            None => formula.to_owned(),
+        };
+        let program = Program::parse(&formula)?;
+        let inputs = Inputs::open(&words, &program)?;
+        let options = self.compute.options()?;
+        let TableOptions { ref table, ref group_by, separator, decimal, header_line } = self.table;
+        let reading =
+            ReadOptions { separator, decimal, header_line, threads: options.device.threads() };
+        let mut table = table.as_ref().map(|path| Table::open(path, &reading)).transpose()?;
+        let job = Job {
+            inputs: inputs.arguments()?,
+            options,
+            group_by: group_by.as_deref(),
+            ..Job::new(program)
+        };
+        let outcome = work(&job, table.as_mut());
+        table.iter().flat_map(Table::notes).for_each(|note| tell(format_args!("note: {note}")));
+        outcome
+    }
+
+    /// The formula on the command line, and the inputs. With `-f`, every word is an input.
+    fn formula_and_inputs(&self) -> anyhow::Result<(&str, Vec<&str>)> {
+        let mut words = self.formula.iter().chain(&self.inputs).map(String::as_str).peekable();
+        // A formula may start with `-`, so a misspelt option arrives here.
+        let is_option = |word: &&&str| {
+            let name = word.strip_prefix("--").and_then(|rest| rest.split('=').next());
+            name.is_some_and(|name| {
+                name.len() > 1 && name.bytes().all(|c| c.is_ascii_lowercase() || c == b'-')
+            })
+        };
+        if let Some(option) = words.peek().filter(is_option) {
+            return Err(usage(format_args!("unexpected argument '{option}' found")));
+        }
+        let formula = words.next_if(|_| self.file.is_none()).unwrap_or_default();
+        Ok((formula, words.collect()))
+    }
+}
+
+fn read_formula(path: &Path) -> anyhow::Result<String> {
+    let source: Box<dyn Read> =
+        if path == "-" { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) };
+    let mut bytes = Vec::new();
+    source.take(MAX_FORMULA_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_FORMULA_BYTES {
+        bail!("the formula is longer than the limit of {MAX_FORMULA_BYTES} bytes");
+    }
+    String::from_utf8(bytes).ok().context("it is not UTF-8 text; save it as UTF-8")
+}

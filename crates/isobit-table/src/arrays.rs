@@ -1,0 +1,72 @@
+//! One run on whole arrays, whose results and scratch memory are mapped on files when they are large.
+
+use std::path::Path;
+
+use isobit::{Argument, Device, Kernel, Layout, OutputInfo, RunOptions, ViewMut};
+use isobit_files::{Format, NpyWriter, Scratch, Table};
+
+use crate::memory::{Bytes, MOST_ON_THE_HEAP};
+use crate::{Result, sink};
+
+pub struct Whole<'a> {
+    pub kernel: Kernel,
+    pub arguments: Vec<Argument<'a>>,
+    pub device: &'a Device,
+}
+
+impl Whole<'_> {
+    /// Computes the outputs and writes them. Text is spelled as the table `like` is.
+    pub fn write(
+        &self,
+        mut infos: Vec<OutputInfo>,
+        like: Option<&Table>,
+        path: &Path,
+    ) -> Result<()> {
+        if let (Some(Format::Npy), [info]) = (Format::of(path), &infos[..]) {
+            let mut writer = NpyWriter::create(path, info.dtype, &sink::extents(info))?;
+            self.run(&infos, [writer.bytes_mut()].into_iter())?;
+            return Ok(writer.commit()?);
+        }
+        sink::fit(path, like, &mut infos)?;
+        let results = self.compute(&infos)?;
+        let columns: Vec<_> = results.iter().map(Bytes::get).collect();
+        sink::write_whole(path, like, &infos, &columns, self.device.threads())
+    }
+
+    /// The outputs in C order, broadcast to the shapes in `infos`.
+    pub fn compute(&self, infos: &[OutputInfo]) -> Result<Vec<Bytes>> {
+        let room = |info: &OutputInfo| {
+            Bytes::for_whole(
+                sink::extents(info).into_iter().fold(info.dtype.size(), usize::saturating_mul),
+            )
+        };
+        let mut results = infos.iter().map(room).collect::<Result<Vec<_>>>()?;
+        self.run(infos, results.iter_mut().map(Bytes::get_mut))?;
+        Ok(results)
+    }
+
+    fn run<'b>(
+        &self,
+        infos: &[OutputInfo],
+        targets: impl Iterator<Item = &'b mut [u8]>,
+    ) -> Result<()> {
+        let mut outputs = Vec::new();
+        for (info, bytes) in infos.iter().zip(targets) {
+            outputs.push(ViewMut::from_bytes(
+                bytes,
+                info.dtype,
+                Layout::row_major(&info.shape)?,
+                0,
+            )?);
+        }
+        // A GPU's scratch memory is its own.
+        let size = match self.device.gpu() {
+            Some(_) => 0,
+            None => self.kernel.scratch_size(&self.arguments, &outputs)? as usize,
+        };
+        let mut scratch = (size > MOST_ON_THE_HEAP).then(|| Scratch::new(size)).transpose()?;
+        let scratch = scratch.as_mut().map(|scratch| scratch.bytes_mut().into());
+        let mut options = RunOptions { scratch, ..RunOptions::default() };
+        Ok(self.kernel.run_with(&self.arguments, &mut outputs, &mut options)?)
+    }
+}

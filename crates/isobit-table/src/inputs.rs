@@ -1,0 +1,159 @@
+//! What each name of a formula stands for: a column, or something that the job gives.
+
+use std::collections::HashSet;
+
+use isobit::ir::graph::Buffer;
+use isobit::ir::{self, Graph, Settings};
+use isobit::{Argument, DType, Input, Layout, View};
+use isobit_files::{Table, Wanted};
+
+use crate::cuts::ROWS;
+use crate::{Error, Job, Result};
+
+/// The name of the group key where the formula does not name it. No formula can: it has backticks.
+const HIDDEN_KEY: &str = "`key`";
+
+#[derive(Clone, Copy)]
+struct Column<'a> {
+    wanted: Wanted<'a>,
+    dtype: DType,
+    /// Its place among the table's selected columns, unless only its length matters.
+    selected: Option<usize>,
+}
+
+/// A graph's inputs: the columns, and then the job's own.
+pub struct Inputs<'a> {
+    pub job: &'a Job<'a>,
+    pub names: Vec<&'a str>,
+    columns: Vec<Column<'a>>,
+    /// The input of [`Job::group_by`].
+    pub key: Option<usize>,
+}
+
+impl<'a> Inputs<'a> {
+    /// Selects the columns that the formula needs.
+    pub fn bind(job: &'a Job<'a>, table: &mut Table) -> Result<Self> {
+        let given: HashSet<_> = job.inputs.iter().map(|input| input.0).collect();
+        let in_order: Vec<_> = table.names().iter().map(String::as_str).collect();
+        let known: HashSet<_> = in_order.iter().copied().collect();
+        let unknown = |error| Error::Column(error, table.describe_columns());
+        let available = job.inputs.iter().map(|input| input.0).chain(in_order.iter().copied());
+        job.program.check_names(&available.collect::<Vec<_>>()).map_err(unknown)?;
+
+        let is_column = |name: &&str| known.contains(name) && !given.contains(name);
+        let mut names: Vec<_> = job.program.names().filter(is_column).collect();
+        let want = |&name: &&'a str| match job.program.is_only_a_key(name) {
+            true => Wanted::Key(name),
+            false => Wanted::Number(name),
+        };
+        let mut wanted: Vec<_> = names.iter().map(want).collect();
+        let mut key = None;
+        if let Some(name) = job.group_by {
+            if !known.contains(name) {
+                let message = format!(
+                    "there is no column `{name}` to group by{}",
+                    ir::nearest(name, in_order)
+                );
+                return Err(unknown(ir::Error::new(ir::ErrorKind::Name, message)));
+            }
+            key = wanted.iter().position(|&other| other == Wanted::Key(name)).or_else(|| {
+                names.push(HIDDEN_KEY);
+                wanted.push(Wanted::Key(name));
+                Some(wanted.len() - 1)
+            });
+        }
+        names.extend(job.inputs.iter().map(|input| input.0));
+        let dtypes = table.select(&wanted)?.into_iter().zip(wanted).enumerate();
+        let columns =
+            dtypes.map(|(index, (dtype, wanted))| Column { wanted, dtype, selected: Some(index) });
+        let mut inputs = Self { job, names, columns: columns.collect(), key };
+        inputs.drop_unread_keys(table)?;
+        Ok(inputs)
+    }
+
+    /// A key's distinct values take memory, and `group_count(x, key)` never looks at those of `x`.
+    fn drop_unread_keys(&mut self, table: &mut Table) -> Result<()> {
+        let Ok(graph) = self.graph(ROWS) else { return Ok(()) };
+        let used = (graph.nodes.iter().flat_map(|node| node.kind.operands().iter().copied()))
+            .chain(graph.temporaries.iter().flat_map(|temporary| temporary.source.operands()))
+            .chain(graph.outputs.iter().flat_map(|output| output.parts.iter().copied()));
+        let read: HashSet<_> = used.filter_map(|id| graph.nodes[id].kind.buffer()).collect();
+        let mut wanted = Vec::new();
+        for (index, column) in self.columns.iter_mut().enumerate() {
+            let is_needed = matches!(column.wanted, Wanted::Number(_))
+                || read.contains(&Buffer::Input(index))
+                || self.key == Some(index);
+            column.selected = is_needed.then_some(wanted.len());
+            wanted.extend(is_needed.then_some(column.wanted));
+        }
+        table.select(&wanted)?;
+        Ok(())
+    }
+
+    /// How many of the inputs are columns.
+    pub fn column_count(&self) -> usize {
+        self.columns.len()
+    }
+
+    /// How many columns a batch has.
+    pub fn selected_count(&self) -> usize {
+        self.columns.iter().filter(|column| column.selected.is_some()).count()
+    }
+
+    /// The place of the group key among the selected columns.
+    pub fn selected_key(&self) -> Option<usize> {
+        self.columns[self.key?].selected
+    }
+
+    /// The graph for a table of this many rows.
+    pub fn graph(&self, rows: u64) -> std::result::Result<Graph, ir::Error> {
+        let mut inputs = Vec::new();
+        for column in &self.columns {
+            inputs.push(Input::Array(column.dtype, layout(rows, column.selected.is_some())?));
+        }
+        for (_, argument) in &self.job.inputs {
+            inputs.push(describe(argument)?);
+        }
+        let named: Vec<_> = self.names.iter().copied().zip(inputs).collect();
+        let settings = Settings { relaxed: self.job.options.relaxed, group_by: self.key };
+        Graph::new(&self.job.program, &named, settings)
+    }
+
+    /// The arguments for `rows` rows from row `start` of the selected columns, whose bytes `column`
+    /// gives. One that it does not give is all zeros.
+    pub fn arguments<'b>(
+        &'b self,
+        start: usize,
+        rows: usize,
+        column: impl Fn(usize) -> Option<&'b [u8]>,
+    ) -> Result<Vec<Argument<'b>>> {
+        let mut arguments = Vec::new();
+        for &Column { dtype, selected, .. } in &self.columns {
+            let (bytes, offset, moves) = match selected.and_then(&column) {
+                Some(bytes) => (bytes, start as u64, true),
+                None => (bytemuck::cast_slice(&[0_u64; 2]), 0, false),
+            };
+            arguments
+                .push(View::from_bytes(bytes, dtype, layout(rows as u64, moves)?, offset)?.into());
+        }
+        arguments.extend(self.job.inputs.iter().map(|input| input.1.clone()));
+        Ok(arguments)
+    }
+}
+
+/// The layout of a column, which is one element over and over unless it `moves`.
+fn layout(rows: u64, moves: bool) -> std::result::Result<Layout, isobit::layout::Error> {
+    Layout::strided(&[rows], &[moves.into()])
+}
+
+/// An argument as a graph knows it.
+pub fn describe(argument: &Argument) -> std::result::Result<Input, ir::Error> {
+    match argument {
+        Argument::Array(view) => Ok(view.describe()),
+        Argument::Scalar(number) => Ok(Input::Scalar(*number)),
+        Argument::Output(_) => Err(ir::Error::new(
+            ir::ErrorKind::Value,
+            "a file that is yet to be written cannot be an input",
+        )),
+    }
+}

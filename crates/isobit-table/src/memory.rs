@@ -1,0 +1,111 @@
+//! Memory for results.
+
+use isobit::{DType, Layout, View};
+use isobit_cpu::fold::Words;
+use isobit_files::Scratch;
+
+use crate::Result;
+
+/// The most bytes of a whole array that live on the heap.
+pub const MOST_ON_THE_HEAP: usize = 1 << 20;
+
+/// Bytes that are aligned for any element.
+pub enum Bytes {
+    Heap { words: Vec<u64>, len: usize },
+    Mapped(Scratch),
+}
+
+impl Bytes {
+    /// Zeros, as many as a batch needs.
+    pub fn for_batch(len: usize) -> Self {
+        Self::Heap { words: vec![0; len.div_ceil(8)], len }
+    }
+
+    /// Zeros, any number of them.
+    pub fn for_whole(len: usize) -> Result<Self> {
+        Ok(if len <= MOST_ON_THE_HEAP {
+            Self::for_batch(len)
+        } else {
+            Self::Mapped(Scratch::new(len)?)
+        })
+    }
+
+    pub fn get(&self) -> &[u8] {
+        match self {
+            Self::Heap { words, len } => &bytemuck::cast_slice(words)[..*len],
+            Self::Mapped(scratch) => scratch.bytes(),
+        }
+    }
+
+    pub fn get_mut(&mut self) -> &mut [u8] {
+        match self {
+            Self::Heap { words, len } => &mut bytemuck::cast_slice_mut(words)[..*len],
+            Self::Mapped(scratch) => scratch.bytes_mut(),
+        }
+    }
+}
+
+/// The type that carries a graph's words.
+pub fn word_type(double: bool) -> DType {
+    if double { DType::U64 } else { DType::U32 }
+}
+
+/// The words of a node or a temporary, for some rows.
+pub struct Series {
+    pub double: bool,
+    pub bytes: Bytes,
+}
+
+impl Series {
+    pub fn zeros(double: bool, len: usize) -> Self {
+        Self { double, bytes: Bytes::for_batch(len * word_type(double).size()) }
+    }
+
+    /// Word `i` is the low bits of `word(i)`.
+    pub fn from_fn(double: bool, len: usize, word: impl Fn(usize) -> i64) -> Self {
+        let mut series = Self::zeros(double, len);
+        let bytes = series.bytes.get_mut();
+        if double {
+            bytes
+                .as_chunks_mut()
+                .0
+                .iter_mut()
+                .zip(0..)
+                .for_each(|(to, i)| *to = word(i).to_ne_bytes());
+        } else {
+            let narrow = |i| (word(i) as i32).to_ne_bytes();
+            bytes.as_chunks_mut().0.iter_mut().zip(0..).for_each(|(to, i)| *to = narrow(i));
+        }
+        series
+    }
+
+    /// The words of each part in turn.
+    pub fn joined(double: bool, parts: &[&[u8]]) -> Self {
+        let mut bytes = Bytes::for_batch(parts.iter().map(|part| part.len()).sum());
+        let mut start = 0;
+        for part in parts {
+            bytes.get_mut()[start..][..part.len()].copy_from_slice(part);
+            start += part.len();
+        }
+        Self { double, bytes }
+    }
+
+    pub fn len(&self) -> usize {
+        self.words().count()
+    }
+
+    pub fn words(&self) -> Words<'_> {
+        Words::new(self.bytes.get(), self.double)
+    }
+
+    /// A copy of `count` words from `start`.
+    pub fn part(&self, start: usize, count: usize) -> Self {
+        let size = word_type(self.double).size();
+        Self::joined(self.double, &[&self.bytes.get()[start * size..][..count * size]])
+    }
+
+    pub fn view(&self) -> Result<View<'_>> {
+        let layout = Layout::row_major(&[self.len() as u64])?;
+        Ok(View::from_bytes(self.bytes.get(), word_type(self.double), layout, 0)?)
+    }
+}

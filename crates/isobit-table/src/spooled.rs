@@ -1,0 +1,97 @@
+//! The route for any formula: whole columns in mapped temporary files, and one run.
+
+use std::path::Path;
+
+use isobit::ir::Graph;
+use isobit::{Argument, Kernel};
+use isobit_files::{Scratch, Spool, Table};
+
+use crate::arrays::Whole;
+use crate::form::Form;
+use crate::inputs::Inputs;
+use crate::memory::Bytes;
+use crate::sink::{self, RowSink};
+use crate::{Error, Result};
+
+/// A table's selected columns.
+pub struct Spooled {
+    columns: Vec<Scratch>,
+    pub rows: usize,
+}
+
+impl Spooled {
+    pub fn read(inputs: &Inputs, table: &mut Table) -> Result<Self> {
+        let spools = (0..inputs.selected_count()).map(|_| Spool::new());
+        let (mut spools, mut rows) = (spools.collect::<isobit_files::Result<Vec<_>>>()?, 0);
+        while let Some(batch) = table.next_batch()? {
+            for (index, spool) in spools.iter_mut().enumerate() {
+                spool.append(batch.column(index))?;
+            }
+            rows += batch.rows();
+        }
+        let columns = spools.into_iter().map(Spool::finish).collect::<isobit_files::Result<_>>()?;
+        Ok(Self { columns, rows })
+    }
+
+    /// The formula's graph and arguments.
+    pub fn bind<'a>(&'a self, inputs: &'a Inputs) -> Result<(Graph, Vec<Argument<'a>>)> {
+        let arguments =
+            inputs.arguments(0, self.rows, |index| Some(self.columns[index].bytes()))?;
+        Ok((inputs.graph(self.rows as u64)?, arguments))
+    }
+
+    /// The first row of each group. Keys are numbered in the order of their first rows.
+    fn first_rows(&self, key: usize) -> Vec<usize> {
+        let mut firsts = Vec::new();
+        for (row, id) in self.columns[key].bytes().as_chunks().0.iter().enumerate() {
+            if u64::from_ne_bytes(*id) == firsts.len() as u64 {
+                firsts.push(row);
+            }
+        }
+        firsts
+    }
+}
+
+pub fn run(inputs: &Inputs, table: &mut Table, path: &Path) -> Result<()> {
+    table.allow_rewind()?;
+    let spooled = Spooled::read(inputs, table)?;
+    let (graph, arguments) = spooled.bind(inputs)?;
+    let (form, outputs) = (Form::of(&graph, inputs, spooled.rows as u64), graph.outputs.clone());
+    sink::check_form(path, form)?;
+    let device = &inputs.job.options.device;
+    let whole = Whole { kernel: Kernel::from_graph(graph, device), arguments, device };
+    let mut infos = sink::infos(&outputs);
+    if matches!(form, Form::Totals | Form::Arrays) {
+        return whole.write(infos, Some(table), path);
+    }
+    infos.iter_mut().for_each(|info| info.shape = [spooled.rows as u64][..].into());
+    if sink::holds_arrays(path) {
+        return whole.write(infos, Some(table), path);
+    }
+    let results = whole.compute(&infos)?;
+    let sized = || results.iter().map(Bytes::get).zip(infos.iter().map(|info| info.dtype.size()));
+
+    if let Some(key) = inputs.selected_key().filter(|_| form == Form::Groups) {
+        let firsts = spooled.first_rows(key);
+        let pick = |(bytes, size): (&[u8], usize)| -> Vec<u8> {
+            firsts.iter().flat_map(|row| &bytes[row * size..][..size]).copied().collect()
+        };
+        let picked: Vec<_> = sized().map(pick).collect();
+        return sink::write_groups(
+            path,
+            table,
+            key,
+            &infos,
+            &picked.iter().map(Vec::as_slice).collect::<Vec<_>>(),
+        );
+    }
+    let (mut sink, mut start) = (RowSink::create(path, table, &outputs)?, 0);
+    while let Some(batch) = table.next_batch()? {
+        let end = start + batch.rows();
+        let columns: Option<Vec<_>> =
+            sized().map(|(bytes, size)| bytes.get(start * size..end * size)).collect();
+        sink.write(&batch, &columns.ok_or(Error::Changed)?)?;
+        start = end;
+    }
+    if start == spooled.rows { sink.commit() } else { Err(Error::Changed) }
+}

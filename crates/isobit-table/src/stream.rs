@@ -1,0 +1,192 @@
+//! Running a schedule, pass by pass and batch by batch.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::rc::Rc;
+
+use isobit::{Argument, DType, Isa};
+use isobit_cpu::Cpu;
+use isobit_files::{Batch, Table};
+use isobit_math::DefaultRounding;
+
+use crate::form::Form;
+use crate::inputs::Inputs;
+use crate::memory::{Bytes, Series};
+use crate::piece::Piece;
+use crate::schedule::{Level, Schedule, Step};
+use crate::sink::{self, RowSink};
+use crate::state::{ByKey, State};
+use crate::{Error, Result};
+
+struct Stream<'a> {
+    inputs: &'a Inputs<'a>,
+    schedule: &'a Schedule,
+    cpu: Cpu,
+    /// The table's length, once a pass has ended.
+    rows: Option<u64>,
+    /// By cut: a total once it is known, and for any other the rows in hand.
+    values: HashMap<usize, Series>,
+    /// By cut, the groups that are known.
+    groups: HashMap<usize, ByKey>,
+}
+
+pub fn run(inputs: &Inputs, schedule: &Schedule, table: &mut Table, path: &Path) -> Result<()> {
+    let Schedule { graph, form, passes, .. } = schedule;
+    sink::check_form(path, *form)?;
+    if passes.len() > 1 {
+        table.allow_rewind()?;
+    }
+    let host = inputs.job.options.device.host();
+    let isa = Isa::available().find(|&isa| isobit::Device::from(isa).name() == host.name());
+    let cpu = Cpu { threads: host.threads(), ..Cpu::new(isa.unwrap_or_else(Isa::best)) };
+    let mut stream = Stream {
+        inputs,
+        schedule,
+        cpu,
+        rows: None,
+        values: HashMap::new(),
+        groups: HashMap::new(),
+    };
+    for (number, levels) in (1..).zip(passes) {
+        table.rewind()?;
+        if *form == Form::Rows && number == passes.len() {
+            let mut sink = RowSink::create(path, table, &graph.outputs)?;
+            stream.pass(levels, table, Some(&mut sink))?;
+            return sink.commit();
+        }
+        stream.pass(levels, table, None)?;
+    }
+    stream.summarise(table, path)
+}
+
+impl Stream<'_> {
+    fn pass(
+        &mut self,
+        levels: &[Level],
+        table: &mut Table,
+        mut sink: Option<&mut RowSink>,
+    ) -> Result<()> {
+        let steps = || levels.iter().flat_map(|level| &level.steps);
+        let mut states: Vec<_> = steps().map(|step| self.first_state(step)).collect();
+        let mut rows = 0;
+        while let Some(batch) = table.next_batch()? {
+            let mut columns = if sink.is_some() { self.room(batch.rows()) } else { Vec::new() };
+            self.batch(&batch, levels, &mut states, &mut columns)?;
+            self.check(steps().zip(&states))?;
+            if let Some(sink) = &mut sink {
+                sink.write(&batch, &columns.iter().map(Bytes::get).collect::<Vec<_>>())?;
+            }
+            rows += batch.rows() as u64;
+        }
+        if *self.rows.get_or_insert(rows) != rows {
+            return Err(Error::Changed);
+        }
+        // Some faults show only in the true length, such as the greatest of no rows.
+        self.inputs.graph(rows)?;
+        let _rounding = DefaultRounding::enter();
+        for (step, state) in steps().zip(states) {
+            match state {
+                State::Total(partial) => {
+                    let double = self.schedule.cuts[&step.cut].double;
+                    self.values.insert(step.cut, Series::from_fn(double, 1, |_| partial.result()));
+                }
+                State::Groups(groups) => {
+                    _ = self.groups.insert(step.cut, Rc::new(groups.results()))
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn first_state(&self, step: &Step) -> State {
+        let cut = &self.schedule.cuts[&step.cut];
+        match self.groups.get(&step.cut) {
+            Some(by_key) => State::Lookup(by_key.clone()),
+            None => State::new(cut.link, self.schedule.graph.nodes[cut.operands[0]].double),
+        }
+    }
+
+    /// Memory for this many rows of each output.
+    fn room(&self, rows: usize) -> Vec<Bytes> {
+        let outputs = self.schedule.graph.outputs.iter();
+        outputs.map(|output| Bytes::for_batch(rows * output.dtype.size())).collect()
+    }
+
+    /// Takes a batch through every level, and then fills `columns` if there are any.
+    fn batch(
+        &mut self,
+        batch: &Batch,
+        levels: &[Level],
+        states: &mut [State],
+        columns: &mut [Bytes],
+    ) -> Result<()> {
+        let (inputs, schedule) = (self.inputs, self.schedule);
+        let (device, most) = (&inputs.job.options.device, inputs.job.batch_rows.max(1));
+        for start in (0..batch.rows()).step_by(most) {
+            let rows = most.min(batch.rows() - start);
+            let own = inputs.arguments(start, rows, |index| Some(batch.column(index)))?;
+            let mut states = states.iter_mut();
+            for Level { piece, steps } in levels {
+                let outputs = piece.outputs().iter();
+                let mut computed: Vec<_> =
+                    outputs.map(|output| Series::zeros(output.dtype == DType::U64, rows)).collect();
+                let targets = computed.iter_mut().map(|series| series.bytes.get_mut());
+                piece.run((0, rows), &self.arguments(piece, &own)?, targets, device)?;
+                for (step, state) in steps.iter().zip(&mut states) {
+                    let operands: Vec<_> =
+                        step.operands.iter().map(|&place| &computed[place]).collect();
+                    let given = state.advance(&schedule.cuts[&step.cut], &operands, &self.cpu)?;
+                    self.values.extend(given.map(|series| (step.cut, series)));
+                }
+            }
+            if !columns.is_empty() {
+                let (piece, targets) = (&schedule.outputs, columns.iter_mut().map(Bytes::get_mut));
+                piece.run((start, rows), &self.arguments(piece, &own)?, targets, device)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The formula's own arguments, and then the cuts that a piece reads.
+    fn arguments<'b>(&'b self, piece: &Piece, own: &[Argument<'b>]) -> Result<Vec<Argument<'b>>> {
+        let supplied = piece.supplied.iter().map(|cut| Ok(self.values[cut].view()?.into()));
+        own.iter().cloned().map(Ok).chain(supplied).collect()
+    }
+
+    /// Fails as soon as some row has failed one of the graph's checks.
+    fn check<'b, 'c>(&self, states: impl Iterator<Item = (&'b Step, &'c State)>) -> Result<()> {
+        for (step, state) in states {
+            if let State::Total(partial) = state
+                && let Some((_, error)) =
+                    self.schedule.graph.checks.iter().find(|check| check.0 == step.cut)
+                && partial.result() == 1
+            {
+                return Err(error.clone().into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the one row of totals, or a row for each group.
+    fn summarise(mut self, table: &Table, path: &Path) -> Result<()> {
+        let Schedule { graph, cuts, form, outputs: piece, .. } = self.schedule;
+        let key = self.inputs.selected_key().filter(|_| *form == Form::Groups);
+        let rows = key.map_or(1, |key| table.key_count(key));
+        // The keys are 0, 1, 2 and so on.
+        for (cut, by_key) in &self.groups {
+            self.values
+                .insert(*cut, Series::from_fn(cuts[cut].double, rows, |id| by_key(id as i64)));
+        }
+        let mut columns = self.room(rows);
+        let arguments = self.arguments(piece, &self.inputs.arguments(0, rows, |_| None)?)?;
+        let device = &self.inputs.job.options.device;
+        piece.run((0, rows), &arguments, columns.iter_mut().map(Bytes::get_mut), device)?;
+        let (infos, columns) =
+            (sink::infos(&graph.outputs), columns.iter().map(Bytes::get).collect::<Vec<_>>());
+        match key {
+            Some(key) => sink::write_groups(path, table, key, &infos, &columns),
+            None => sink::write_whole(path, Some(table), &infos, &columns, device.threads()),
+        }
+    }
+}
