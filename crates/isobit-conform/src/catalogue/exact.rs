@@ -46,8 +46,7 @@ pub const FUNCTIONS: &[Function] = &[
     quotient("reciprocal", |a| 1.0 / a.x, 126),
     row("sqrt", |a| a.x.sqrt()).on(0.0, 4.0).opencl([Ulps(1.5), Ulps(3.0), Rounded]),
     fused("fma"),
-    // Whether OpenCL's `mad` rounds or overflows on the way is up to the device.
-    fused("mad").opencl([Unbounded; 3]).open(|a| !a.format.round(a.x * a.y).is_finite()),
+    fused("mad").opencl([Unbounded, Rounded, Unbounded]),
     row("fdim", |a| if a.x <= a.y { 0.0 } else { a.x - a.y }).binary(),
 
     row("assignment", |a| a.x),

@@ -91,6 +91,17 @@ impl Truth {
                 && (got == flushed || got.is_nan() && flushed.is_nan())
     }
 
+    /// Whether `got` is a result that C or OpenCL allow besides isobit's.
+    fn is_other_choice(&self, got: f64) -> bool {
+        let Args { x, y, z, format } = self.args;
+        match self.function.name {
+            // C promises three bits of it.
+            "remquo.quotient" => (got - self.fast) % 8.0 == 0.0,
+            "mad" => format.encode(got) == format.encode(format.round(x * y) + z),
+            _ => false,
+        }
+    }
+
     /// Judges `got`. An error that is sure to be below `known`, the worst so far, may be given as 0.
     pub fn judge(&self, case: &Case, standard: Standard, got: f64, known: f64) -> Verdict {
         let allowance = case.limit(standard).at(&self.args);
@@ -98,8 +109,7 @@ impl Truth {
             return Verdict::Within(0.0);
         }
         let foreign = standard == Standard::OpenCl;
-        // C promises three bits of remquo's quotient.
-        if foreign && self.function.name == "remquo.quotient" && (got - self.fast) % 8.0 == 0.0 {
+        if foreign && self.is_other_choice(got) {
             return Verdict::Within(0.0);
         }
         let lax = foreign && case.relaxed;
@@ -119,7 +129,7 @@ impl Truth {
             self.measure(got, allowance, lax)
         };
         match verdict {
-            Verdict::Within(_) => verdict,
+            Verdict::Within(_) | Verdict::Wrong(Fault::ZeroSign) => verdict,
             _ if self.is_flushed(got) => Verdict::Wrong(Fault::Flushed),
             _ => verdict,
         }

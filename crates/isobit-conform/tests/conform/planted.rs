@@ -103,6 +103,13 @@ fn wrong_special_values_are_told_apart() {
 }
 
 #[test]
+fn a_zero_of_the_wrong_sign_from_a_subnormal_is_not_called_flushed() {
+    let row =
+        judge("ceil", Format::F32, |_, output, index| output.set(index, output.get(index) + 0.0));
+    assert!(row.faults.zero_sign > 0 && row.faults.flushed == 0, "{row:?}");
+}
+
+#[test]
 fn a_misrounded_exact_function_is_caught() {
     for format in Format::ALL {
         let row =
