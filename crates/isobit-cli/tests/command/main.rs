@@ -1,0 +1,7 @@
+//! The built command, run as a user runs it.
+
+mod arrays;
+mod faults;
+mod others;
+mod support;
+mod tables;
