@@ -106,6 +106,19 @@ impl<'a, 'g> Call<'a, 'g> {
         found.map_or(&Value::None, |(_, argument)| &argument.value)
     }
 
+    /// Whether the argument for this parameter is anything but `None`.
+    pub fn has(&self, parameter: &str) -> bool {
+        !matches!(self.named(parameter), Value::None)
+    }
+
+    /// The argument for this parameter, which must have no axes.
+    pub fn single(&self, parameter: &str) -> Result<&Value<'g>> {
+        if !self.named(parameter).shape().is_empty() {
+            fail!(Shape, "`{parameter}` of `{}` must be one number, and not an array", self.written);
+        }
+        Ok(self.named(parameter))
+    }
+
     /// The argument at this place, for a message: its text, shortened, in backticks.
     pub fn quote(&self, index: usize) -> String {
         match self.arguments[index].1.text.trim_matches('`') {

@@ -21,11 +21,12 @@ pub const FUNCTIONS: &[Definition] = &[
     ("bitwise_and &", "x, y", |call| bits(call, call.reals()?).map(|[x, y]| (x & y).into())),
     ("bitwise_or |", "x, y", |call| bits(call, call.reals()?).map(|[x, y]| (x | y).into())),
     ("bitwise_xor ^", "x, y", |call| bits(call, call.reals()?).map(|[x, y]| (x ^ y).into())),
-    ("invert ~ bitwise_not", "x", |call| bits(call, call.reals()?).map(|[x]| (!x).into())),
-    ("left_shift <<", "x, y", |call| shift(call, [Op::ShiftLeft; 3])),
-    ("right_shift >>", "x, y", |call| {
+    ("invert ~ bitwise_not bitwise_invert", "x", |call| bits(call, call.reals()?).map(|[x]| (!x).into())),
+    ("left_shift << bitwise_left_shift", "x, y", |call| shift(call, [Op::ShiftLeft; 3])),
+    ("right_shift >> bitwise_right_shift", "x, y", |call| {
         shift(call, [Op::ShiftRight, Op::ShiftRight, Op::ShiftRightUnsigned])
     }),
+    ("bitwise_count popcount", "x", |call| bits(call, call.reals()?).map(|[x]| ones(x).into())),
     ("where", "condition, x, y", |call| {
         call.shape(3)?;
         let ([condition], (x, y)) = (truths(call)?, (call.value(1), call.value(2)));
@@ -88,4 +89,21 @@ fn bits<'g, const N: usize>(call: &Call, operands: [Real<'g>; N]) -> Result<[Rea
 
 fn shift<'g>(call: &Call<'_, 'g>, ops: [Op; 3]) -> Result<Value<'g>> {
     bits(call, arithmetic::numbers(call)?).map(|[x, y]| x.binary(ops, y).into())
+}
+
+/// The number of ones in `|x|`, added up in fields of 2, 4 and 8 bits.
+fn ones(x: Real) -> Real {
+    let (dtype, width) = if x.dtype.size() == 8 { (DType::U64, 64.0) } else { (DType::U32, 32.0) };
+    let word = if x.dtype.size() < 4 { x.cast(DType::I32) } else { x }.abs().cast(dtype);
+    let bytes = |byte: u8| {
+        let id = x.graph.constant(u64::from_ne_bytes([byte; 8]), word.is_double());
+        Real::new(x.graph, dtype, id)
+    };
+    fn down(word: Real, places: f64) -> Real {
+        word.binary([Op::ShiftRightUnsigned; 3], places)
+    }
+    let twos = word - (down(word, 1.0) & bytes(0x55));
+    let fours = (twos & bytes(0x33)) + (down(twos, 2.0) & bytes(0x33));
+    let eights = (fours + down(fours, 4.0)) & bytes(0x0f);
+    down(eights * bytes(1), width - 8.0).cast(DType::U8)
 }

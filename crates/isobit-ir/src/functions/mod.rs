@@ -3,13 +3,21 @@
 //! Every public row of the operation table is a function of floats. The families here add the
 //! rules for other types, and the functions that are composed in the graph.
 
+mod accurate;
+mod activations;
 mod arithmetic;
 mod call;
 mod casts;
+mod complex;
 mod floats;
+mod indexing;
 mod integers;
 mod logic;
+mod normalisation;
+mod pooling;
+mod quantisation;
 mod reductions;
+mod shapes;
 mod windows;
 
 use std::collections::BTreeMap;
@@ -30,16 +38,20 @@ type Build = for<'a, 'g> fn(&Call<'a, 'g>) -> Result<Value<'g>>;
 type Definition = (&'static str, &'static str, Build);
 
 const FAMILIES: &[&[Definition]] = &[
+    activations::FUNCTIONS,
     arithmetic::FUNCTIONS,
     casts::FUNCTIONS,
+    complex::FUNCTIONS,
     floats::FUNCTIONS,
+    indexing::FUNCTIONS,
     logic::FUNCTIONS,
+    normalisation::FUNCTIONS,
+    pooling::FUNCTIONS,
+    quantisation::FUNCTIONS,
     reductions::FUNCTIONS,
+    shapes::FUNCTIONS,
     windows::FUNCTIONS,
 ];
-
-/// Bodies that take the place of a function's own, by its first name, when an argument is complex.
-const COMPLEX: &[&[(&str, Build)]] = &[];
 
 #[derive(Clone, Copy)]
 struct Function {
@@ -87,7 +99,7 @@ pub(crate) fn call<'a, 'g>(
         return result;
     }
     let is_complex = |value: &Value| value.dtype().is_ok_and(|dtype| dtype.kind() == Kind::Complex);
-    let mut overloads = COMPLEX.iter().copied().flatten();
+    let mut overloads = complex::OVERLOADS.iter();
     let build = match call.values().any(is_complex) {
         true => overloads
             .find(|(name, _)| *name == function.name)
@@ -96,7 +108,8 @@ pub(crate) fn call<'a, 'g>(
     };
     let result = build(&call)?;
     let weak = call.values().all(Value::is_weak) && result.shape().is_empty();
-    Ok(result.with_weakness(
-        weak && DType::from_name(name).is_none() && !casts::TYPED.contains(&function.name),
-    ))
+    let typed = DType::from_name(name).is_some()
+        || casts::TYPED.contains(&function.name)
+        || quantisation::TYPED.contains(&function.name);
+    Ok(result.with_weakness(weak && !typed))
 }

@@ -3,7 +3,7 @@
 use isobit_math::exact_sum::{Precision, Statistic};
 use isobit_math::op::Op;
 
-use super::{Call, Definition, logic};
+use super::{Call, Definition, complex, logic};
 use crate::error::{Result, fail};
 use crate::graph::{Reach, Real, Value};
 use crate::{DType, Error, ErrorKind, Fold, Kind, show_shape};
@@ -26,6 +26,7 @@ pub const FUNCTIONS: &[Definition] = &[
     ("nanstd", SPREAD, |call| spread(call, Statistic::Deviation)),
     ("dot", "x, y, *, axis=None, keepdims=False", dot),
     ("nandot", "x, y, *, axis=None, keepdims=False", dot),
+    ("vdot", "x, y, *, axis=None, keepdims=False", dot),
     ("matmul @", "x, y", dot),
     ("prod", PLAIN, |call| real(call, |over, x| over.product(x))),
     ("nanprod", PLAIN, |call| real(call, |over, x| over.product(x))),
@@ -76,7 +77,7 @@ impl<'g> Over<'g> {
         Ok(Self { skip_nan: call.name.starts_with("nan"), ..over })
     }
 
-    fn fold(&self, fold: Fold, x: Real<'g>, y: Option<Real<'g>>, dtype: DType) -> Result<Real<'g>> {
+    pub fn fold(&self, fold: Fold, x: Real<'g>, y: Option<Real<'g>>, dtype: DType) -> Result<Real<'g>> {
         let others: Vec<_> = y.into_iter().chain(self.key).collect();
         x.fold(fold, &others, self.reach.clone(), self.keep, dtype)
     }
@@ -227,6 +228,9 @@ fn dot<'g>(call: &Call<'_, 'g>) -> Result<Value<'g>> {
             "`{}` takes two vectors of one length, but {x} is {a} and {y} is {b}{advice}",
             call.written
         );
+    }
+    if call.dtype(2)?.kind() == Kind::Complex && call.name != "nandot" {
+        return complex::dot(call);
     }
     let ([x, y], over) = (call.reals()?, Over::of(call, call.shape(2)?.len())?);
     Ok(match x.dtype.is_float() {

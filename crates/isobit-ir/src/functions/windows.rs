@@ -3,7 +3,7 @@
 use isobit_math::exact_sum::Statistic;
 
 use super::reductions::Over;
-use super::{Call, Definition};
+use super::{Call, Definition, shapes};
 use crate::error::{Result, fail};
 use crate::graph::{Reach, Real, Value};
 use crate::{DType, Kind, show_shape};
@@ -13,7 +13,9 @@ const WINDOW: &str = "x, window, *, axis=None";
 const SPREAD: &str = "x, window, *, ddof=0, axis=None";
 
 pub const FUNCTIONS: &[Definition] = &[
-    ("cumsum", SCAN, |call| scan(call, |over, x| over.sum(x))),
+    ("cumsum", SCAN, |call| {
+        call.value(0).map_parts(call.graph, |x| scanned(call, x, |over, x| over.sum(x)))
+    }),
     ("nancumsum", SCAN, |call| scan(call, |over, x| Over { skip_nan: true, ..over }.sum(x))),
     ("cummax", SCAN, |call| scan(call, |over, x| over.extreme(x, false))),
     ("cummin", SCAN, |call| scan(call, |over, x| over.extreme(x, true))),
@@ -35,17 +37,20 @@ pub const FUNCTIONS: &[Definition] = &[
     }),
 ];
 
-/// As in NumPy, a scan with no axis runs over the flattened array.
 fn scan<'g>(
     call: &Call<'_, 'g>,
     fold: impl Fn(Over<'g>, Real<'g>) -> Result<Real<'g>>,
 ) -> Result<Value<'g>> {
-    let x = call.array(0)?;
-    let (x, axis) = match call.axis(x.shape().len())? {
-        Some(axis) => (x, axis),
-        None => (x.reshape(&[x.shape().iter().product()])?, 0),
-    };
-    Ok(fold(Over::new(Reach::Scan { axis, window: None }, true), x)?.into())
+    Ok(scanned(call, call.array(0)?, fold)?.into())
+}
+
+fn scanned<'g>(
+    call: &Call<'_, 'g>,
+    x: Real<'g>,
+    fold: impl Fn(Over<'g>, Real<'g>) -> Result<Real<'g>>,
+) -> Result<Real<'g>> {
+    let (x, axis) = shapes::along(call, x)?;
+    fold(Over::new(Reach::Scan { axis, window: None }, true), x)
 }
 
 /// The operand in a type that has NaN, and the axis to move along.
@@ -85,7 +90,7 @@ fn shift<'g>(call: &Call<'_, 'g>) -> Result<Value<'g>> {
     shape[axis] = moved;
     let gap = x.constant(f64::from_bits(0x7ff8 << 48)).broadcast(&shape);
     let start = if periods < 0 && moved < len { moved } else { 0 };
-    let kept = x.view(|layout| layout.narrow(axis, start, len - moved, 1))?;
+    let kept = x.narrow(axis, start, len - moved, 1)?;
     let parts = if periods < 0 { [kept, gap] } else { [gap, kept] };
     Ok(Real::join(&parts, axis, (shape.len() == 1).then_some((x.exact, periods)))?.into())
 }

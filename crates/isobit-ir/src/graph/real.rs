@@ -57,6 +57,23 @@ impl<'g> Real<'g> {
             .cast(self.dtype)
     }
 
+    /// [`Real::constant`] for a value that follows from a size. It reaches a kernel as an argument,
+    /// so that a new size needs no new kernel.
+    pub fn argument(self, value: i64) -> Self {
+        Self::new(self.graph, DType::I64, self.graph.fixed(value as u64, true, true))
+            .cast(self.dtype)
+    }
+
+    /// The first if this array's words have 32 bits, else the second.
+    pub fn by_width(self, single: f64, double: f64) -> f64 {
+        if self.is_double() { double } else { single }
+    }
+
+    /// The same with every NaN the canonical one, as a composed function must return it.
+    pub fn canonical(self) -> Self {
+        if self.dtype.is_float() { Self::computed(self.graph, self.dtype, self.loose) } else { self }
+    }
+
     pub fn shape(self) -> Shape {
         self.graph.shape(self.exact)
     }
@@ -186,6 +203,18 @@ impl<'g> Real<'g> {
     /// Whether each element is NaN, for any type.
     pub fn is_nan(self) -> Self {
         self.ne(self)
+    }
+
+    pub fn is_inf(self) -> Self {
+        self.apply(Op::Isinf)
+    }
+
+    pub fn is_finite(self) -> Self {
+        self.apply(Op::Isfinite)
+    }
+
+    pub fn hypot(self, other: Self) -> Self {
+        self.float_op(Op::Hypot, &[other])
     }
 
     pub fn abs(self) -> Self {

@@ -4,49 +4,83 @@ use std::collections::HashMap;
 
 use isobit_layout::{Layout, Shape};
 use isobit_math::Number;
-use isobit_math::op::Op;
 
-use super::{Buffer, Id, NodeKind, Reach, Real, Source, Temporary, View, reachable};
-use crate::error::Result;
+use super::{Buffer, Builder, Id, NodeKind, Reach, Real, Source, Temporary, View, reachable};
+use crate::error::{Result, fail};
 use crate::{DType, Error, Fold};
 
 type Viewed = std::result::Result<(Layout, i64), isobit_layout::Error>;
 
+/// The most nodes that a view copies. A larger expression is stored first, so that views of views
+/// cannot make the graph grow exponentially.
+const MOST_COPIED: usize = 256;
+
 impl<'g> Real<'g> {
+    /// The i64 vector `0, 1, ..., count - 1`, which takes no memory.
+    pub fn positions(graph: &'g Builder, count: u64) -> Result<Self> {
+        let layout = Layout::row_major(&[count])?;
+        let view = View { buffer: Buffer::Offsets, element: Number::U64, offset: 0, layout };
+        Ok(Self::new(graph, DType::I64, graph.load(view)))
+    }
+
     /// The same values, computed once into memory.
     pub fn stored(self) -> Result<Self> {
         Ok(Self::new(self.graph, self.dtype, self.graph.stored(self.exact)?))
+    }
+
+    /// The same values, ready for each to be read many times: stored, unless they are cheap.
+    pub fn rereadable(self) -> Result<Self> {
+        if self.graph.node(self.exact).costly { self.stored() } else { Ok(self) }
     }
 
     /// Rearranges the elements as `change` rearranges a layout (it also gives the first element's
     /// offset). The change is applied to the arrays that this one is computed from, so it fuses.
     pub fn view(self, change: impl Fn(&Layout) -> Viewed) -> Result<Self> {
         let shape = change(&Layout::row_major(&self.shape())?)?.0.shape();
-        match self.push_down(&change) {
-            Ok(viewed) => Ok(viewed),
-            // Some operand's layout cannot express it, but C order can.
-            Err(_) => self.stored()?.push_down(&change),
-        }
-        .map(|viewed| viewed.broadcast(&shape))
+        let viewed = self.with_loads(&|view| {
+            let (layout, offset) = change(&view.layout)?;
+            Ok(self.graph.load(View { layout, offset: view.offset + offset, ..view }))
+        })?;
+        Ok(viewed.broadcast(&shape))
     }
 
-    fn push_down(self, change: &impl Fn(&Layout) -> Viewed) -> Result<Self> {
+    /// The same expression with other nodes for its loads, each of which is given in this shape.
+    fn with_loads(self, replace: &dyn Fn(View) -> Result<Id>) -> Result<Self> {
+        // What some operand's layout cannot express, C order can.
+        self.push_down(replace).or_else(|_| self.stored()?.push_down(replace))
+    }
+
+    fn push_down(self, replace: &dyn Fn(View) -> Result<Id>) -> Result<Self> {
         let (graph, shape, mut moved) = (self.graph, self.shape(), HashMap::new());
         let ids = reachable(&graph.nodes.borrow(), &[self.exact, self.loose], |node| node.host);
+        if ids.len() > MOST_COPIED {
+            fail!(Shape, "the expression is too large to copy");
+        }
         for id in ids {
             let node = graph.node(id);
             let new = match &node.kind {
                 _ if node.host => id,
                 NodeKind::Broadcast(operand) => moved[operand],
                 NodeKind::Load(view) => {
-                    let (layout, offset) = change(&view.layout.broadcast_to(&shape)?)?;
-                    graph.load(View { layout, offset: view.offset + offset, ..view.clone() })
+                    replace(View { layout: view.layout.broadcast_to(&shape)?, ..*view })?
                 }
                 kind => graph.add(kind.with_operands(|id| moved[&id]), node.double, Shape::new()),
             };
             moved.insert(id, new);
         }
         Ok(self.map(|id| moved[&id]))
+    }
+
+    /// [`Real::view`] of the `count` positions `start`, `start + step`, ... of `axis`.
+    pub fn narrow(self, axis: usize, start: u64, count: u64, step: i64) -> Result<Self> {
+        self.view(|layout| layout.narrow(axis, start, count, step))
+    }
+
+    /// [`Real::view`] of one position of `axis`, without that axis.
+    pub fn at(self, axis: usize, position: u64) -> Result<Self> {
+        let mut shape = self.shape();
+        shape.remove(axis);
+        self.narrow(axis, position, 1, 1)?.reshape(&shape)
     }
 
     /// [`Real::view`] with this shape, in C order.
@@ -132,31 +166,38 @@ impl<'g> Real<'g> {
 
     /// NumPy's `take`: the elements at `indices` along `axis`. The indices are i64, and in range.
     pub fn take(self, axis: usize, indices: Self) -> Result<Self> {
+        let (inner, after) = (indices.shape(), self.shape().len() - axis - 1);
+        self.gather(axis, &inner, indices.reshape(&[&inner[..], &vec![1; after]].concat())?)
+    }
+
+    /// The array with the axes `inner` in the place of `axis`, whose elements come from the
+    /// positions `indices` along it. The indices are i64, in range, and broadcast to the result.
+    pub fn gather(self, axis: usize, inner: &[u64], indices: Self) -> Result<Self> {
         let (graph, shape) = (self.graph, self.shape());
-        let view = match graph.node(self.exact).kind {
-            NodeKind::Load(view)
-                if view.layout.leaves().len() == shape.len() && view.buffer != Buffer::Offsets =>
-            {
-                view
+        let result = [&shape[..axis], inner, &shape[axis + 1..]].concat();
+        let grows = Layout::row_major(&result)?.size() > Layout::row_major(&shape)?.size();
+        let source = if grows { self.rereadable()? } else { self };
+        let still = Layout::strided(inner, &vec![0; inner.len()])?;
+        let gathered = source.with_loads(&|view| {
+            let stride = match view.layout.mode(axis)?.coalesce().leaves() {
+                [leaf] => leaf.stride,
+                _ => fail!(Shape, "a tiled axis has no one stride"),
+            };
+            let modes = || view.layout.modes();
+            let layout =
+                Layout::tuple(modes().take(axis).chain(still.modes()).chain(modes().skip(axis + 1)))?;
+            if stride == 0 {
+                return Ok(graph.load(View { layout, ..view }));
             }
-            _ => return self.stored()?.take(axis, indices),
-        };
-        // The result's axes are ours, with those of `indices` in the place of `axis`.
-        let (modes, inner) = (view.layout.leaves(), indices.shape());
-        let stride = |range: std::ops::Range<usize>| modes[range].iter().map(|mode| mode.stride);
-        let strides: Vec<_> = stride(0..axis)
-            .chain(inner.iter().map(|_| 0))
-            .chain(stride(axis + 1..shape.len()))
-            .collect();
-        let layout =
-            Layout::strided(&[&shape[..axis], &inner, &shape[axis + 1..]].concat(), &strides)?;
-        let base =
-            graph.load(View { buffer: Buffer::Offsets, element: Number::U64, layout, ..view });
-        let indices = indices.reshape(&[&inner[..], &vec![1; shape.len() - axis - 1]].concat())?;
-        let step = graph.fixed(modes[axis].stride as u64, true, true);
-        let offset =
-            graph.op(Op::IntAdd, &[base, graph.op(Op::IntMultiply, &[indices.exact, step])]);
-        let gather = NodeKind::Gather(view.buffer, view.element, offset);
-        Ok(Self::new(graph, self.dtype, graph.add(gather, self.is_double(), Shape::new())))
+            let base = View { buffer: Buffer::Offsets, element: Number::U64, layout, ..view };
+            let base = Self::new(graph, DType::I64, graph.load(base));
+            let offset = (base + indices * indices.argument(stride)).exact;
+            if view.buffer == Buffer::Offsets {
+                return Ok(offset);
+            }
+            let gather = NodeKind::Gather(view.buffer, view.element, offset);
+            Ok(graph.add(gather, view.element.size() == 8, Shape::new()))
+        })?;
+        Ok(gathered.broadcast(&result))
     }
 }

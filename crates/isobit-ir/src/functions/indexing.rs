@@ -1,0 +1,155 @@
+//! Elements picked by index, and borders.
+
+use isobit_math::op::Op;
+
+use super::shapes::{along, check_rank, moved};
+use super::{Call, Definition};
+use crate::error::{Result, fail};
+use crate::graph::{Real, Value, broadcast};
+use crate::{DType, Error, ErrorKind, show_shape};
+
+pub const FUNCTIONS: &[Definition] = &[
+    ("take", "x, indices, axis=None", |call| moved(call, take)),
+    ("gather", "x, indices, axis=0", |call| moved(call, take)),
+    ("take_along_axis", "x, indices, axis=-1", |call| moved(call, take_along_axis)),
+    ("pad", "x, width, value=0", pad),
+    ("pad_edge", "x, width", |call| {
+        pad_from_inside(call, |place, last| place.maximum(0.0).minimum(last))
+    }),
+    ("pad_reflect", "x, width", |call| {
+        pad_from_inside(call, |place, last| {
+            let period = last + last;
+            let phase = place.int_op(Op::IntFloorModulo, &[period]);
+            phase.minimum(period - phase)
+        })
+    }),
+];
+
+fn out_of_range(call: &Call, len: u64) -> Error {
+    let (indices, x) = (call.quote(1), call.quote(0));
+    let message = format!("an index in {indices} is out of range for the {len} positions of {x}");
+    Error::new(ErrorKind::Index, message)
+}
+
+/// The second argument as positions on an axis of `len`; a negative index counts from the end. One
+/// that is out of range fails the run, and reads the last position meanwhile.
+fn positions<'g>(call: &Call<'_, 'g>, len: u64) -> Result<Real<'g>> {
+    let dtype = call.value(1).dtype()?;
+    if !dtype.is_integer() {
+        fail!(Type, "indices are integers, but {} is {dtype}", call.quote(1));
+    }
+    let given = call.array(1)?.saturated(DType::I64);
+    if len == 0 && !given.shape().contains(&0) {
+        return Err(out_of_range(call, len));
+    }
+    let count = given.argument(len as i64);
+    // Unsigned, what is still negative lies beyond the end.
+    let place = given.lt(0.0).select(given + count, given).cast(DType::U64);
+    let last = (count - 1.0).cast(DType::U64);
+    place.gt(last).forbid(out_of_range(call, len))?;
+    Ok(place.minimum(last).cast(DType::I64))
+}
+
+fn take<'g>(call: &Call<'_, 'g>, x: Real<'g>) -> Result<Real<'g>> {
+    let (x, axis) = along(call, x)?;
+    let len = x.shape()[axis];
+    if let Value::Integer(index, _) = *call.value(1) {
+        let place = u64::try_from(if index < 0 { index + i128::from(len) } else { index });
+        let place = place.ok().filter(|&place| place < len);
+        return x.at(axis, place.ok_or_else(|| out_of_range(call, len))?);
+    }
+    check_rank(call, x.shape().len() - 1 + call.value(1).shape().len())?;
+    x.take(axis, positions(call, len)?)
+}
+
+/// Each line along the axis has indices of its own. The other axes broadcast.
+fn take_along_axis<'g>(call: &Call<'_, 'g>, x: Real<'g>) -> Result<Real<'g>> {
+    let (x, axis) = along(call, x)?;
+    let (ours, mut theirs) = (x.shape(), call.value(1).shape());
+    let count = theirs.get_mut(axis).map(|count| std::mem::replace(count, 1));
+    let shape = broadcast(&ours, &theirs).filter(|_| ours.len() == theirs.len());
+    let (Some(count), Some(shape)) = (count, shape) else {
+        let (ours, theirs) = (show_shape(&ours), show_shape(&call.value(1).shape()));
+        fail!(
+            Shape,
+            "`{}` needs shapes that match except on axis {axis}, but they are {ours} and {theirs}",
+            call.written
+        )
+    };
+    x.broadcast(&shape).gather(axis, &[count], positions(call, ours[axis])?)
+}
+
+/// The widths before and after each axis, in NumPy's forms: one number, one pair, or a pair each.
+fn widths(call: &Call, rank: usize) -> Result<Vec<[u64; 2]>> {
+    let width = |value: &Value| match u64::try_from(call.whole("width", value)?) {
+        Ok(width) => Ok(width),
+        Err(_) => fail!(Value, "`width` of `{}` cannot be negative", call.written),
+    };
+    let pair = |value: &Value| match value {
+        Value::Tuple(ends) => match &ends[..] {
+            [both] => Ok([width(both)?; 2]),
+            [before, after] => Ok([width(before)?, width(after)?]),
+            _ => fail!(Shape, "`width` of `{}` is a number, a pair, or pairs", call.written),
+        },
+        both => Ok([width(both)?; 2]),
+    };
+    match call.named("width") {
+        Value::Tuple(pairs) if matches!(pairs.first(), Some(Value::Tuple(_))) => match pairs.len() {
+            1 => Ok(vec![pair(&pairs[0])?; rank]),
+            count if count == rank => pairs.iter().map(pair).collect(),
+            count => fail!(Shape, "`width` has {count} pairs, but {} has {rank} axes", call.quote(0)),
+        },
+        every => Ok(vec![pair(every)?; rank]),
+    }
+}
+
+/// `x` with borders, axis by axis. `border` gives one from the array so far, the axis, and the
+/// border's first position and width.
+fn bordered<'g>(
+    mut x: Real<'g>,
+    widths: &[[u64; 2]],
+    border: impl Fn(Real<'g>, usize, i64, u64) -> Result<Real<'g>>,
+) -> Result<Real<'g>> {
+    for (axis, &[before, after]) in widths.iter().enumerate() {
+        if before > 0 || after > 0 {
+            let first = border(x, axis, -(before as i64), before)?;
+            let last = border(x, axis, x.shape()[axis] as i64, after)?;
+            x = Real::join(&[first, x, last], axis, None)?;
+        }
+    }
+    Ok(x)
+}
+
+/// `x` with borders of `value`, which has its type and no axes.
+pub fn padded<'g>(x: Real<'g>, widths: &[[u64; 2]], value: Real<'g>) -> Result<Real<'g>> {
+    bordered(x, widths, |x, axis, _, width| {
+        let mut shape = x.shape();
+        shape[axis] = width;
+        Ok(value.broadcast(&shape))
+    })
+}
+
+fn pad<'g>(call: &Call<'_, 'g>) -> Result<Value<'g>> {
+    let (x, dtype) = (call.value(0), call.value(0).dtype()?);
+    let (widths, values) = (widths(call, x.shape().len())?, call.single("value")?);
+    let parts = x.parts(call.graph, dtype)?.into_iter().zip(values.parts(call.graph, dtype)?);
+    let parts = parts.map(|(x, value)| padded(x, &widths, value));
+    Ok(Value::from_parts(&parts.collect::<Result<Vec<_>>>()?))
+}
+
+/// `source` takes a position outside the array and the last one inside, and gives one inside.
+fn pad_from_inside<'g>(
+    call: &Call<'_, 'g>,
+    source: fn(Real<'g>, Real<'g>) -> Real<'g>,
+) -> Result<Value<'g>> {
+    let widths = widths(call, call.value(0).shape().len())?;
+    moved(call, |call, x| {
+        bordered(x, &widths, |x, axis, start, width| {
+            let (steps, len) = (Real::positions(call.graph, width)?, x.shape()[axis]);
+            if len == 0 {
+                fail!(Shape, "`{}` has nothing to repeat on the empty axis {axis}", call.written);
+            }
+            x.take(axis, source(steps + steps.argument(start), steps.argument(len as i64 - 1)))
+        })
+    })
+}

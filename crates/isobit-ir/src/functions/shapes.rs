@@ -1,0 +1,177 @@
+//! Views, which move no data, and arrays made of several.
+
+use isobit_layout::Layout;
+
+use super::{Call, Definition};
+use crate::error::{Result, fail};
+use crate::graph::{Real, Value};
+use crate::show_shape;
+
+/// The most axes that a formula can ask for, as in NumPy.
+const MOST_AXES: usize = 64;
+
+pub const FUNCTIONS: &[Definition] = &[
+    ("slice", "x, start=None, stop=None, step=1, *, axis=0", |call| moved(call, slice)),
+    ("transpose permute_dims", "x, axes=None", |call| moved(call, transpose)),
+    ("reshape", "x, shape", |call| moved(call, reshape)),
+    ("ravel", "x", |call| moved(call, |_, x| flattened(x))),
+    ("flip", "x, axis=None", |call| moved(call, flip)),
+    ("expand_dims", "x, axis", |call| moved(call, |call, x| expanded(x, new_axis(call, x)?))),
+    ("broadcast_to", "x, shape", |call| moved(call, broadcast_to)),
+    ("concatenate concat", "arrays, axis=0", |call| joined(call, along)),
+    ("stack", "arrays, axis=0", |call| {
+        joined(call, |call, x| new_axis(call, x).and_then(|axis| Ok((expanded(x, axis)?, axis))))
+    }),
+];
+
+/// Moves the elements of the first argument, of any type.
+pub fn moved<'g>(
+    call: &Call<'_, 'g>,
+    change: impl Fn(&Call<'_, 'g>, Real<'g>) -> Result<Real<'g>>,
+) -> Result<Value<'g>> {
+    call.value(0).map_parts(call.graph, |x| change(call, x))
+}
+
+fn flattened(x: Real) -> Result<Real> {
+    x.reshape(&[Layout::row_major(&x.shape())?.size()])
+}
+
+/// `x` and the call's `axis`. As in NumPy, no axis means the one of the flattened array.
+pub fn along<'g>(call: &Call<'_, 'g>, x: Real<'g>) -> Result<(Real<'g>, usize)> {
+    match call.axis(x.shape().len())? {
+        Some(axis) => Ok((x, axis)),
+        None => Ok((flattened(x)?, 0)),
+    }
+}
+
+/// Refuses a result with too many axes.
+pub fn check_rank(call: &Call, rank: usize) -> Result<()> {
+    if rank > MOST_AXES {
+        fail!(Shape, "`{}` would give {rank} axes; the limit is {MOST_AXES}", call.written);
+    }
+    Ok(())
+}
+
+/// Python's `x[start:stop:step]` along one axis.
+fn slice<'g>(call: &Call<'_, 'g>, x: Real<'g>) -> Result<Real<'g>> {
+    let (x, axis) = along(call, x)?;
+    let number = |name| call.has(name).then(|| call.whole(name, call.named(name))).transpose();
+    let (len, step) = (i128::from(x.shape()[axis]), number("step")?.unwrap_or(1));
+    if step == 0 {
+        fail!(Value, "`step` of `{}` cannot be 0", call.written);
+    }
+    // Going down, -1 is the place before the first element.
+    let (low, high) = if step > 0 { (0, len) } else { (-1, len - 1) };
+    let place = |given: i64| (i128::from(given) + if given < 0 { len } else { 0 }).clamp(low, high);
+    let (start, stop) = (number("start")?.map(place), number("stop")?.map(place));
+    let (start, distance) = match step > 0 {
+        true => (start.unwrap_or(low), stop.unwrap_or(high) - start.unwrap_or(low)),
+        false => (start.unwrap_or(high), start.unwrap_or(high) - stop.unwrap_or(low)),
+    };
+    let count = (distance.max(0) as u64).div_ceil(step.unsigned_abs());
+    x.narrow(axis, start.max(0) as u64, count, if count > 1 { step } else { 1 })
+}
+
+fn transpose<'g>(call: &Call<'_, 'g>, x: Real<'g>) -> Result<Real<'g>> {
+    let rank = x.shape().len();
+    let given = call.wholes("axes")?.unwrap_or_else(|| (0..rank as i64).rev().collect());
+    let order = given.iter().map(|&axis| call.checked_axis(axis, rank));
+    let order = order.collect::<Result<Vec<_>>>()?;
+    if order.len() != rank || (0..rank).any(|axis| !order.contains(&axis)) {
+        fail!(Shape, "`axes` of `{}` must name each of the {rank} axes once", call.written);
+    }
+    x.view(|layout| Ok((layout.permute(&order)?, 0)))
+}
+
+fn extents(call: &Call) -> Result<Vec<i64>> {
+    let Some(extents) = call.wholes("shape")? else {
+        fail!(Type, "`{}` needs a shape, such as `(2, 3)`", call.written)
+    };
+    check_rank(call, extents.len()).map(|()| extents)
+}
+
+/// One extent may be -1, for whatever makes the sizes agree.
+fn reshape<'g>(call: &Call<'_, 'g>, x: Real<'g>) -> Result<Real<'g>> {
+    let (given, size) = (extents(call)?, Layout::row_major(&x.shape())?.size());
+    let product = |shape: &[u64]| shape.iter().fold(1, |size: u64, &n| size.saturating_mul(n));
+    let mut shape: Vec<_> = given.iter().map(|extent| extent.unsigned_abs()).collect();
+    let free: Vec<_> = (0..given.len()).filter(|&axis| given[axis] < 0).collect();
+    let understood = match free[..] {
+        [] => true,
+        [axis] if given[axis] == -1 && product(&shape) > 0 => {
+            shape[axis] = size / product(&shape);
+            true
+        }
+        _ => false,
+    };
+    if !understood || product(&shape) != size {
+        let (name, old) = (call.quote(0), show_shape(&x.shape()));
+        fail!(Shape, "{name} is {old}, whose {size} elements do not make the shape {given:?}");
+    }
+    x.reshape(&shape)
+}
+
+fn flip<'g>(call: &Call<'_, 'g>, x: Real<'g>) -> Result<Real<'g>> {
+    let shape = x.shape();
+    let reverse = |x: Real<'g>, axis| x.narrow(axis, shape[axis].max(1) - 1, shape[axis], -1);
+    call.axes(shape.len())?.into_iter().try_fold(x, reverse)
+}
+
+/// The call's `axis`, among those of `x` and one more.
+fn new_axis(call: &Call, x: Real) -> Result<usize> {
+    let (axis, rank) = (call.whole("axis", call.named("axis"))?, x.shape().len() + 1);
+    check_rank(call, rank)?;
+    if !(-(rank as i64)..rank as i64).contains(&axis) {
+        fail!(Shape, "`{}` has axis {axis}, but its result has {rank} axes", call.written);
+    }
+    call.checked_axis(axis, rank)
+}
+
+fn expanded(x: Real, axis: usize) -> Result<Real> {
+    x.view(|layout| Ok((layout.insert_axis(axis)?, 0)))
+}
+
+fn broadcast_to<'g>(call: &Call<'_, 'g>, x: Real<'g>) -> Result<Real<'g>> {
+    let given = extents(call)?;
+    let shape: Vec<_> = given.iter().filter_map(|&extent| u64::try_from(extent).ok()).collect();
+    let both = crate::graph::broadcast(&x.shape(), &shape);
+    if shape.len() < given.len() || both.as_deref() != Some(&shape) {
+        let (name, old) = (call.quote(0), show_shape(&x.shape()));
+        fail!(Shape, "{name} is {old}, which does not broadcast to {given:?}");
+    }
+    Layout::row_major(&shape)?;
+    Ok(x.rereadable()?.broadcast(&shape))
+}
+
+/// The arrays of the first argument end to end. `prepare` gives each as it is joined, and the axis.
+fn joined<'g>(
+    call: &Call<'_, 'g>,
+    prepare: impl Fn(&Call<'_, 'g>, Real<'g>) -> Result<(Real<'g>, usize)>,
+) -> Result<Value<'g>> {
+    let arrays = match call.value(0) {
+        Value::Tuple(arrays) if !arrays.is_empty() => arrays,
+        _ => fail!(Type, "`{0}` takes its arrays in brackets: `{0}((a, b))`", call.written),
+    };
+    let dtype = Value::common_type(&arrays.iter().collect::<Vec<_>>())?;
+    // The pieces of the real part, and those of the imaginary part if there is one.
+    let (mut parts, mut axis) = ([Vec::<Real>::new(), Vec::new()], 0);
+    for (place, array) in arrays.iter().enumerate() {
+        for (pieces, part) in parts.iter_mut().zip(array.parts(call.graph, dtype)?) {
+            let (piece, its_axis) = prepare(call, part)?;
+            let across = |x: Real| [&x.shape()[..its_axis], &x.shape()[its_axis + 1..]].concat();
+            let fits = |first: &Real| {
+                first.shape().len() == piece.shape().len() && across(*first) == across(piece)
+            };
+            if !pieces.first().is_none_or(fits) {
+                let (first, other) = (show_shape(&arrays[0].shape()), show_shape(&array.shape()));
+                let name = call.written;
+                fail!(Shape, "`{name}` cannot join array 0, {first}, and array {place}, {other}");
+            }
+            pieces.push(piece);
+            axis = its_axis;
+        }
+    }
+    let parts = parts.iter().filter(|pieces| !pieces.is_empty());
+    let parts = parts.map(|pieces| Real::join(pieces, axis, None));
+    Ok(Value::from_parts(&parts.collect::<Result<Vec<_>>>()?))
+}
