@@ -18,6 +18,7 @@ mod algorithms;
 mod device;
 mod error;
 mod kernel;
+pub mod operators;
 mod tensor;
 
 pub use accumulator::Accumulator;

@@ -114,7 +114,11 @@ impl<'a, 'g> Call<'a, 'g> {
     /// The argument for this parameter, which must have no axes.
     pub fn single(&self, parameter: &str) -> Result<&Value<'g>> {
         if !self.named(parameter).shape().is_empty() {
-            fail!(Shape, "`{parameter}` of `{}` must be one number, and not an array", self.written);
+            fail!(
+                Shape,
+                "`{parameter}` of `{}` must be one number, and not an array",
+                self.written
+            );
         }
         Ok(self.named(parameter))
     }

@@ -94,11 +94,15 @@ fn widths(call: &Call, rank: usize) -> Result<Vec<[u64; 2]>> {
         both => Ok([width(both)?; 2]),
     };
     match call.named("width") {
-        Value::Tuple(pairs) if matches!(pairs.first(), Some(Value::Tuple(_))) => match pairs.len() {
-            1 => Ok(vec![pair(&pairs[0])?; rank]),
-            count if count == rank => pairs.iter().map(pair).collect(),
-            count => fail!(Shape, "`width` has {count} pairs, but {} has {rank} axes", call.quote(0)),
-        },
+        Value::Tuple(pairs) if matches!(pairs.first(), Some(Value::Tuple(_))) => {
+            match pairs.len() {
+                1 => Ok(vec![pair(&pairs[0])?; rank]),
+                count if count == rank => pairs.iter().map(pair).collect(),
+                count => {
+                    fail!(Shape, "`width` has {count} pairs, but {} has {rank} axes", call.quote(0))
+                }
+            }
+        }
         every => Ok(vec![pair(every)?; rank]),
     }
 }

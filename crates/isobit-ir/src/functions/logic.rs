@@ -21,7 +21,9 @@ pub const FUNCTIONS: &[Definition] = &[
     ("bitwise_and &", "x, y", |call| bits(call, call.reals()?).map(|[x, y]| (x & y).into())),
     ("bitwise_or |", "x, y", |call| bits(call, call.reals()?).map(|[x, y]| (x | y).into())),
     ("bitwise_xor ^", "x, y", |call| bits(call, call.reals()?).map(|[x, y]| (x ^ y).into())),
-    ("invert ~ bitwise_not bitwise_invert", "x", |call| bits(call, call.reals()?).map(|[x]| (!x).into())),
+    ("invert ~ bitwise_not bitwise_invert", "x", |call| {
+        bits(call, call.reals()?).map(|[x]| (!x).into())
+    }),
     ("left_shift << bitwise_left_shift", "x, y", |call| shift(call, [Op::ShiftLeft; 3])),
     ("right_shift >> bitwise_right_shift", "x, y", |call| {
         shift(call, [Op::ShiftRight, Op::ShiftRight, Op::ShiftRightUnsigned])

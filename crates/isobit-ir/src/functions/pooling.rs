@@ -53,7 +53,8 @@ fn windows(call: &Call, count: usize) -> Result<Vec<Windows>> {
         fail!(Shape, "`{name}` needs {count} axes, but {} is {}", call.quote(0), show_shape(&shape))
     };
     let sizes = for_each_axis(call, "size", count, 1)?;
-    let strides = for_each_axis(call, if call.has("stride") { "stride" } else { "size" }, count, 1)?;
+    let strides =
+        for_each_axis(call, if call.has("stride") { "stride" } else { "size" }, count, 1)?;
     let paddings = for_each_axis(call, "padding", count, 0)?;
     let along = |index: usize| {
         let (axis, size, padding) = (first + index, sizes[index], paddings[index]);

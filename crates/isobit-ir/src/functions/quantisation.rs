@@ -66,7 +66,10 @@ fn quantised<'g>(
     if let Value::Integer(number, _) = *call.value(index + 1)
         && !(dtype.range().0..=dtype.range().1).contains(&number)
     {
-        fail!(Overflow, "the zero point {number} does not fit in {dtype}; `signed=` picks the type");
+        fail!(
+            Overflow,
+            "the zero point {number} does not fit in {dtype}; `signed=` picks the type"
+        );
     }
     // Beyond i16 the sum saturates anyway, and within it the sum cannot wrap.
     let steps = (x / call.real(index, x.dtype)?).apply(Op::Rint);

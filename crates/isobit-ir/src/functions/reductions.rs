@@ -77,7 +77,13 @@ impl<'g> Over<'g> {
         Ok(Self { skip_nan: call.name.starts_with("nan"), ..over })
     }
 
-    pub fn fold(&self, fold: Fold, x: Real<'g>, y: Option<Real<'g>>, dtype: DType) -> Result<Real<'g>> {
+    pub fn fold(
+        &self,
+        fold: Fold,
+        x: Real<'g>,
+        y: Option<Real<'g>>,
+        dtype: DType,
+    ) -> Result<Real<'g>> {
         let others: Vec<_> = y.into_iter().chain(self.key).collect();
         x.fold(fold, &others, self.reach.clone(), self.keep, dtype)
     }

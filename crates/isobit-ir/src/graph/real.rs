@@ -71,7 +71,11 @@ impl<'g> Real<'g> {
 
     /// The same with every NaN the canonical one, as a composed function must return it.
     pub fn canonical(self) -> Self {
-        if self.dtype.is_float() { Self::computed(self.graph, self.dtype, self.loose) } else { self }
+        if self.dtype.is_float() {
+            Self::computed(self.graph, self.dtype, self.loose)
+        } else {
+            self
+        }
     }
 
     pub fn shape(self) -> Shape {

@@ -184,8 +184,9 @@ impl<'g> Real<'g> {
                 _ => fail!(Shape, "a tiled axis has no one stride"),
             };
             let modes = || view.layout.modes();
-            let layout =
-                Layout::tuple(modes().take(axis).chain(still.modes()).chain(modes().skip(axis + 1)))?;
+            let layout = Layout::tuple(
+                modes().take(axis).chain(still.modes()).chain(modes().skip(axis + 1)),
+            )?;
             if stride == 0 {
                 return Ok(graph.load(View { layout, ..view }));
             }

@@ -2,9 +2,13 @@
 //! devices that `ISOBIT_TEST_DEVICES` lists, such as `opencl,cuda`. One that cannot be opened fails.
 
 mod api;
+mod complex;
 mod elementwise;
 mod exact;
 mod lanes;
+mod operators;
+mod random_views;
+mod rearranging;
 mod reductions;
 mod support;
 mod windows;
