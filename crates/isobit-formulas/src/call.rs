@@ -121,6 +121,15 @@ impl<'a> Call<'a> {
         std::array::from_fn(|index| self.number(index))
     }
 
+    /// Passes on the first error in converting the arguments that were written to numbers.
+    pub fn convert_all(&mut self) {
+        for index in 0..self.args.len() {
+            if self.has(index) {
+                self.number(index);
+            }
+        }
+    }
+
     /// An optional argument. After a comma with nothing behind it, most functions read 0.
     pub fn number_or(&mut self, index: usize, default: f64) -> Num {
         let is_given = if self.is_strict { self.has(index) } else { index < self.args.len() };

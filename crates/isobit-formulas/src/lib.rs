@@ -14,13 +14,17 @@
 //! assert_eq!(rounded.and_then(Cell::known), Some(Value::Number(110.0)));
 //! ```
 
+pub mod calendar;
 mod call;
 mod cell;
 mod context;
+mod day_count;
 pub mod decimal;
 mod functions;
 mod operators;
 mod range;
+mod solve;
+mod special;
 mod table;
 
 pub use call::Arg;

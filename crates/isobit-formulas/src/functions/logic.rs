@@ -54,7 +54,7 @@ fn parity(call: &mut Call) -> Num {
 }
 
 /// What `decide` makes of the number of true conditions and the number of all. Texts are skipped,
-/// except for a typed `"TRUE"` or `"FALSE"`.
+/// except that a typed `"TRUE"` or `"FALSE"` counts, and a typed numeral is an error.
 fn vote(call: &mut Call, decide: fn(Int, Int) -> Truth) -> Cell {
     let tally = |(yes, all): (Int, Int), cell: Cell| {
         let (is_taken, x) = Take::Booleans.number(cell);
@@ -66,7 +66,8 @@ fn vote(call: &mut Call, decide: fn(Int, Int) -> Truth) -> Cell {
             Arg::Missing => tally(counts, Truth::FALSE.into()),
             Arg::Value(cell) => {
                 call.value(cell);
-                call.refuse(cell.is_text() & call.is_calc(), CellError::Value);
+                let is_numeral = !cell.to_number(call.context).is_error();
+                call.refuse(cell.is_text() & (is_numeral | call.is_calc()), CellError::Value);
                 tally(counts, cell.to_boolean(call.context))
             }
             _ => call.range(index).fold(counts, tally),
