@@ -63,16 +63,7 @@ pub const FUNCTIONS: &[Definition] = &[
     ("fmax", "x, y", |call| {
         call.reals().map(|[x, y]| x.binary([Op::Fmax, Op::IntMax, Op::MaxUnsigned], y).into())
     }),
-    ("clip clamp", "x, min=None, max=None", |call| {
-        let mut x = call.value(0).clone();
-        for (index, function) in [(1, "maximum"), (2, "minimum")] {
-            if !matches!(call.value(index), Value::None) {
-                call.shape(index + 1)?;
-                x = call.other(function, [x, call.value(index).clone()])?;
-            }
-        }
-        Ok(x)
-    }),
+    ("clip clamp", "x, min=None, max=None", clip),
     ("floor", "x", |call| whole(call, Op::Floor)),
     ("ceil", "x", |call| whole(call, Op::Ceil)),
     ("trunc fix", "x", |call| whole(call, Op::Trunc)),
@@ -113,6 +104,24 @@ fn power<'g>(call: &Call<'_, 'g>) -> Result<Value<'g>> {
     Ok(x.binary([Op::Pow, Op::IntPow, Op::IntPow], y).into())
 }
 
+/// As in NumPy, a weak bound that no integer of the type can pass is no bound.
+fn clip<'g>(call: &Call<'_, 'g>) -> Result<Value<'g>> {
+    let (mut x, dtype) = (call.value(0).clone(), call.value(0).dtype()?);
+    let typed = dtype.is_integer() && !x.is_weak();
+    for (index, function) in [(1, "maximum"), (2, "minimum")] {
+        match (index, call.value(index)) {
+            (_, Value::None) => {}
+            (1, &Value::Integer(bound, _)) if typed && bound < dtype.range().0 => {}
+            (2, &Value::Integer(bound, _)) if typed && bound > dtype.range().1 => {}
+            (_, bound) => {
+                call.shape(index + 1)?;
+                x = call.other(function, [x, bound.clone()])?;
+            }
+        }
+    }
+    Ok(x)
+}
+
 /// A rounding to integers, which leaves an integer as it is.
 fn whole<'g>(call: &Call<'_, 'g>, op: Op) -> Result<Value<'g>> {
     let x = call.array(0)?;
@@ -122,6 +131,9 @@ fn whole<'g>(call: &Call<'_, 'g>, op: Op) -> Result<Value<'g>> {
 /// NumPy's `round`: scale by a power of ten, `rint`, and scale back.
 fn round<'g>(call: &Call<'_, 'g>) -> Result<Value<'g>> {
     let (x, decimals) = (call.array(0)?, call.whole("decimals", call.value(1))?);
+    if x.dtype == DType::Bool && decimals >= 0 {
+        return Ok(x.cast(DType::F16).into());
+    }
     if decimals == 0 || decimals > 0 && !x.dtype.is_float() {
         return whole(call, Op::Rint);
     }

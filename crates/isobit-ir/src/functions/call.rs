@@ -172,6 +172,8 @@ impl<'a, 'g> Call<'a, 'g> {
         }
         let strong =
             values().filter(|value| !value.is_weak()).filter_map(|value| value.dtype().ok());
+        // A bool is first promoted by the integers that it meets, weak ones too.
+        let strong = strong.map(|dtype| if dtype == DType::Bool { common } else { dtype });
         Ok(strong.map(DType::to_float).reduce(DType::promote).unwrap_or(DType::F64))
     }
 

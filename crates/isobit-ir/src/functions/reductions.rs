@@ -241,7 +241,7 @@ fn dot<'g>(call: &Call<'_, 'g>) -> Result<Value<'g>> {
     let ([x, y], over) = (call.reals()?, Over::of(call, call.shape(2)?.len())?);
     Ok(match x.dtype.is_float() {
         true => over.exact(Statistic::Dot, x, Some(y))?,
-        false => over.sum(widened(x) * widened(y))?,
+        false => over.sum(widened(x) * widened(y))?.cast(x.dtype),
     }
     .into())
 }

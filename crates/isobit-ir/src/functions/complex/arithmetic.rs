@@ -80,6 +80,15 @@ impl<'g> Complex<'g> {
         self.re.float_op(Op::Maxmag, &[self.im]).abs()
     }
 
+    /// The exponent that `frexp` gives the larger part.
+    fn exponent(self) -> Real<'g> {
+        self.larger_part().apply(Op::FrexpExponent)
+    }
+
+    fn times_two_to(self, exponent: Real<'g>) -> Self {
+        self.map(|part| part.float_op(Op::Ldexp, &[exponent]))
+    }
+
     /// `(ac - bd) + (ad + bc) i`, unfused, so that it commutes and `z conj(z)` is real.
     ///
     /// If both parts come out NaN, an infinite product among the four is put back.
@@ -96,8 +105,8 @@ impl<'g> Complex<'g> {
 
     /// `z 2^-e`, whose larger part is in `[1/2, 1)`, and `e`. An infinity gives parts of 1 and 0.
     fn normalised(self) -> (Self, Real<'g>) {
-        let exponent = self.larger_part().apply(Op::FrexpExponent);
-        let scaled = self.map(|part| part.float_op(Op::Ldexp, &[-exponent]));
+        let exponent = self.exponent();
+        let scaled = self.times_two_to(-exponent);
         let direction = self.map(|part| part.is_inf().cast(part.dtype).copysign(part));
         (Self::select(self.is_inf(), direction, scaled), exponent)
     }
@@ -113,7 +122,7 @@ impl<'g> Complex<'g> {
         let above = Self::select(real, self, ends.scaled(self).times(w.conj()));
         let (below, exponent) =
             (real.select(divisor.re, square), real.select(exponent.constant(0.0), exponent));
-        above.map(|part| (part / below).float_op(Op::Ldexp, &[exponent]))
+        above.map(|part| part / below).times_two_to(exponent)
     }
 
     /// `z / |z|`, and 0 for 0.
@@ -141,12 +150,17 @@ impl<'g> Complex<'g> {
         let whole = w.im.eq(0.0) & count.apply(Op::Trunc).eq(count);
         let small = whole & count.lt(f64::from(1 << EXPONENT_BITS));
         let has = |bits: i32| (count.cast(DType::I32) & f64::from(bits)).ne(0.0);
-        let (mut product, mut square) = (self.one(), self);
+        // A negative power can be subnormal where the positive one overflows, so its exponent is
+        // kept apart.
+        let (negative, exponent) = (w.re.lt(0.0), self.exponent());
+        let base = Self::select(negative, self.times_two_to(-exponent), self);
+        let (mut product, mut square) = (self.one(), base);
         for bit in (0..EXPONENT_BITS).map(|place| 1 << place) {
             let next = Self::select(has(bit - 1), product.times(square), square);
             (product, square) = (Self::select(has(bit), next, product), square.times(square));
         }
-        let product = Self::select(w.re.lt(0.0), self.one().over(product), product);
+        let inverse = self.one().over(product).times_two_to(exponent * w.re.cast(exponent.dtype));
+        let product = Self::select(negative, inverse, product);
         Self::select(small, product, w.times(self.log()).exp())
     }
 }
