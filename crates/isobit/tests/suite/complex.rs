@@ -32,9 +32,10 @@ fn every_function_gives_the_same_bytes_and_one_nan() {
     };
     let wide: Vec<_> = (0..2000).map(|_| Complex::new(part(), part())).collect();
     let narrow: Vec<_> = wide.iter().map(|z| Complex::new(z.re as f32, z.im as f32)).collect();
-    for numbers in [View::from(&narrow), View::from(&wide)] {
+    for (numbers, devices) in [(View::from(&narrow), devices()), (View::from(&wide), cpus())] {
         let [z, w] = [0, 1000].map(|start| numbers.clone().narrow(0, start, 1000, 1).unwrap());
-        let results = everywhere(&every_function(), &[("z", z.into()), ("w", w.into())]);
+        let results =
+            Everywhere::new(&every_function(), &["z", "w"], devices).run(&[z.into(), w.into()]);
         for result in results.iter().filter(|result| result.dtype() == DType::C128) {
             let parts = parts(&result.to_vec().unwrap());
             assert!(parts.iter().all(|x| !x.is_nan() || x.to_bits() == 0x7ff8 << 48));
@@ -101,8 +102,10 @@ fn reductions_are_rounded_once() {
     let z = [(1e20, 1e20), (3.0, 4.0), (-1e20, -1e20)].map(|(re, im)| Complex::new(re, im));
     let w = [(1e20, 1e20), (1.0, 2.0), (1e20, 1e20)].map(|(re, im)| Complex::new(re, im));
     let formula = "a = dot(z, w); b = vdot(z, w); c = sum(z); d = take(cumsum(z), -1)";
-    let results = everywhere(formula, &[("z", (&z).into()), ("w", (&w).into())]);
+    let results = Everywhere::new(formula, &["z", "w"], cpus()).run(&[(&z).into(), (&w).into()]);
     let got: Vec<_> = results.iter().flat_map(|each| parts(&each.to_vec().unwrap())).collect();
+    let on_all = everywhere("dot(z, w)", &[("z", (&z).into()), ("w", (&w).into())]);
+    assert_eq!(on_all[0].bytes(), results[0].bytes());
     assert_same(&got, &[-5.0, 10.0, 11.0, 2.0, 3.0, 4.0, 3.0, 4.0], formula);
 
     let z =

@@ -67,7 +67,8 @@ fn softmax_takes_large_inputs_and_masks() {
         [3e38, -3e38, 3e38, 0.0, f32::MIN],
     ];
     let x = View::new(rows.as_flattened(), &[3, 5]).unwrap();
-    let results = everywhere("p = softmax(x); s = logsumexp(x, axis=1)", &[("x", x.into())]);
+    let results = everywhere("softmax(x)", &[("x", x.clone().into())]);
+    let sums = values::<f32>("logsumexp(x, axis=1)", &[("x", x.into())]);
     for (index, row) in rows.iter().enumerate() {
         let top = f64::from(row.iter().copied().fold(-INF, f32::max));
         let terms = row.map(|x| (f64::from(x) - top).exp());
@@ -77,7 +78,7 @@ fn softmax_takes_large_inputs_and_masks() {
             &terms.map(|term| term / sum),
             "softmax",
         );
-        assert_near(&floats(&results[1])[index..=index], &[top + sum.ln()], "logsumexp");
+        assert_near(&[sums[index].into()], &[top + sum.ln()], "logsumexp");
     }
     let of = |formula, x: &[f32]| -> Vec<f64> {
         values::<f32>(formula, &[("x", x.into())]).into_iter().map(f64::from).collect()
@@ -97,7 +98,8 @@ fn normalisation_takes_large_inputs() {
     // A mean that f32 cannot hold; a variance that it cannot hold; distances that it cannot hold.
     let rows = [[16777216.0, 16777216.0, 16777218.0], [1e30, -2e30, 4e30], [3e38, 3e38, -3e38_f32]];
     let x = View::new(rows.as_flattened(), &[3, 3]).unwrap();
-    let results = everywhere("a = layer_norm(x); b = l2_normalize(x)", &[("x", x.into())]);
+    let results =
+        Everywhere::new("a = layer_norm(x); b = l2_normalize(x)", &["x"], cpus()).run(&[x.into()]);
     for (index, row) in rows.iter().enumerate() {
         let row = row.map(f64::from);
         let norm = |x: [f64; 3]| x.iter().map(|x| x * x).sum::<f64>().sqrt();

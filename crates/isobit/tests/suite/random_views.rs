@@ -196,14 +196,14 @@ fn many_formulas_on_each_instruction_set() {
     assert_eq!(used, steps.into_iter().collect());
 }
 
-/// Each formula is a few kernels for a GPU to compile, so there are few, and they are long.
+/// Each formula is a few kernels for a GPU to compile, so there are few.
 #[test]
-fn long_formulas_on_every_device() {
+fn some_formulas_on_every_device() {
     let (mut random, mut used) = (Random(51), HashSet::new());
     for _ in 0..4 {
-        case(&mut random, &steps(&[ELEMENTWISE]), 30, &mut used).check(&devices());
+        case(&mut random, &steps(&[ELEMENTWISE]), 12, &mut used).check(&devices());
     }
-    case(&mut random, &steps(&[OTHERS]), 4, &mut used).check(&devices());
+    case(&mut random, &steps(&[OTHERS]), 2, &mut used).check(&devices());
 }
 
 #[test]

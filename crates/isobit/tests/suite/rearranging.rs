@@ -121,6 +121,13 @@ fn windows(
 }
 
 #[test]
+fn pooling_runs_on_every_device() {
+    let results = everywhere("a = max_pool2d(x, 2, 1); b = avg_pool2d(x, 2, 1)", &matrix());
+    assert_eq!(results[0].to_vec::<i32>().unwrap(), [5, 6]);
+    assert_eq!(floats(&results[1]), [3.0, 4.0]);
+}
+
+#[test]
 fn pooling_equals_each_window_alone() {
     let (mut random, shape) = (Random(80), [5, 6, 40]);
     // Negative, so that padding would show in a maximum; and halves, so that the sums here are exact.
@@ -142,7 +149,7 @@ fn pooling_equals_each_window_alone() {
         );
         let formula =
             format!("a = max_{call}); b = avg_{call}); c = avg_{call}, count_include_pad=False)");
-        let kernels = Everywhere::new(&formula, &["x"], if case == 0 { devices() } else { cpus() });
+        let kernels = Everywhere::new(&formula, &["x"], cpus());
         let results = kernels.run(&[View::new(&x, &shape).unwrap().into()]);
         let mut wanted = [vec![], vec![], vec![]];
         for window in windows(&x, shape, pool) {
