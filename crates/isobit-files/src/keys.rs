@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use indexmap::IndexSet;
+use unicode_normalization::UnicodeNormalization;
 
 /// A column's distinct values. A value's id is its rank by first appearance.
 #[derive(Default)]
@@ -10,10 +11,29 @@ pub(crate) struct Keys {
     /// Each value follows a marker byte, which leaves the empty string for null.
     values: IndexSet<Box<[u8]>, ahash::RandomState>,
     marked: Vec<u8>,
+    /// The ids of the values that fit a word, by that word: most keys, found with no comparing of
+    /// strings.
+    short: HashMap<u64, u64, ahash::RandomState>,
 }
 
 impl Keys {
+    #[inline]
     pub(crate) fn id(&mut self, value: Option<&[u8]>) -> u64 {
+        const MOST_SHORT: usize = 4096;
+        let Some(text) = value.filter(|text| text.len() < 8) else { return self.find(value) };
+        // The leading 1 marks the length.
+        let word = text.iter().fold(1, |word, &byte| word << 8 | u64::from(byte));
+        if let Some(&id) = self.short.get(&word) {
+            return id;
+        }
+        let id = self.find(value);
+        if self.short.len() < MOST_SHORT {
+            self.short.insert(word, id);
+        }
+        id
+    }
+
+    fn find(&mut self, value: Option<&[u8]>) -> u64 {
         self.marked.clear();
         if let Some(value) = value {
             self.marked.push(0);
@@ -32,13 +52,15 @@ impl Keys {
         self.values[id].get(1..)
     }
 
-    /// Two text values that differ only in letter case, inner spaces or a last period.
+    /// Two text values that differ only in letter case, Unicode spelling, inner spaces or a last
+    /// period.
     pub(crate) fn look_alikes(&self) -> Option<[&[u8]; 2]> {
         /// Slips of the hand happen in lists of categories, not among millions of ids.
         const COMPARED: usize = 10_000;
         let mut seen = HashMap::new();
         self.iter().flatten().take(COMPARED).find_map(|value| {
-            let text = String::from_utf8_lossy(value).to_lowercase().replace(' ', "");
+            let text: String = String::from_utf8_lossy(value).nfkc().collect();
+            let text = text.to_lowercase().replace(' ', "");
             let word = text.trim_end_matches('.');
             let is_word = word.chars().count() > 1 && !word.contains(char::REPLACEMENT_CHARACTER);
             Some([seen.insert(word.to_owned(), value).filter(|_| is_word)?, value])

@@ -62,7 +62,7 @@ impl Marks {
     }
 
     /// The correctly rounded value of a cell as typed. `scratch` is working space.
-    #[inline]
+    #[inline(always)]
     pub(super) fn read(self, cell: &[u8], scratch: &mut Vec<u8>) -> Result<f64, Refusal> {
         match self.read_plain(cell) {
             Some(value) => Ok(value),
@@ -71,7 +71,7 @@ impl Marks {
     }
 
     /// The usual case: a bare number of modest size.
-    #[inline]
+    #[inline(always)]
     fn read_plain(self, text: &[u8]) -> Option<f64> {
         let is_point = self.decimal == b'.';
         let in_doubt = if is_point { self.doubt_point } else { self.doubt_comma };

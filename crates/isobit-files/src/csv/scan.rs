@@ -34,7 +34,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Fills `cells` with the next record's cells as typed. Returns false at the end of the text.
-    #[inline]
+    #[inline(always)]
     pub(super) fn next_record(&mut self, cells: &mut Vec<Range<usize>>) -> Result<bool, Flaw> {
         cells.clear();
         let mut start = self.position;
@@ -183,7 +183,12 @@ pub(super) fn trim(mut text: &[u8]) -> &[u8] {
 }
 
 /// A cell's text without its quoting.
+#[inline]
 pub(super) fn unquote(cell: &[u8]) -> Cow<'_, [u8]> {
+    if cell.trim_ascii_start().starts_with(b"\"") { without_quotes(cell) } else { cell.into() }
+}
+
+fn without_quotes(cell: &[u8]) -> Cow<'_, [u8]> {
     let trimmed = cell.trim_ascii();
     let [b'"', inner @ .., b'"'] = trimmed else { return Cow::Borrowed(cell) };
     if !inner.contains(&b'"') {

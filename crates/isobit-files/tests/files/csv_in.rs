@@ -143,6 +143,18 @@ fn limits_are_refused() {
 }
 
 #[test]
+fn two_spellings_of_a_key_are_noted() {
+    for (first, second) in [("caf\u{e9}", "cafe\u{301}"), ("ab", "\u{ff41}\u{ff42}")] {
+        let folder = Folder::new();
+        folder.write("t.csv", format!("k,x\n{first},1\n{second},2\n{first},3\n"));
+        let mut table = folder.open("t.csv");
+        table.select(&[Wanted::Key("k")]).unwrap();
+        assert_eq!(drain::<i64>(&mut table, 0).unwrap(), [0, 1, 0]);
+        assert!(table.notes()[0].ends_with("are different keys"));
+    }
+}
+
+#[test]
 fn doubtful_lines_and_keys_are_noted() {
     let folder = Folder::new();
     folder.write("t.csv", "Title\nk,x\nrain,1\n,\nRain,2\nTotal,3\n,\n");
