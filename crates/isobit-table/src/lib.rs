@@ -23,6 +23,7 @@
 //! ```
 
 mod arrays;
+mod batches;
 mod cuts;
 mod error;
 mod explain;

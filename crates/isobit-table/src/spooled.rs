@@ -11,7 +11,7 @@ use crate::form::Form;
 use crate::inputs::Inputs;
 use crate::memory::Bytes;
 use crate::sink::{self, RowSink};
-use crate::{Error, Result};
+use crate::{Error, Result, batches};
 
 /// A table's selected columns.
 pub struct Spooled {
@@ -22,13 +22,11 @@ pub struct Spooled {
 impl Spooled {
     pub fn read(inputs: &Inputs, table: &mut Table) -> Result<Self> {
         let spools = (0..inputs.selected_count()).map(|_| Spool::new());
-        let (mut spools, mut rows) = (spools.collect::<isobit_files::Result<Vec<_>>>()?, 0);
-        while let Some(batch) = table.next_batch()? {
-            for (index, spool) in spools.iter_mut().enumerate() {
-                spool.append(batch.column(index))?;
-            }
-            rows += batch.rows();
-        }
+        let mut spools = spools.collect::<isobit_files::Result<Vec<_>>>()?;
+        let rows = batches::for_each(table, inputs.job.options.device.threads(), |batch| {
+            let mut spools = spools.iter_mut().enumerate();
+            Ok(spools.try_for_each(|(index, spool)| spool.append(batch.column(index)))?)
+        })?;
         let columns = spools.into_iter().map(Spool::finish).collect::<isobit_files::Result<_>>()?;
         Ok(Self { columns, rows })
     }
@@ -86,12 +84,12 @@ pub fn run(inputs: &Inputs, table: &mut Table, path: &Path) -> Result<()> {
         );
     }
     let (mut sink, mut start) = (RowSink::create(path, table, &outputs)?, 0);
-    while let Some(batch) = table.next_batch()? {
+    let rows = batches::for_each(table, device.threads(), |batch| {
         let end = start + batch.rows();
         let columns: Option<Vec<_>> =
             sized().map(|(bytes, size)| bytes.get(start * size..end * size)).collect();
-        sink.write(&batch, &columns.ok_or(Error::Changed)?)?;
         start = end;
-    }
-    if start == spooled.rows { sink.commit() } else { Err(Error::Changed) }
+        sink.write(batch, &columns.ok_or(Error::Changed)?)
+    })?;
+    if rows == spooled.rows { sink.commit() } else { Err(Error::Changed) }
 }

@@ -16,7 +16,7 @@ use crate::piece::Piece;
 use crate::schedule::{Level, Schedule, Step};
 use crate::sink::{self, RowSink};
 use crate::state::{ByKey, State};
-use crate::{Error, Result};
+use crate::{Error, Result, batches};
 
 struct Stream<'a> {
     inputs: &'a Inputs<'a>,
@@ -68,16 +68,13 @@ impl Stream<'_> {
     ) -> Result<()> {
         let steps = || levels.iter().flat_map(|level| &level.steps);
         let mut states: Vec<_> = steps().map(|step| self.first_state(step)).collect();
-        let mut rows = 0;
-        while let Some(batch) = table.next_batch()? {
+        let rows = batches::for_each(table, self.cpu.threads, |batch| {
             let mut columns = if sink.is_some() { self.room(batch.rows()) } else { Vec::new() };
-            self.batch(&batch, levels, &mut states, &mut columns)?;
+            self.batch(batch, levels, &mut states, &mut columns)?;
             self.check(steps().zip(&states))?;
-            if let Some(sink) = &mut sink {
-                sink.write(&batch, &columns.iter().map(Bytes::get).collect::<Vec<_>>())?;
-            }
-            rows += batch.rows() as u64;
-        }
+            let columns: Vec<_> = columns.iter().map(Bytes::get).collect();
+            sink.as_mut().map_or(Ok(()), |sink| sink.write(batch, &columns))
+        })? as u64;
         if *self.rows.get_or_insert(rows) != rows {
             return Err(Error::Changed);
         }
