@@ -51,6 +51,16 @@ fn a_column_among_group_results_keeps_the_rows() {
 }
 
 #[test]
+fn other_shapes_stand_alone() {
+    let sample = Sample::new(SALES);
+    assert_eq!(
+        sample.text(&job("a = slice(x, 1); s = sum(x)")).unwrap(),
+        "a,s\n2.0,8.0\n5.0,8.0\n"
+    );
+    assert_eq!(sample.text(&job("stack([x, -x])")).unwrap(), "1.0,2.0,5.0\n-1.0,-2.0,-5.0\n");
+}
+
+#[test]
 fn an_empty_table_has_results() {
     let empty = "shop,x\n";
     on_both_routes(empty, "y = cumsum(_x) / sum(_x)", None, "shop,x,y\n");

@@ -54,6 +54,13 @@ const FORMULAS: &[(&str, &str)] = &[
     ("a = shift(x, -1) - x; b = mean(x); c = group_sum(x, k)", "spooled"),
     ("nansum(shift(x, -2))", "spooled"),
     ("rolling_sum(x, 2000000)", "spooled"),
+    ("a = softmax(x / 1e12); b = gelu(y); c = exp(x * 1j)", "streamed"),
+    ("flip(x) - x", "spooled"),
+    ("x - take(x, 0)", "spooled"),
+    ("x - slice(cumsum(x), -1)", "spooled"),
+    ("take(y, argmax(x))", "spooled"),
+    ("sum(stack([x, y]), axis=0)", "spooled"),
+    ("concatenate([x, y])", "spooled"),
 ];
 
 fn compare(columns: &Columns, sample: &Sample, job: &Job, label: &str) {
@@ -116,6 +123,7 @@ fn given_numbers_and_arrays_reach_every_piece() {
     let (sample, small) = (columns.sample(), [0.5, 1e-3, 7.0]);
     let cases = [
         ("rolling_sum(x * a, n) + sum(small) * mean(y * a > n)", "streamed"),
+        ("take(cumsum(small), i64(x > 0) * 2) * x", "streamed"),
         ("x * long + cumsum(long)", "spooled"),
     ];
     for (formula, route) in cases {
