@@ -51,7 +51,9 @@ def _function(name: str, first_name: str, parameters: str) -> Callable[..., Any]
 
     def call(*arguments: Any, **keywords: Any) -> Any:
         if len(arguments) > len(places):
-            raise TypeError(f"`{name}` takes ({parameters}), not {len(arguments)} positional values")
+            raise TypeError(
+                f"`{name}` takes ({parameters}), not {len(arguments)} positional values"
+            )
         options = {key: keywords.pop(key) for key in _OPTIONS.keys() & keywords}
         values: dict[str, Any] = {}
         terms = [_term(key, value, values) for key, value in zip(places, arguments, strict=False)]

@@ -18,7 +18,7 @@ def library_of(value: object) -> str | None:
 def columns_of(source: Any) -> Collection[Any] | None:
     """The names in a table, or None if it is not one."""
     if isinstance(source, np.ndarray):
-        return source.dtype.names
+        return None if source.dtype.names is None else list(source.dtype.names)
     library, kind = library_of(source), type(source)
     if library == "pyarrow" and hasattr(kind, "column_names"):
         return list(source.column_names)

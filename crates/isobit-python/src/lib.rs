@@ -33,17 +33,24 @@ fn devices(py: Python) -> Vec<(String, String)> {
     py.detach(|| isobit::Device::all().into_iter().filter_map(usable).collect())
 }
 
+/// Runs the `isobit` command, and returns its exit code. The first argument is the program's name.
+#[pyfunction]
+fn command(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
+    py.detach(|| isobit_cli::run(arguments))
+}
+
 #[pymodule]
 mod _native {
     #[pymodule_export]
     use super::{
         accumulator::Accumulator,
         allocation::DeviceArray,
-        devices,
+        command, devices,
         dlpack::Borrowed,
         evaluate::{Kernel, compile, evaluate},
         formula::{Formula, is_plain, parse},
         layout::Layout,
+        names::locals_of,
         signatures,
     };
 

@@ -18,6 +18,27 @@ pub type Values<'py> = SmallVec<[Bound<'py, PyAny>; 8]>;
 /// The flag of a function's code, whose locals are not kept in a dict.
 const CO_OPTIMIZED: i32 = 1;
 
+/// A frame's `f_locals`.
+///
+/// Before Python 3.13 that is a copy of a function's locals, which the frame keeps. Unless the
+/// function asked for it too, the frame's is emptied, or it would keep deleted arrays alive.
+#[pyfunction]
+pub fn locals_of<'py>(frame: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    let py = frame.py();
+    let locals = frame.getattr(intern!(py, "f_locals"))?;
+    // SAFETY: the object is live.
+    let is_only_ours = unsafe { ffi::Py_REFCNT(locals.as_ptr()) } == 2;
+    if let (true, Ok(kept)) = (is_only_ours, locals.cast_exact::<PyDict>()) {
+        let flags = frame.getattr(intern!(py, "f_code"))?.getattr(intern!(py, "co_flags"))?;
+        if flags.extract::<i32>()? & CO_OPTIMIZED != 0 {
+            let copy = kept.copy()?;
+            kept.clear();
+            return Ok(copy.into_any());
+        }
+    }
+    Ok(locals)
+}
+
 impl Formula {
     /// The values in `source`, or with none in the frame of the Python code that is running.
     #[inline]
@@ -43,20 +64,8 @@ impl Formula {
         let Some(frame) = frame else {
             raise!(PyTypeError, "there is no calling frame to find names in; give `local_dict`")
         };
-        let locals = frame.getattr(intern!(py, "f_locals"))?;
-        let scopes = [&locals, &frame.getattr(intern!(py, "f_globals"))?];
-        let values = self.search(&scopes, &scopes);
-        // Before Python 3.13, that made a copy of a function's locals, which the frame keeps. Unless
-        // the function asked for it too, it is emptied, or it would keep deleted arrays alive.
-        // SAFETY: the object is live.
-        let is_only_ours = unsafe { ffi::Py_REFCNT(locals.as_ptr()) } == 2;
-        if let (true, Ok(copy)) = (is_only_ours, locals.cast_exact::<PyDict>()) {
-            let flags = frame.getattr(intern!(py, "f_code"))?.getattr(intern!(py, "co_flags"))?;
-            if flags.extract::<i32>()? & CO_OPTIMIZED != 0 {
-                copy.clear();
-            }
-        }
-        values
+        let scopes = [&locals_of(&frame)?, &frame.getattr(intern!(py, "f_globals"))?];
+        self.search(&scopes, &scopes)
     }
 
     /// Takes each name from the first of `scopes` that has it. Suggestions come from `sources`.

@@ -179,7 +179,12 @@ impl Plan {
             return self.kernel.run(inputs, outputs).map_err(raised);
         }
         let resident = |view: View| view.buffer().map(|(buffer, _)| buffer.gpu().clone());
-        let queue = outputs.iter().find_map(|output| resident(output.view()));
+        let of_input = |input: &Argument| match input {
+            Argument::Array(view) => resident(view.view()),
+            _ => None,
+        };
+        let queue = (inputs.iter().find_map(of_input))
+            .or_else(|| outputs.iter().find_map(|output| resident(output.view())));
         interruptibly(py, |interrupt| {
             let (interrupt, queue) = (Some(interrupt), queue.as_ref());
             let mut options = RunOptions { interrupt, queue, ..RunOptions::default() };

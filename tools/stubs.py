@@ -1,0 +1,39 @@
+"""Writes python/isobit/functions.pyi from the installed package: `python -m tools.stubs`."""
+
+import inspect
+from pathlib import Path
+
+from isobit._calls import FUNCTIONS
+
+STUB = Path(__file__).parents[1] / "python" / "isobit" / "functions.pyi"
+HEAD = """\
+# Written by `python -m tools.stubs`.
+# fmt: off
+# ruff: noqa: E501
+import builtins
+from typing import Any, TypedDict, Unpack
+
+class _Options(TypedDict, total=False):
+    out: Any
+    casting: str
+    device: str | None
+    threads: int | None
+    relaxed: builtins.bool
+
+"""
+OPTIONS = ("out", "casting", "device", "threads", "relaxed")
+
+
+def declaration(name: str) -> str:
+    """One function's line."""
+    parts: list[str] = []
+    for each in inspect.signature(FUNCTIONS[name]).parameters.values():
+        if each.name not in OPTIONS:
+            parts += ["*"] if each.kind == each.KEYWORD_ONLY and "*" not in parts else []
+            default = "" if each.default is each.empty else f" = {each.default}"
+            parts.append(f"{each.name}: Any{default}")
+    return f"def {name}({', '.join([*parts, '**options: Unpack[_Options]'])}) -> Any: ...\n"
+
+
+if __name__ == "__main__":
+    STUB.write_text(HEAD + "".join(map(declaration, FUNCTIONS)))
