@@ -8,6 +8,7 @@ pub mod fold;
 mod lanes;
 mod memory;
 mod pairing;
+mod pool;
 mod program;
 mod stage;
 mod threads;

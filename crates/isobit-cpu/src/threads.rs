@@ -3,13 +3,11 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use isobit_math::DefaultRounding;
 use isobit_simd::Shared;
-use rayon::ThreadPool;
 
-use crate::Memory;
+use crate::{Memory, pool};
 
 /// The run was asked to stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,44 +84,8 @@ impl Team<'_> {
                 let _rounding = DefaultRounding::enter();
                 work(memory.get(), Pieces { queue: &queue, interrupt: None, started: false });
             };
-            together(self.threads - 1, helpers, &help, &own);
+            pool::together(helpers as usize, &help, &own);
         }
         if queue.stopped.into_inner() { Err(Interrupted) } else { Ok(()) }
     }
-}
-
-/// Runs `own` here and `help` on `helpers` other threads: those of the caller's rayon pool, if it
-/// is in one. If no thread can be started, `own` does all the work.
-fn together(pool_size: usize, helpers: u64, help: &(dyn Fn() + Sync), own: &dyn Fn()) {
-    fn spread<'s>(
-        scope: &rayon::Scope<'s>,
-        helpers: u64,
-        help: &'s (dyn Fn() + Sync),
-        own: &dyn Fn(),
-    ) {
-        (0..helpers).for_each(|_| scope.spawn(move |_| help()));
-        own();
-    }
-    if rayon::current_thread_index().is_some() {
-        return rayon::in_place_scope(|scope| spread(scope, helpers, help, own));
-    }
-    match pool(pool_size) {
-        Some(pool) => pool.in_place_scope(|scope| spread(scope, helpers, help, own)),
-        None => own(),
-    }
-}
-
-/// A pool of at least `size` threads. A forked child has none of its parent's, so it gets its own.
-fn pool(size: usize) -> Option<Arc<ThreadPool>> {
-    static POOL: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
-    let (mut current, process) =
-        (POOL.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
-    std::mem::forget(current.take_if(|(owner, _)| *owner != process));
-    if current.as_ref().is_none_or(|(_, pool)| pool.current_num_threads() < size) {
-        let builder = rayon::ThreadPoolBuilder::new()
-            .num_threads(size)
-            .thread_name(|i| format!("isobit-{i}"));
-        *current = Some((process, Arc::new(builder.build().ok()?)));
-    }
-    current.as_ref().map(|(_, pool)| pool.clone())
 }

@@ -11,7 +11,7 @@ use isobit_simd::{GROUP, Isa, Kernel, Simd, Span};
 use smallvec::SmallVec;
 
 use crate::fold::Words;
-use crate::program::{Action, Instruction, Register};
+use crate::program::{Action, Instruction, Program, Register};
 use crate::{CpuStage, Memory, TILE};
 
 thread_local! {
@@ -133,7 +133,7 @@ pub struct Tiles<'a> {
     stage: &'a CpuStage,
     memory: &'a Memory<'a>,
     workspace: Span<'a>,
-    registers: SmallVec<[Span<'a>; 16]>,
+    registers: &'a mut [Span<'a>],
 }
 
 impl Tiles<'_> {
@@ -141,13 +141,17 @@ impl Tiles<'_> {
     #[inline]
     pub fn with<R>(stage: &CpuStage, memory: &Memory, work: impl FnOnce(&mut Tiles) -> R) -> R {
         let program = &stage.program;
-        let mut words = Self::workspace(program.workspace);
+        let mut words = Self::workspace(program);
         let workspace = Span::new_mut(&mut words);
+        let (count, table) = (program.registers.len(), workspace.as_ptr().cast::<Span>());
+        let workspace = workspace.skip(count * size_of::<Span>());
         let workspace = workspace.skip(workspace.as_ptr().align_offset(64));
-        let mut tiles = Tiles { stage, memory, workspace, registers: SmallVec::new() };
-        for register in 0..program.registers.len() {
-            tiles.registers.push(tiles.home(register));
-        }
+        let mut tiles = Tiles { stage, memory, workspace, registers: &mut [] };
+        // SAFETY: the words before `workspace` are aligned, hold `count` spans, and have no other use.
+        tiles.registers = unsafe {
+            (0..count).for_each(|register| table.add(register).write(tiles.home(register)));
+            std::slice::from_raw_parts_mut(table, count)
+        };
         for &(register, index) in &program.parameters {
             let (span, value) =
                 (tiles.registers[register], [memory.host[stage.stage.parameters[index]]]);
@@ -167,21 +171,21 @@ impl Tiles<'_> {
             tiles.execute(instruction, tiles.registers[instruction.out], GROUP, GROUP);
         }
         let result = work(&mut tiles);
-        drop(tiles);
         WORKSPACE.set(words);
         result
     }
 
-    /// Takes the thread's workspace, grown to hold `bytes` at an aligned address.
+    /// Takes the thread's workspace, grown to hold a span for each register and then, aligned, the tiles.
     #[inline]
-    fn workspace(bytes: usize) -> Vec<u64> {
+    fn workspace(program: &Program) -> Vec<u64> {
+        let bytes = program.registers.len() * size_of::<Span>() + program.workspace;
         let (words, needed) = (WORKSPACE.take(), bytes / 8 + 8);
         if words.len() < needed { vec![0; needed] } else { words }
     }
 
     /// Grows this thread's workspace now, so that a run need not.
-    pub fn reserve(bytes: usize) {
-        WORKSPACE.set(Self::workspace(bytes));
+    pub fn reserve(program: &Program) {
+        WORKSPACE.set(Self::workspace(program));
     }
 }
 

@@ -22,8 +22,9 @@ use crate::{Cpu, Interrupted, Memory, TILE, Team};
 
 /// Arrays of more bytes than this, together, are taken to come from memory rather than the cache.
 const CACHED: u64 = 1 << 20;
-/// The cost, in the units of `Code::cost`, of a piece of work worth waking a thread for.
-const PIECE: u64 = 1 << 21;
+/// The cost, in the units of `Code::cost`, of the smallest piece of work that is worth sharing (a few
+/// microseconds) and of the largest (so that threads end together).
+const PIECES: (u64, u64) = (1 << 18, 1 << 22);
 
 /// A stage with its routines chosen and its registers assigned.
 #[derive(Debug)]
@@ -48,7 +49,7 @@ impl CpuStage {
     /// Prepares `stage`. This takes microseconds.
     pub fn new(stage: Stage, cpu: Cpu) -> Self {
         let program = Program::new(&stage, cpu.isa);
-        Tiles::reserve(program.workspace);
+        Tiles::reserve(&program);
         let by_lines = stage.loads.iter().chain(&stage.stores).map(Access::by_lines).collect();
         let by_places = match stage.work {
             Work::Reduce(_) => stage.loads.iter().map(Access::by_places).collect(),
@@ -58,7 +59,9 @@ impl CpuStage {
         let grain = if cpu.cramped {
             96
         } else {
-            (PIECE / stage.cost()).next_power_of_two().max(TILE as u64)
+            let (least, most) = (PIECES.0 / stage.cost(), PIECES.1 / stage.cost());
+            let share = stage.size() / (8 * cpu.threads as u64);
+            share.clamp(least, most).next_power_of_two().max(TILE as u64)
         };
         let prefetch_share = 256_usize.div_ceil(program.body.len().max(1));
         let from_memory = traffic > CACHED || cpu.cramped;

@@ -5,6 +5,7 @@ mod code;
 mod order;
 mod schedule;
 mod show;
+mod tiling;
 
 pub use blocks::{Blocks, Room};
 pub use code::{Code, Step, StepKind};
@@ -168,7 +169,7 @@ impl Stage {
 
 impl Plan {
     /// The words that depend on no array, given the value of each scalar input.
-    pub fn host_values(&self, scalar: impl Fn(usize) -> Scalar) -> SmallVec<[u64; 32]> {
+    pub fn host_values(&self, scalar: impl Fn(usize) -> Scalar) -> SmallVec<[u64; 64]> {
         let mut values = SmallVec::new();
         for (kind, double) in &self.host {
             let value = kind.evaluate(*double, |id| values[id], &scalar);

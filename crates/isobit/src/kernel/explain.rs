@@ -41,15 +41,16 @@ impl Kernel {
             Buffer::Temporary(index) => format!("temporary {index}"),
             Buffer::Offsets => "offsets".into(),
         };
-        let count = plan.stages.len();
-        for (number, stage) in (1..).zip(&plan.stages) {
+        let stages = prepared::tiled(plan.stages, gpu.is_some());
+        let count = stages.len();
+        for (number, stage) in (1..).zip(&stages) {
             lines.push(format!(
                 "\nstage {number} of {count}: {}",
                 stage.describe(name).unwrap_or_default()
             ));
         }
         let target = gpu.as_ref().map_or(Target::NVIDIA, |gpu: &Gpu| Target::of(gpu));
-        for (number, stage) in (1..).zip(&plan.stages) {
+        for (number, stage) in (1..).zip(&stages) {
             let source = GpuStage::source(stage, target)
                 .unwrap_or_else(|refusal| format!("// None: {refusal}."));
             lines.push(format!(

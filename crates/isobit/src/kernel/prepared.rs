@@ -62,6 +62,13 @@ fn reads_in_place(stage: &Stage, input: usize) -> bool {
         })
 }
 
+/// The stages with transpositions in tiles: on a GPU, whole sectors for a warp's loads and stores; on
+/// the CPU, whole cache lines.
+pub fn tiled(stages: Vec<Stage>, on_gpu: bool) -> Vec<Stage> {
+    let (columns, rows) = if on_gpu { (16, 64) } else { (32, 16) };
+    stages.into_iter().flat_map(|stage| stage.tiled(columns, rows)).collect()
+}
+
 impl Prepared {
     #[inline]
     fn serves(&self, inputs: &[Operand], outputs: &[ViewMut], gpu: Option<&Gpu>) -> bool {
@@ -169,6 +176,7 @@ impl Kernel {
         let stages = std::mem::take(&mut plan.stages);
         let in_place = |input| matches!(&stages[..], [only] if reads_in_place(only, input));
         let in_place = (0..graph.inputs.len()).map(in_place).collect();
+        let stages = tiled(stages, gpu.is_some());
         let (stages, own) = match gpu {
             None => (
                 Stages::Cpu(

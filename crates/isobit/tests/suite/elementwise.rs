@@ -1,9 +1,7 @@
 //! Elementwise formulas: the same bytes at every length, in every lane, for every operation.
 
-use isobit::ir::signatures;
 use isobit::{DType, Device, Tensor};
 use isobit_math::DefaultRounding;
-use isobit_math::op::Op;
 
 use crate::support::*;
 
@@ -71,21 +69,7 @@ fn every_length_gives_the_same_bytes() {
 
 #[test]
 fn every_function_gives_the_same_bytes() {
-    let mut calls = Vec::new();
-    for (alias, name, parameters) in signatures() {
-        let Some(row) = Op::from_name(name).map(Op::row).filter(|_| alias == name) else {
-            continue;
-        };
-        let operands = if parameters.ends_with(", n") {
-            "x, i32(y)"
-        } else {
-            ["x", "x, y", "x, y, z"][row.operands.len() - 1]
-        };
-        let targets =
-            if matches!(name, "fract") { format!("{name}_, _whole") } else { format!("{name}_") };
-        calls.push(format!("{targets} = {name}({operands})"));
-    }
-    assert!(calls.len() > 100);
+    let calls = elementwise_calls();
     let mut random = Random(2);
     for dtype in [DType::F32, DType::F64] {
         let [x, y, z] = [0; 3].map(|_| mixed(&mut random, 41 * 33, dtype));
@@ -229,5 +213,23 @@ fn the_hosts_rounding_mode_and_the_thread_count_change_nothing() {
             "{}",
             device.name()
         );
+    }
+}
+
+#[test]
+fn a_transposition_moves_every_element() {
+    let kernels = Everywhere::new("x + y", &["x", "y"], devices());
+    for (planes, rows, columns) in [(1, 128, 64), (2, 131, 77), (1, 70, 3)] {
+        let x: Vec<i32> = (0..(planes * rows * columns) as i32).collect();
+        let turned =
+            isobit::View::new(&x, &[planes, rows, columns]).unwrap().permute(&[0, 2, 1]).unwrap();
+        let got =
+            kernels.run(&[turned.into(), (&x[..rows as usize]).into()])[0].to_vec::<i32>().unwrap();
+        let wanted = (0..planes * columns).flat_map(|line| {
+            (0..rows).map(move |row| {
+                ((line / columns * rows + row) * columns + line % columns + row) as i32
+            })
+        });
+        assert!(got.into_iter().eq(wanted), "{planes} of {rows} by {columns}");
     }
 }

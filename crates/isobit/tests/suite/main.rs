@@ -1,10 +1,12 @@
 //! One suite for every back end. It runs on each instruction set of this processor, and on the
 //! devices that `ISOBIT_TEST_DEVICES` lists, such as `opencl,cuda`. One that cannot be opened fails.
 
+mod allocations;
 mod api;
 mod complex;
 mod elementwise;
 mod exact;
+mod gpu;
 mod lanes;
 mod operators;
 mod random_views;

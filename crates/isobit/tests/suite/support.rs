@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use isobit::{Argument, DType, Device, Element, Isa, Kernel, Options, Tensor};
+use isobit_math::op::Op;
 
 /// The devices that `ISOBIT_TEST_DEVICES` names.
 pub fn gpus() -> &'static [Device] {
@@ -121,6 +122,26 @@ pub fn assert_same(got: &[f64], wanted: &[f64], what: &str) {
         let same = got.to_bits() == wanted.to_bits() || got.is_nan() && wanted.is_nan();
         assert!(same, "{what}: element {index} is {got:e}, not {wanted:e}");
     }
+}
+
+/// A statement for each public operation of the table, on `x`, `y` and `z`.
+pub fn elementwise_calls() -> Vec<String> {
+    let mut calls = Vec::new();
+    for (alias, name, parameters) in isobit::ir::signatures() {
+        let Some(row) = Op::from_name(name).map(Op::row).filter(|_| alias == name) else {
+            continue;
+        };
+        let operands = if parameters.ends_with(", n") {
+            "x, i32(y)"
+        } else {
+            ["x", "x, y", "x, y, z"][row.operands.len() - 1]
+        };
+        let targets =
+            if matches!(name, "fract") { format!("{name}_, _whole") } else { format!("{name}_") };
+        calls.push(format!("{targets} = {name}({operands})"));
+    }
+    assert!(calls.len() > 100);
+    calls
 }
 
 /// SplitMix64.
