@@ -10,7 +10,7 @@ use crate::{Float, Lanes, Pair};
 /// Method: `erfc(a) = 2 e^(Q(a) - a^2)` for `a = |x|`, with the exponent in two parts and `Q` a
 /// polynomial on each of eight intervals. Then `erfc(-a) = 2 - erfc(a)`.
 ///
-/// Bound in f32: 0.82 ULP, worst at -1.3107167e-2.
+/// Bound in f32: 0.83 ULP, worst at -7.363395e-3.
 /// Bound in f64: 0.84 ULP, worst at -4.245601410944489e-5.
 #[inline(always)]
 pub fn erfc<L: Lanes>(x: Float<L>) -> Float<L> {
