@@ -3,12 +3,15 @@
 use isobit_ir::graph::word;
 use isobit_ir::plan::{Stage, StepKind, Work};
 use isobit_math::Number;
-use isobit_math::op::{MAX_OPERANDS, Op};
+use isobit_math::op::{Class, MAX_OPERANDS, Op, Sort};
 use isobit_simd::{GROUP, Isa, Routine};
 
 use crate::TILE;
 use crate::lanes::LaneProgram;
 use crate::pairing::paired;
+
+/// The bytes of first-level cache that a stage's tiles may take.
+const CACHE: usize = 32 << 10;
 
 /// Where a register's elements are.
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +34,10 @@ pub struct Instruction {
     pub action: Action,
     pub operands: [usize; MAX_OPERANDS],
     pub out: usize,
+    /// Whether it takes long enough to hide memory traffic behind.
+    pub is_slow: bool,
+    /// Its place among the instructions that share the chores, if it is one of them.
+    pub share: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +48,12 @@ pub struct Group(pub [u64; GROUP]);
 pub struct Program {
     pub registers: Vec<Register>,
     pub constants: Vec<Group>,
+    /// The most places that are evaluated at once: as many as stay in the first-level cache.
+    pub tile: usize,
+    /// The number of instructions that share the chores. With none, the code is too quick to hide any.
+    pub sharers: usize,
+    /// Two registers in which a map's tiles wait, in turn, to be streamed.
+    pub staging: [usize; 2],
     /// The bytes of workspace that the registers take.
     pub workspace: usize,
     /// Each parameter's register and index.
@@ -49,8 +62,8 @@ pub struct Program {
     pub uniform_loads: Vec<(usize, usize)>,
     /// What is the same at every place, and so runs once.
     pub prologue: Vec<Instruction>,
-    /// The register and index of each other load.
-    pub loads: Vec<(usize, usize)>,
+    /// The register and index of each other load, and whether one group of a value can stand for it.
+    pub loads: Vec<(usize, usize, bool)>,
     pub body: Vec<Instruction>,
     /// The registers of the results; for a map, in the form in which they are stored.
     pub results: Vec<usize>,
@@ -79,19 +92,37 @@ impl Program {
             });
         }
         let steps = paired(code, &uniform);
-        let mut last_use = vec![0; steps.len()];
-        for (index, step) in steps.iter().enumerate() {
-            step.iter().flat_map(StepKind::operands).for_each(|&operand| last_use[operand] = index);
+        let (mut last_use, mut uses) = (vec![0; steps.len()], vec![0; steps.len()]);
+        let operands = steps.iter().enumerate().flat_map(|(index, step)| {
+            step.iter().flat_map(StepKind::operands).map(move |operand| (index, operand))
+        });
+        for (user, &step) in operands.chain(code.results.iter().map(|result| (usize::MAX, result)))
+        {
+            (last_use[step], uses[step]) = (user, uses[step] + 1);
         }
-        code.results.iter().for_each(|&result| last_use[result] = usize::MAX);
+        // The instruction of the body that makes each step.
+        let mut makers = vec![None; steps.len()];
 
         let mut assembler = Assembler { isa, program: Self::default(), free: Vec::new() };
         let (mut registers, mut reusable) = (vec![0; steps.len()], vec![false; steps.len()]);
         for (index, kind) in steps.iter().enumerate() {
             let Some(kind) = kind else { continue };
             let operands: Vec<_> = kind.operands().iter().map(|&step| registers[step]).collect();
+            // A cheap float operation makes its own NaN canonical, if nothing else needs it loose.
+            if let StepKind::Op(Op::Canonical, ids) = kind
+                && uses[ids[0]] == 1
+                && let Some(StepKind::Op(op, _)) = steps[ids[0]]
+                && op.row().result == Sort::Float
+                && let Some(Action::Run(routine)) =
+                    makers[ids[0]].map(|at: usize| &mut assembler.program.body[at].action)
+            {
+                *routine = routine.canonical();
+                (registers[index], reusable[index]) = (operands[0], true);
+                continue;
+            }
             registers[index] =
                 assembler.step(stage, kind, &operands, code.steps[index].double, uniform[index]);
+            makers[index] = assembler.program.body.len().checked_sub(1).filter(|_| !uniform[index]);
             reusable[index] = !uniform[index] && !matches!(kind, StepKind::Load(_));
             for &operand in kind.operands() {
                 if last_use[operand] == index && std::mem::take(&mut reusable[operand]) {
@@ -111,11 +142,45 @@ impl Program {
             }
             assembler.program.results.push(register);
         }
-        assembler.program
+        assembler.finish(stage)
     }
 }
 
 impl Assembler {
+    /// Chooses the tile, lays the registers out, and shares out the chores.
+    fn finish(mut self, stage: &Stage) -> Program {
+        let size = if stage.code.steps.iter().any(|step| step.double) { 8 } else { 4 };
+        let is_tile = |register: &&Register| matches!(register, Register::Workspace(_, 0));
+        let tiles = self.program.registers.iter().filter(is_tile).count();
+        let tile = 1 << (CACHE / (size * tiles.max(1))).clamp(TILE, 8 * TILE).ilog2();
+        self.program.staging = [self.fresh(0, false), self.fresh(0, false)];
+        let mut program = Program { tile, ..self.program };
+        for register in &mut program.registers {
+            if let Register::Workspace(start, len) = register {
+                // The gap keeps tiles from lying a whole page apart, where loads would wait for stores.
+                let gap = if *len == 0 { 192 } else { 0 };
+                (*start, *len) = (program.workspace, if *len == 0 { tile * size } else { *len });
+                program.workspace = (*start + *len + gap).next_multiple_of(64);
+            }
+        }
+        let is_operation = |instruction: &Instruction| matches!(instruction.action, Action::Run(routine) if routine.is_operation());
+        let mut whole = vec![false; program.registers.len()];
+        let operands =
+            program.body.iter().filter(|each| !is_operation(each)).map(|each| &each.operands[0]);
+        operands.chain(&program.results).for_each(|&register| whole[register] = true);
+        program.loads.iter_mut().for_each(|(register, _, repeats)| *repeats = !whole[*register]);
+
+        let (has_slow, is_long) =
+            (program.body.iter().any(|each| each.is_slow), program.body.len() >= 3);
+        for instruction in &mut program.body {
+            if is_operation(instruction) && if has_slow { instruction.is_slow } else { is_long } {
+                instruction.share = Some(program.sharers);
+                program.sharers += 1;
+            }
+        }
+        program
+    }
+
     fn step(
         &mut self,
         stage: &Stage,
@@ -140,9 +205,10 @@ impl Assembler {
             StepKind::Load(index) => {
                 let element = stage.loads[index].element;
                 let register = self.fresh(element.size(), uniform);
-                let loads =
-                    if uniform { &mut self.program.uniform_loads } else { &mut self.program.loads };
-                loads.push((register, index));
+                match uniform {
+                    true => self.program.uniform_loads.push((register, index)),
+                    false => self.program.loads.push((register, index, false)),
+                }
                 self.convert(element, word(double), register, uniform)
             }
             StepKind::Gather(index, _) => {
@@ -150,12 +216,15 @@ impl Assembler {
                 let register = self.emit(Action::Gather(index), operands, element.size(), uniform);
                 self.convert(element, word(double), register, uniform)
             }
-            StepKind::Op(op, _) => self.emit(
-                Action::Run(Routine::operation(self.isa, op, double)),
-                operands,
-                size,
-                uniform,
-            ),
+            StepKind::Op(op, _) => {
+                let routine = Routine::operation(self.isa, op, double);
+                let register = self.emit(Action::Run(routine), operands, size, uniform);
+                if let Some(new) = self.program.body.last_mut().filter(|_| !uniform) {
+                    new.is_slow =
+                        op.row().class == Class::Costly || matches!(op, Op::Divide | Op::Sqrt);
+                }
+                register
+            }
             StepKind::Convert(from, to, _) => self.convert(from, to, operands[0], uniform),
             StepKind::Control(..) => unreachable!("code with control steps is a lane program"),
         }
@@ -166,11 +235,9 @@ impl Assembler {
         self.program.registers.len() - 1
     }
 
+    /// A register that has no place yet. A tile has no length yet either.
     fn fresh(&mut self, size: usize, uniform: bool) -> usize {
-        let (start, len) = (self.program.workspace, if uniform { GROUP * size } else { TILE * 8 });
-        // The gap keeps tiles from lying a whole page apart, where loads would wait for stores.
-        self.program.workspace = (start + len + if uniform { 0 } else { 192 }).next_multiple_of(64);
-        self.register(Register::Workspace(start, len))
+        self.register(Register::Workspace(0, if uniform { GROUP * size } else { 0 }))
     }
 
     fn emit(&mut self, action: Action, operands: &[usize], size: usize, uniform: bool) -> usize {
@@ -178,7 +245,7 @@ impl Assembler {
         let out = reused.unwrap_or_else(|| self.fresh(size, uniform));
         let operands = std::array::from_fn(|i| operands[i.min(operands.len() - 1)]);
         let list = if uniform { &mut self.program.prologue } else { &mut self.program.body };
-        list.push(Instruction { action, operands, out });
+        list.push(Instruction { action, operands, out, is_slow: false, share: None });
         out
     }
 

@@ -7,12 +7,11 @@ use isobit_ir::graph::Buffer;
 use isobit_ir::plan::Access;
 use isobit_layout::{Layout, Run};
 use isobit_math::Number;
-use isobit_simd::{GROUP, Isa, Kernel, Simd, Span};
-use smallvec::SmallVec;
+use isobit_simd::{Chores, GROUP, Isa, Kernel, Simd, Span};
 
 use crate::fold::Words;
 use crate::program::{Action, Instruction, Program, Register};
-use crate::{CpuStage, Memory, TILE};
+use crate::{CpuStage, Memory};
 
 thread_local! {
     /// The thread's registers, kept between runs.
@@ -69,6 +68,14 @@ impl<'a> Walk<'a> {
         // Spare lanes repeat an element, so they take no rare path that it does not.
         let spare = count.next_multiple_of(GROUP) - count;
         tile.copy_strided((count as i64, 1), tile, (0, 0), spare, self.size);
+    }
+
+    /// The byte of the one element that the places `start..start + count` all have, if they do.
+    #[inline]
+    fn repeated(&self, start: u64, count: usize) -> Option<usize> {
+        let inner = self.layout.leaves().first().filter(|inner| inner.stride == 0)?;
+        (start % inner.extent + count as u64 <= inner.extent)
+            .then(|| (self.first + self.layout.offset(start)) as usize * self.size)
     }
 
     /// Copies places from `start` into `tile`, or out of it if `store`.
@@ -134,6 +141,8 @@ pub struct Tiles<'a> {
     memory: &'a Memory<'a>,
     workspace: Span<'a>,
     registers: &'a mut [Span<'a>],
+    /// A target, and a finished tile that is streamed to it while the next is evaluated.
+    pub flush: Option<(Span<'a>, Span<'a>)>,
 }
 
 impl Tiles<'_> {
@@ -146,7 +155,7 @@ impl Tiles<'_> {
         let (count, table) = (program.registers.len(), workspace.as_ptr().cast::<Span>());
         let workspace = workspace.skip(count * size_of::<Span>());
         let workspace = workspace.skip(workspace.as_ptr().align_offset(64));
-        let mut tiles = Tiles { stage, memory, workspace, registers: &mut [] };
+        let mut tiles = Tiles { stage, memory, workspace, registers: &mut [], flush: None };
         // SAFETY: the words before `workspace` are aligned, hold `count` spans, and have no other use.
         tiles.registers = unsafe {
             (0..count).for_each(|register| table.add(register).write(tiles.home(register)));
@@ -155,7 +164,7 @@ impl Tiles<'_> {
         for &(register, index) in &program.parameters {
             let (span, value) =
                 (tiles.registers[register], [memory.host[stage.stage.parameters[index]]]);
-            span.copy_strided((0, 1), Span::new(&value), (0, 0), GROUP, span.len() / GROUP);
+            span.pad_from(Span::new(&value).part(0, span.len() / GROUP), span.len() / GROUP);
         }
         for &(register, index) in &program.uniform_loads {
             let walk = Walk::new(memory, &stage.stage.loads[index], &stage.by_lines[index]);
@@ -168,7 +177,7 @@ impl Tiles<'_> {
             tiles.registers[register].copy_strided((0, 1), from.0, (from.1, 0), GROUP, walk.size);
         }
         for instruction in &program.prologue {
-            tiles.execute(instruction, tiles.registers[instruction.out], GROUP, GROUP);
+            tiles.execute(instruction, tiles.registers[instruction.out], GROUP, None);
         }
         let result = work(&mut tiles);
         WORKSPACE.set(words);
@@ -191,7 +200,7 @@ impl Tiles<'_> {
 
 impl<'a> Tiles<'a> {
     #[inline]
-    fn home(&self, register: usize) -> Span<'a> {
+    pub fn home(&self, register: usize) -> Span<'a> {
         match self.stage.program.registers[register] {
             Register::Constant(index, size) => {
                 Span::new(&self.stage.program.constants[index].0).part(0, GROUP * size)
@@ -201,10 +210,12 @@ impl<'a> Tiles<'a> {
     }
 
     #[inline(always)]
-    fn execute(&self, instruction: &Instruction, out: Span, count: usize, padded: usize) {
+    fn execute(&self, instruction: &Instruction, out: Span, count: usize, chores: Option<&Chores>) {
         let operand = |i: usize| self.registers[instruction.operands[i]];
         match instruction.action {
-            Action::Run(ref routine) => routine.run(operand, out, padded),
+            Action::Run(ref routine) => {
+                routine.run_with(operand, out, count.next_multiple_of(GROUP), chores)
+            }
             Action::Gather(index) => {
                 gather(self.memory, self.stage.stage.gathers[index], operand(0), out, count)
             }
@@ -231,45 +242,89 @@ impl<'a> Tiles<'a> {
 
     /// Computes places in the order of `layouts`. The last instruction writes to `direct`, if given.
     fn evaluate(&mut self, layouts: &'a [Layout], start: u64, count: usize, direct: Option<Span>) {
-        debug_assert!(count <= TILE);
         let (program, padded) = (&self.stage.program, count.next_multiple_of(GROUP));
-        let mut coming = SmallVec::<[(Span, usize, usize); 4]>::new();
-        for &(register, index) in &program.loads {
+        debug_assert!(count <= program.tile);
+        // Where each input that comes from memory will be read soon, and how many bytes of it.
+        let (mut coming, mut streams) = ([(std::ptr::null(), 0); 6], 0);
+        for &(register, index, repeats) in &program.loads {
             let access = &self.stage.stage.loads[index];
-            let walk = Walk::new(self.memory, access, &layouts[index]);
-            let whole = (count == padded && access.buffer != Buffer::Offsets)
-                .then(|| walk.adjacent(start, count));
-            self.registers[register] = if let Some(Some(byte)) = whole {
-                if self.stage.from_memory && coming.len() < coming.inline_size() {
-                    coming.push((walk.span, byte + AHEAD, count * walk.size / 64));
+            let (walk, in_memory) =
+                (Walk::new(self.memory, access, &layouts[index]), access.buffer != Buffer::Offsets);
+            let (tile, bytes) = (self.home(register), count * walk.size);
+            self.registers[register] = if let Some(byte) =
+                walk.adjacent(start, count).filter(|_| in_memory)
+            {
+                let elements = walk.span.part(byte, bytes);
+                if self.stage.prefetches && streams < coming.len() {
+                    coming[streams] =
+                        (elements.as_ptr().cast_const().wrapping_add(bytes.max(AHEAD)), bytes);
+                    streams += 1;
                 }
-                walk.span.part(byte, count * walk.size)
+                if count == padded {
+                    elements
+                } else {
+                    // Spare lanes repeat an element, so they take no rare path that it does not.
+                    tile.part(0, padded * walk.size).pad_from(elements, walk.size);
+                    tile
+                }
+            } else if let Some(byte) = walk.repeated(start, count).filter(|_| in_memory && repeats)
+            {
+                let group = tile.part(0, GROUP * walk.size);
+                group.pad_from(walk.span.part(byte, walk.size), walk.size);
+                group
             } else {
-                let tile = self.home(register);
                 walk.fill(access.buffer, start, count, tile);
                 tile
             };
         }
-        // Each instruction requests its share of a later tile, so that memory is never idle.
-        let prefetch = |from: usize, to: usize| {
-            for &(span, byte, lines) in &coming {
-                let (from, to) = ((lines * from) >> 8, (lines * to) >> 8);
-                span.prefetch(byte + 64 * from, 64 * (to - from));
+        let (coming, sharers) = (&coming[..streams], program.sharers);
+        if sharers == 0 {
+            for &(ahead, bytes) in coming {
+                (0..bytes / 64)
+                    .for_each(|line| isobit_simd::prefetch(ahead.wrapping_add(64 * line)));
             }
-        };
-        let (mut done, share) = (0, self.stage.prefetch_share);
+        }
+        let has_chores = streams > 0 || self.flush.is_some();
         for (index, instruction) in program.body.iter().enumerate() {
-            prefetch(done, 256.min(done + share));
-            done = 256.min(done + share);
             let out = direct.filter(|_| index + 1 == program.body.len());
+            let out = out.unwrap_or(self.registers[instruction.out]);
+            let (Some(share), Action::Run(routine), true) =
+                (instruction.share, &instruction.action, has_chores)
+            else {
+                self.execute(instruction, out, count, None);
+                continue;
+            };
+            let ahead = [0, 1, 2].map(|turn| {
+                coming.get(share + turn * sharers).map_or(std::ptr::null(), |next| next.0)
+            });
+            let fits = |(to, from): &mut (Span, Span)| {
+                from.len() == padded * routine.result_size()
+                    && (to.as_ptr() as usize).is_multiple_of(64)
+            };
+            let flush = self.flush.take_if(|flush| share + 1 == sharers && fits(flush));
+            let chores = Chores { ahead, flush };
             self.execute(
                 instruction,
-                out.unwrap_or(self.registers[instruction.out]),
+                out,
                 count,
-                padded,
+                Some(&chores).filter(|_| flush.is_some() || share < streams),
             );
         }
-        prefetch(done, 256);
+        self.finish_flush();
+    }
+
+    /// Streams the tile that waits, if one does.
+    #[inline]
+    pub fn finish_flush(&mut self) {
+        if let Some((to, from)) = self.flush.take() {
+            self.stage.cpu.isa.stream(to, from);
+        }
+    }
+
+    /// The store with this index.
+    #[inline]
+    pub fn store(&self, index: usize) -> Walk<'a> {
+        self.stage.store(self.memory, index)
     }
 
     /// The bytes of a result.

@@ -56,7 +56,14 @@ impl Routine {
     pub fn conversion(isa: Isa, from: Number, to: Number) -> Option<Self> {
         let code = isa.with(Find(from, to))?;
         let (operand_size, result_size) = (from.size(), to.size());
-        Some(Self { code, operands: 1, operand_size, result_size, repeats: false })
+        Some(Self {
+            code,
+            operands: 1,
+            operand_size,
+            result_size,
+            repeats: false,
+            canonical: false,
+        })
     }
 }
 

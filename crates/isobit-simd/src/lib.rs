@@ -9,9 +9,11 @@ mod lanes;
 mod library;
 mod routine;
 mod span;
+mod stream;
 
 pub use isa::{Isa, Kernel};
 pub use lanes::Simd;
 pub use library::{LengthError, Real, scalar, slice};
 pub use routine::{GROUP, Routine};
 pub use span::{Shared, Span};
+pub use stream::{Chores, finish_streaming, prefetch};

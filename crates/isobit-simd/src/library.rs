@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 use isobit_math::DefaultRounding;
-use isobit_math::op::{Class, MAX_OPERANDS, Op, Sort};
+use isobit_math::op::{MAX_OPERANDS, Op};
 
 use crate::{GROUP, Isa, Routine, Span};
 
@@ -52,34 +52,23 @@ impl Isa {
     /// If an operand is missing or shorter than `out`.
     pub fn map(self, op: Op, double: bool, operands: &[Span], out: Span) {
         let _rounding = DefaultRounding::enter();
-        let routine = Routine::operation(self, op, double);
-        let loose = op.row().class == Class::Cheap && op.row().result == Sort::Float;
-        let canonical = loose.then(|| Routine::operation(self, Op::Canonical, double));
+        let routine = Routine::operation(self, op, double).canonical();
         let size = routine.result_size();
         let run = |operands: [Span; MAX_OPERANDS], out: Span| {
-            routine.run(|i| operands[i], out, out.len() / size);
-            if let Some(canonical) = canonical {
-                canonical.run(|_| out, out, out.len() / size);
-            }
+            routine.run(|i| operands[i], out, out.len() / size)
         };
         let parts = |start, len| {
             std::array::from_fn(|i| operands.get(i).map_or(Span::EMPTY, |x| x.part(start, len)))
         };
-        // Pieces small enough to be in the first-level cache for the second routine.
-        let piece = if loose { 8192 } else { usize::MAX };
         let tail = out.len() % (GROUP * size);
         let body = out.len() - tail;
-        for start in (0..body).step_by(piece) {
-            let len = piece.min(body - start);
-            run(parts(start, len), out.part(start, len));
-        }
+        run(parts(0, body), out.part(0, body));
         if tail > 0 {
             let mut room = [[0_u64; GROUP]; MAX_OPERANDS];
             let padded = room.each_mut().map(|room| Span::new_mut(room).part(0, GROUP * size));
             for (padded, rest) in padded.iter().zip(parts(body, tail)).take(operands.len()) {
                 // Spare lanes repeat an element, so they take no rare path that it does not.
-                padded.copy_strided((0, 1), rest, (0, 0), GROUP, size);
-                padded.copy_from(rest);
+                padded.pad_from(rest, size);
             }
             run(padded, padded[0]);
             out.skip(body).copy_from(padded[0].part(0, tail));

@@ -4,11 +4,12 @@
 use std::marker::PhantomData;
 
 use isobit_math::Int;
-use isobit_math::op::{Class, Function, MAX_OPERANDS, Op, Visitor};
+use isobit_math::op::{Class, Function, MAX_OPERANDS, Op, Sort, Visitor};
 
 use crate::isa::{Target, WithTarget};
 use crate::lanes::Twice;
-use crate::{Isa, Kernel, Simd, Span};
+use crate::stream::{LINE, stream_line};
+use crate::{Chores, Isa, Kernel, Simd, Span, prefetch};
 
 /// Routines take elements in whole groups of this many, so that no tail has code of its own.
 pub const GROUP: usize = 32;
@@ -23,6 +24,10 @@ pub(crate) struct Call {
     pub steps: [usize; MAX_OPERANDS],
     pub out: *mut u8,
     pub count: usize,
+    /// Whether a cheap operation makes its NaN canonical.
+    pub canonical: bool,
+    /// Null, or chores whose spans are checked.
+    pub chores: *const Chores<'static>,
 }
 
 /// An operation or a conversion, compiled for an instruction set that the processor has.
@@ -32,8 +37,9 @@ pub struct Routine {
     pub(crate) operands: usize,
     pub(crate) operand_size: usize,
     pub(crate) result_size: usize,
-    /// Whether `code` honours `Call::steps`.
+    /// Whether it is an operation, which honours `Call::steps` and does chores.
     pub(crate) repeats: bool,
+    pub(crate) canonical: bool,
 }
 
 impl Routine {
@@ -55,7 +61,25 @@ impl Routine {
         }
         let size = if double { 8 } else { 4 };
         let (code, operands) = (isa.with(Find(op, double)), op.row().operands.len());
-        Self { code, operands, operand_size: size, result_size: size, repeats: true }
+        Self {
+            code,
+            operands,
+            operand_size: size,
+            result_size: size,
+            repeats: true,
+            canonical: false,
+        }
+    }
+
+    /// The same operation, with any NaN that it computes made canonical.
+    pub fn canonical(self) -> Self {
+        Self { canonical: true, ..self }
+    }
+
+    /// Whether it is an operation rather than a conversion.
+    #[inline]
+    pub fn is_operation(&self) -> bool {
+        self.repeats
     }
 
     /// The bytes of each element of the result.
@@ -72,10 +96,33 @@ impl Routine {
     /// If a span is too short.
     #[inline]
     pub fn run<'a>(&self, operand: impl Fn(usize) -> Span<'a>, out: Span, count: usize) {
+        self.run_with(operand, out, count, None);
+    }
+
+    /// [`Routine::run`], during which an operation does `chores`.
+    ///
+    /// # Panics
+    /// Also if the bytes to flush do not fit the routine and their target.
+    #[inline(always)]
+    pub fn run_with<'a>(
+        &self,
+        operand: impl Fn(usize) -> Span<'a>,
+        out: Span,
+        count: usize,
+        chores: Option<&Chores>,
+    ) {
+        if let Some((to, from)) = chores.and_then(|chores| chores.flush) {
+            assert!(
+                self.repeats && from.len() == count * self.result_size && to.len() >= from.len()
+            );
+            assert!(to.is_writable() && (to.as_ptr() as usize).is_multiple_of(LINE));
+        }
         assert!(count.is_multiple_of(GROUP) && count <= isize::MAX as usize / 8);
         assert!(out.is_writable() && out.len() >= count * self.result_size);
         let (operands, steps) = ([std::ptr::null(); MAX_OPERANDS], [0; MAX_OPERANDS]);
-        let mut call = Call { operands, steps, out: out.as_ptr(), count };
+        let chores = chores.map_or(std::ptr::null(), |chores| std::ptr::from_ref(chores).cast());
+        let mut call =
+            Call { operands, steps, out: out.as_ptr(), count, canonical: self.canonical, chores };
         for i in 0..self.operands.min(MAX_OPERANDS) {
             let span = operand(i);
             let whole = span.len() >= count * self.operand_size;
@@ -103,32 +150,57 @@ impl<F: Function, const DOUBLE: bool> Kernel for Loop<'_, F, DOUBLE> {
     fn run<S: Simd, D: Simd>(self) {
         // Constant conditions, so that only one form is compiled.
         if const { matches!(F::ROW.class, Class::Costly) && S::LANES > 1 } {
-            if DOUBLE { blocks::<Twice<D>, F>(self.0) } else { blocks::<Twice<S>, F>(self.0) }
+            if DOUBLE { blocks::<Twice<D>, D, F>(self.0) } else { blocks::<Twice<S>, S, F>(self.0) }
         } else if DOUBLE {
-            blocks::<D, F>(self.0)
+            blocks::<D, D, F>(self.0)
         } else {
-            blocks::<S, F>(self.0)
+            blocks::<S, S, F>(self.0)
+        }
+    }
+}
+
+/// The chores of the block at byte `at`, with the registers of `R`.
+#[inline(always)]
+fn do_chores<R: Simd>(chores: &Chores, at: usize) {
+    for ahead in chores.ahead.into_iter().take_while(|ahead| !ahead.is_null()) {
+        prefetch(ahead.wrapping_add(at));
+        prefetch(ahead.wrapping_add(at + LINE));
+    }
+    if let Some((to, from)) = chores.flush {
+        // SAFETY: `run_with` checked that both have a block for each of the result's.
+        unsafe {
+            stream_line::<R>(to.as_ptr().add(at), from.as_ptr().add(at));
+            stream_line::<R>(to.as_ptr().add(at + LINE), from.as_ptr().add(at + LINE));
         }
     }
 }
 
 #[inline(always)]
-fn blocks<L: Simd, F: Function>(call: &Call) {
-    let Call { mut operands, steps, mut out, count } = *call;
-    for _ in 0..count / (BLOCK / if L::DOUBLE { 8 } else { 4 }) {
+fn blocks<L: Simd, R: Simd, F: Function>(call: &Call) {
+    let Call { mut operands, steps, out, count, canonical, chores } = *call;
+    let is_loose = const { matches!((F::ROW.class, F::ROW.result), (Class::Cheap, Sort::Float)) };
+    for block in 0..count / (BLOCK / if L::DOUBLE { 8 } else { 4 }) {
+        // SAFETY: `run_with` borrows the chores for the length of the call.
+        if let Some(chores) = unsafe { chores.as_ref() } {
+            do_chores::<R>(chores, block * BLOCK);
+        }
         for register in 0..BLOCK / size_of::<L::I>() {
             let mut words = [Int::<L>::from(0); MAX_OPERANDS];
             for i in 0..F::ROW.operands.len() {
                 // SAFETY: a checked call has a block at each operand.
                 words[i].0 = unsafe { operands[i].cast::<L::I>().add(register).read_unaligned() };
             }
-            let result = F::apply(words).0;
+            let mut result = F::apply(words);
+            if is_loose && canonical {
+                result = result.as_float().canonical();
+            }
             // SAFETY: a checked call has room for a block at `out`.
-            unsafe { out.cast::<L::I>().add(register).write_unaligned(result) };
+            unsafe {
+                out.add(block * BLOCK).cast::<L::I>().add(register).write_unaligned(result.0)
+            };
         }
         for i in 0..F::ROW.operands.len() {
             operands[i] = operands[i].wrapping_add(steps[i]);
         }
-        out = out.wrapping_add(BLOCK);
     }
 }

@@ -1,4 +1,4 @@
-//! Borrowed bytes that may overlap, and the ways to move them: gather, scatter, stream, prefetch.
+//! Borrowed bytes that may overlap, and the ways to copy them.
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
@@ -194,58 +194,24 @@ impl<'a> Span<'a> {
         }
     }
 
-    /// [`Span::copy_from`] past the cache, so that the target is not read first. The spans do not
-    /// overlap. Call [`Span::finish_streaming`] before the bytes are used.
+    /// Fills a whole number of groups with `from`, and after it with copies of its first element.
     #[inline]
-    pub fn stream_from(self, from: Span) {
-        #[cfg(target_arch = "x86_64")]
-        {
-            use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_stream_si128};
-            let head = self.start.align_offset(16).min(from.len);
-            let body = (from.len - head) / 64 * 64;
-            if body != from.len {
-                self.copy_from(from.part(0, head));
-                self.skip(head + body).copy_from(from.skip(head + body));
-            }
-            assert!(self.writable);
-            let to = self.part(head, body).start.cast::<__m128i>();
-            let from = from.part(head, body).start.cast::<__m128i>();
-            for line in 0..body / 64 {
-                for i in 4 * line..4 * line + 4 {
-                    // SAFETY: both are in bounds, `to` is aligned, and x86-64 has SSE2.
-                    unsafe { _mm_stream_si128(to.add(i), _mm_loadu_si128(from.add(i))) };
-                }
-            }
-        }
-        // Arm cores detect whole-line writes by themselves.
-        #[cfg(target_arch = "aarch64")]
+    pub fn pad_from(self, from: Span, size: usize) {
+        let first = match size {
+            1 => u64::from(from.get::<u8>(0)) * 0x0101_0101_0101_0101,
+            2 => u64::from(from.get::<u16>(0)) * 0x0001_0001_0001_0001,
+            4 => u64::from(from.get::<u32>(0)) * 0x1_0000_0001,
+            _ => from.get(0),
+        };
+        let block = size_of::<[u64; 4]>();
+        (from.len / block..self.len / block).for_each(|index| self.set(index, [first; 4]));
         self.copy_from(from);
-    }
-
-    /// Orders this thread's streamed writes before its later ones.
-    #[inline]
-    pub fn finish_streaming() {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: x86-64 has SSE.
-        unsafe {
-            std::arch::x86_64::_mm_sfence();
-        }
     }
 
     /// Asks for `len` bytes from `offset` to be brought into the cache. Any range is allowed.
     #[inline]
     pub fn prefetch(self, offset: usize, len: usize) {
-        for line in 0..len.div_ceil(64) {
-            let address = self.start.wrapping_add(offset + 64 * line);
-            // SAFETY: a prefetch never faults.
-            unsafe {
-                #[cfg(target_arch = "x86_64")]
-                std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(
-                    address.cast(),
-                );
-                #[cfg(target_arch = "aarch64")]
-                std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly));
-            }
-        }
+        (0..len.div_ceil(64))
+            .for_each(|line| crate::prefetch(self.start.wrapping_add(offset + 64 * line)));
     }
 }

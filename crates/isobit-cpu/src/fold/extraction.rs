@@ -15,20 +15,18 @@ use super::{Word, Words, on_words};
 use crate::TILE;
 
 /// The most lanes that a vector has.
-const PAD: usize = 8;
+pub const PAD: usize = 8;
 const PASSES: usize = 4;
 /// The encoding of `2^1020`, from which on the extraction's constant would overflow.
 const TOO_LARGE: i64 = (1023 + 1020) << 52;
 
 /// Working memory for [`Partial::feed`](super::Partial::feed).
-#[repr(align(64))]
-pub struct Room([[f64; TILE + PAD]; 4]);
+#[derive(Default)]
+pub struct Room(Option<Arrays>);
 
-impl Default for Room {
-    fn default() -> Self {
-        Self([[0.0; TILE + PAD]; 4])
-    }
-}
+/// They are cleared only when they are first needed.
+#[repr(align(64))]
+struct Arrays([[f64; TILE + PAD]; 4]);
 
 /// Adds the terms of at most one tile.
 pub fn add_tile(
@@ -39,13 +37,14 @@ pub fn add_tile(
     x: Words,
     y: Words,
 ) {
+    let room = room.0.get_or_insert_with(|| Arrays([[0.0; TILE + PAD]; 4]));
     isa.run(Tile { moments, statistic, room, x, y });
 }
 
 struct Tile<'a> {
     moments: &'a mut Moments,
     statistic: Statistic,
-    room: &'a mut Room,
+    room: &'a mut Arrays,
     x: Words<'a>,
     y: Words<'a>,
 }
@@ -54,7 +53,7 @@ impl Kernel for Tile<'_> {
     type Output = ();
     #[inline(always)]
     fn run<S: Simd, D: Simd>(self) {
-        let Self { moments, statistic, room: Room([x_room, y_room, high, low]), x, y } = self;
+        let Self { moments, statistic, room: Arrays([x_room, y_room, high, low]), x, y } = self;
         let (count, narrow) = (x.count(), matches!(x, Words::Narrow(_)));
         if statistic == Statistic::Dot {
             let (a, b) = (floats(x, x_room), floats(y, y_room));
@@ -113,7 +112,7 @@ fn finite<'a>(terms: &[f64], room: &'a mut [f64], special: &mut [u64; 3]) -> &'a
 
 /// The lanes of `vector`, with zeros after them.
 #[inline(always)]
-fn lanes<D: Simd>(vector: Int<D>) -> [i64; PAD] {
+pub fn lanes<D: Simd>(vector: Int<D>) -> [i64; PAD] {
     let mut lanes = [0; PAD];
     D::store(&mut lanes, vector);
     lanes

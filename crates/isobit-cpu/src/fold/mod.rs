@@ -2,6 +2,7 @@
 
 mod extraction;
 mod groups;
+mod one_pass;
 mod product;
 pub(crate) mod running;
 
@@ -154,6 +155,23 @@ impl Partial {
 
     /// Adds the elements of `x`, and for a dot product of `y`. The first has the index `start`.
     pub fn feed(&mut self, cpu: &Cpu, room: &mut Room, start: u64, x: Words, y: Words) {
+        let (Fold::Exact { statistic, .. }, false) = (self.fold, cpu.cramped) else {
+            return self.feed_tiles(cpu, room, start, x, y);
+        };
+        let mut done = 0;
+        while done < x.count() {
+            let left = x.count() - done;
+            let count =
+                if left < 32 { left } else { one_pass::MOST.min(left - left % extraction::PAD) };
+            let (x, y) = (x.part(done, count), y.part(done, count));
+            if count < 32 || !one_pass::add(cpu.isa, &mut self.moments, statistic, x, y) {
+                self.feed_tiles(cpu, room, start, x, y);
+            }
+            done += count;
+        }
+    }
+
+    fn feed_tiles(&mut self, cpu: &Cpu, room: &mut Room, start: u64, x: Words, y: Words) {
         for at in (0..x.count()).step_by(TILE) {
             let count = TILE.min(x.count() - at);
             let (x, y) = (x.part(at, count), y.part(at, count));

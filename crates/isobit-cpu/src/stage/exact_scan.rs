@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use isobit_ir::Fold;
+use isobit_math::Float;
 use isobit_math::exact_sum::running::{FIELDS, UNSETTLED, seed};
 use isobit_math::exact_sum::{Moments, Precision, Statistic};
 use isobit_simd::{Kernel, Simd};
@@ -20,7 +21,7 @@ use crate::{Interrupted, Memory, Team};
 
 const LANES: usize = 8;
 /// The places that the lanes advance at a time.
-const STEPS: usize = 256;
+const STEPS: usize = 128;
 
 /// The terms of each step and lane, and the lanes' states.
 #[repr(align(64))]
@@ -151,6 +152,25 @@ impl Scan<'_> {
         }
     }
 
+    /// Puts the terms of at most [`STEPS`] places of a line into one lane of `rows`.
+    #[inline]
+    fn column(
+        &self,
+        tiles: &mut Tiles,
+        line: u64,
+        places: Range<u64>,
+        rows: &mut [[f64; LANES]],
+        lane: usize,
+    ) {
+        let count = (places.end - places.start) as usize;
+        if count > 0 {
+            tiles.along(line * self.stage.stage.length + places.start, count);
+            on_words!(tiles.words(0, count), words => for (row, word) in rows.iter_mut().zip(words) {
+                row[lane % LANES] = word.float();
+            });
+        }
+    }
+
     /// The places that leave the window while `places` enter it.
     fn leaving(&self, places: &Range<u64>) -> Range<u64> {
         places.start.saturating_sub(self.window)..places.end.saturating_sub(self.window)
@@ -198,30 +218,26 @@ impl Scan<'_> {
                         .for_each(|(field, value)| field[lane] = value);
                 }
                 let idle = ((places.end - places.start) - (leaving.end - leaving.start)) as usize;
-                let mut rows = batch.entering.iter_mut();
-                self.terms(tiles, segment.line, places, |x| {
-                    rows.next().into_iter().for_each(|row| row[lane] = x)
-                });
-                batch.leaving[..idle].iter_mut().for_each(|row| row[lane] = 0.0);
-                let mut rows = batch.leaving[idle..].iter_mut();
-                self.terms(tiles, segment.line, leaving, |x| {
-                    rows.next().into_iter().for_each(|row| row[lane] = x)
-                });
+                self.column(tiles, segment.line, places, &mut batch.entering, lane);
+                if self.window != u64::MAX {
+                    batch.leaving[..idle].iter_mut().for_each(|row| row[lane] = 0.0);
+                    self.column(tiles, segment.line, leaving, &mut batch.leaving[idle..], lane);
+                }
             }
             let steps = (longest - done).min(STEPS as u64) as usize;
-            self.stage.cpu.isa.run(Advance { scan: self, batch, steps });
+            let unsettled = self.stage.cpu.isa.run(Advance { scan: self, batch, steps });
             for (lane, segment) in segments.iter_mut().enumerate() {
                 let places = places(segment);
                 let out = &mut out[..(places.end - places.start) as usize];
                 out.iter_mut()
                     .zip(&batch.leaving)
-                    .for_each(|(out, row)| *out = row[lane].to_bits() as i64);
+                    .for_each(|(out, row)| *out = row[lane % LANES].to_bits() as i64);
                 if self.window != u64::MAX {
                     let filling =
                         (self.window - 1).saturating_sub(places.start).min(out.len() as u64);
                     out[..filling as usize].fill(0x7ff8 << 48);
                 }
-                if self.stage.cpu.cramped || out.contains(&UNSETTLED) {
+                if self.stage.cpu.cramped || unsettled && out.contains(&UNSETTLED) {
                     self.settle_exactly(tiles, room, segment, places.clone(), out);
                 }
                 if self.precision != Precision::Double {
@@ -263,7 +279,7 @@ impl Scan<'_> {
     }
 }
 
-/// Moves every lane on by some steps.
+/// Moves every lane on by some steps, and says whether any result is not settled.
 struct Advance<'a> {
     scan: &'a Scan<'a>,
     batch: &'a mut Batch,
@@ -271,14 +287,15 @@ struct Advance<'a> {
 }
 
 impl Kernel for Advance<'_> {
-    type Output = ();
+    type Output = bool;
     #[inline(always)]
-    fn run<S: Simd, D: Simd>(self) {
+    fn run<S: Simd, D: Simd>(self) -> bool {
         let Self {
             scan: &Scan { statistic, precision, window, .. },
             batch: Batch { entering, leaving, fields },
             steps,
         } = self;
+        let mut unsettled = Float::<D>::from(1.0).lt(0.0);
         for_statistic!(statistic, statistic => for lane in (0..LANES).step_by(D::LANES) {
             let mut running = running::load::<D, _>(fields, lane);
             for (entering, leaving) in entering.iter().zip(leaving.iter_mut()).take(steps) {
@@ -287,9 +304,12 @@ impl Kernel for Advance<'_> {
                 }
                 let x = D::load_float(&entering[lane..]);
                 running.push(statistic, x, x);
-                D::store(&mut leaving[lane..], running.settle(statistic, precision, false, (window as f64).into()));
+                let result = running.settle(statistic, precision, false, (window as f64).into());
+                unsettled = unsettled | result.eq(UNSETTLED);
+                D::store(&mut leaving[lane..], result);
             }
             running::store(running, fields, lane);
         });
+        D::any(unsettled.0)
     }
 }

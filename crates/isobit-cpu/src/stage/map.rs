@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use isobit_simd::{GROUP, Span};
+use isobit_simd::GROUP;
 
-use super::{CpuStage, tiles_of};
-use crate::tiles::{Tiles, Walk};
+use super::{CpuStage, cut};
+use crate::tiles::Tiles;
 use crate::{Interrupted, Memory, Team};
 
 /// A stage that moves more bytes than this writes past the cache: they would not stay in it, and
@@ -27,7 +27,7 @@ impl CpuStage {
         }
         let stream = self.traffic > STREAMED || self.cpu.cramped;
         if places.end - places.start <= self.grain && !stream {
-            Tiles::with(self, memory, |tiles| self.map_piece(tiles, memory, places, false));
+            Tiles::with(self, memory, |tiles| self.map_piece(tiles, places));
             return Ok(());
         }
         // A short first piece makes the others begin on the first output's cache lines.
@@ -36,41 +36,66 @@ impl CpuStage {
             first.adjacent(places.start, 1).map_or(0, |byte| first.span.as_ptr() as usize + byte);
         let aligned =
             places.end.min(places.start + (address.wrapping_neg() % 64 / first.size) as u64);
-        Tiles::with(self, memory, |tiles| {
-            self.map_piece(tiles, memory, places.start..aligned, false)
-        });
+        Tiles::with(self, memory, |tiles| self.map_piece(tiles, places.start..aligned));
         team.share(memory, aligned..places.end, self.grain, |memory, pieces| {
-            Tiles::with(self, memory, |tiles| {
-                pieces.for_each(|piece| self.map_piece(tiles, memory, piece, stream))
+            Tiles::with(self, memory, |tiles| match stream {
+                true => self.stream_pieces(tiles, pieces),
+                false => pieces.for_each(|piece| self.map_piece(tiles, piece)),
             });
-            Span::finish_streaming();
         })
     }
 
+    /// Whether there is one result, which the last instruction makes, so that it can make it anywhere.
     #[inline]
-    fn map_piece(&self, tiles: &mut Tiles, memory: &Memory, places: Range<u64>, stream: bool) {
-        let program = &self.program;
-        let last = program.body.last().map(|instruction| instruction.out);
-        let alone = program.results.len() == 1 && last == Some(program.results[0]);
-        for (start, count) in tiles_of(places) {
-            let target = |walk: &Walk<'_>| walk.adjacent(start, count);
-            if alone && !stream && count.is_multiple_of(GROUP) {
-                let walk = self.store(memory, 0);
-                if let Some(byte) = target(&walk) {
-                    tiles.along_into(start, count, walk.span.part(byte, count * walk.size));
-                    continue;
+    fn ends_in_its_result(&self) -> bool {
+        matches!((&self.program.results[..], self.program.body.last()), ([result], Some(last)) if last.out == *result)
+    }
+
+    #[inline]
+    fn map_piece(&self, tiles: &mut Tiles, places: Range<u64>) {
+        let (first, is_direct) = (tiles.store(0), self.ends_in_its_result());
+        for (start, count) in cut(places, self.program.tile) {
+            match first.adjacent(start, count).filter(|_| is_direct && count.is_multiple_of(GROUP))
+            {
+                Some(byte) => {
+                    tiles.along_into(start, count, first.span.part(byte, count * first.size))
+                }
+                None => {
+                    tiles.along(start, count);
+                    first.transfer(start, count, tiles.result(0), true);
+                    (1..self.program.results.len()).for_each(|index| {
+                        tiles.store(index).transfer(start, count, tiles.result(index), true)
+                    });
                 }
             }
+        }
+    }
+
+    /// [`CpuStage::map_piece`] with stores that go past the cache.
+    fn stream_pieces(&self, tiles: &mut Tiles, pieces: impl Iterator<Item = Range<u64>>) {
+        let (first, defers) =
+            (tiles.store(0), self.ends_in_its_result() && self.program.sharers > 0);
+        for (turn, (start, count)) in
+            pieces.flat_map(|piece| cut(piece, self.program.tile)).enumerate()
+        {
+            if let Some(byte) = first.adjacent(start, count).filter(|_| defers) {
+                let staging = tiles.home(self.program.staging[turn % 2]);
+                tiles.along_into(start, count, staging);
+                tiles.flush = Some((first.span.skip(byte), staging.part(0, count * first.size)));
+                continue;
+            }
             tiles.along(start, count);
-            for index in 0..program.results.len() {
-                let (walk, result) = (self.store(memory, index), tiles.result(index));
-                match target(&walk).filter(|_| stream) {
+            for index in 0..self.program.results.len() {
+                let (walk, result) = (tiles.store(index), tiles.result(index));
+                match walk.adjacent(start, count) {
                     Some(byte) => {
-                        walk.span.skip(byte).stream_from(result.part(0, count * walk.size))
+                        self.cpu.isa.stream(walk.span.skip(byte), result.part(0, count * walk.size))
                     }
                     None => walk.transfer(start, count, result, true),
                 }
             }
         }
+        tiles.finish_flush();
+        isobit_simd::finish_streaming();
     }
 }

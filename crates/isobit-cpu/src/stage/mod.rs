@@ -21,10 +21,10 @@ use crate::tiles::{Tiles, Walk};
 use crate::{Cpu, Interrupted, Memory, TILE, Team};
 
 /// Arrays of more bytes than this, together, are taken to come from memory rather than the cache.
-const CACHED: u64 = 1 << 20;
+const CACHED: u64 = 2 << 20;
 /// The cost, in the units of `Code::cost`, of the smallest piece of work that is worth sharing (a few
 /// microseconds) and of the largest (so that threads end together).
-const PIECES: (u64, u64) = (1 << 18, 1 << 22);
+const PIECES: (u64, u64) = (1 << 19, 1 << 22);
 
 /// A stage with its routines chosen and its registers assigned.
 #[derive(Debug)]
@@ -36,9 +36,8 @@ pub struct CpuStage {
     pub(crate) by_lines: Vec<Layout>,
     /// For each load, its offsets place after place.
     pub(crate) by_places: Vec<Layout>,
-    pub(crate) from_memory: bool,
-    /// The 256ths of a tile that each instruction prefetches.
-    pub(crate) prefetch_share: usize,
+    /// Whether tiles prefetch the inputs. Copies and plain sums do better by themselves.
+    pub(crate) prefetches: bool,
     /// The places in one piece of work.
     grain: u64,
     /// The bytes that the stage reads and writes.
@@ -63,19 +62,9 @@ impl CpuStage {
             let share = stage.size() / (8 * cpu.threads as u64);
             share.clamp(least, most).next_power_of_two().max(TILE as u64)
         };
-        let prefetch_share = 256_usize.div_ceil(program.body.len().max(1));
-        let from_memory = traffic > CACHED || cpu.cramped;
-        Self {
-            stage,
-            cpu,
-            program,
-            by_lines,
-            by_places,
-            from_memory,
-            prefetch_share,
-            grain,
-            traffic,
-        }
+        let is_bare = program.body.is_empty() && matches!(stage.work, Work::Map | Work::Reduce(_));
+        let prefetches = (traffic > CACHED || cpu.cramped) && !is_bare;
+        Self { stage, cpu, program, by_lines, by_places, prefetches, grain, traffic }
     }
 
     /// The stage.
@@ -147,6 +136,15 @@ impl Walk<'_> {
 /// `range` as the start and length of each of its tiles.
 #[inline]
 fn tiles_of(range: Range<u64>) -> impl Iterator<Item = (u64, usize)> {
-    let end = range.end;
-    range.step_by(TILE).map(move |start| (start, (end - start).min(TILE as u64) as usize))
+    cut(range, TILE)
+}
+
+/// [`tiles_of`] for tiles of another size.
+#[inline]
+fn cut(mut range: Range<u64>, size: usize) -> impl Iterator<Item = (u64, usize)> {
+    std::iter::from_fn(move || {
+        let (start, count) = (range.start, range.end.saturating_sub(range.start).min(size as u64));
+        range.start += count;
+        (count > 0).then_some((start, count as usize))
+    })
 }

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use isobit_ir::Fold;
 use smallvec::SmallVec;
 
-use super::{CpuStage, tiles_of};
+use super::{CpuStage, cut};
 use crate::fold::{Partial, Room};
 use crate::tiles::Tiles;
 use crate::{Interrupted, Memory, Team};
@@ -93,7 +93,7 @@ impl CpuStage {
         line: u64,
         places: Range<u64>,
     ) {
-        for (start, count) in tiles_of(places) {
+        for (start, count) in cut(places, self.program.tile) {
             tiles.along(line * self.stage.length + start, count);
             for ((_, x, y), state) in with_operands(folds).zip(states.iter_mut()) {
                 state.feed(&self.cpu, room, start, tiles.words(x, count), tiles.words(y, count));

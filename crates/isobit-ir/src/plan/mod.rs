@@ -10,7 +10,7 @@ mod tiling;
 pub use blocks::{Blocks, Room};
 pub use code::{Code, Step, StepKind};
 use isobit_layout::{Layout, Shape};
-use isobit_math::Number;
+use isobit_math::{DefaultRounding, Number};
 use smallvec::SmallVec;
 
 use crate::graph::{Buffer, NodeKind};
@@ -168,13 +168,14 @@ impl Stage {
 }
 
 impl Plan {
-    /// The words that depend on no array, given the value of each scalar input.
-    pub fn host_values(&self, scalar: impl Fn(usize) -> Scalar) -> SmallVec<[u64; 64]> {
-        let mut values = SmallVec::new();
+    /// Adds to `values`, which is empty, the words that depend on no array, given the value of each
+    /// scalar input.
+    #[inline]
+    pub fn host_values(&self, scalar: impl Fn(usize) -> Scalar, values: &mut SmallVec<[u64; 256]>) {
+        let _rounding = (!self.host.is_empty()).then(DefaultRounding::enter);
         for (kind, double) in &self.host {
             let value = kind.evaluate(*double, |id| values[id], &scalar);
             values.push(value.unwrap_or_default());
         }
-        values
     }
 }

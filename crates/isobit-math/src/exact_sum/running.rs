@@ -233,7 +233,8 @@ impl<D: Lanes> Running<D> {
         skip_nan: bool,
         count: Float<D>,
     ) -> Int<D> {
-        let n = count - self.nans;
+        // Unless NaN is skipped, any makes the result NaN; and a constant `n` is divided by once.
+        let n = if skip_nan { count - self.nans } else { count };
         let (mut undefined, constant) =
             (self.nans.gt(if skip_nan { f64::INFINITY } else { 0.0 }), self.run.ge(n));
         let (sum, sum_bound) = self.sum.estimate();
@@ -243,7 +244,7 @@ impl<D: Lanes> Running<D> {
             Statistic::Mean => {
                 undefined = undefined | n.eq(0.0);
                 // Both residuals are exact, so a tie has a bound of 0.
-                let hi = sum.hi / n;
+                let hi = sum.hi * (1.0 / n);
                 let rest = Pair::sum((-hi).fma(n, sum.hi), sum.lo);
                 let lo = rest.hi / n;
                 let bound = (-lo).fma(n, rest.hi).abs() + rest.lo.abs() + sum_bound;
@@ -260,7 +261,8 @@ impl<D: Lanes> Running<D> {
                 let (spread, bound) = self.spread(n, sum);
                 let divisor = Pair::product(n, n - ddof as f64);
                 let variance = spread / divisor;
-                let bound = variance.hi.fma(two_to(-98), too_small(spread.hi, bound) / divisor.hi);
+                let bound =
+                    variance.hi.fma(two_to(-98), too_small(spread.hi, bound) * (1.0 / divisor.hi));
                 if matches!(statistic, Statistic::Variance(_)) {
                     (variance, bound)
                 } else {
@@ -299,8 +301,10 @@ fn too_small<D: Lanes>(value: Float<D>, bound: Float<D>) -> Float<D> {
 /// The square root and its bound, from `|sqrt(a) - sqrt(b)| <= |a - b| / sqrt(a)`.
 #[inline(always)]
 fn root<D: Lanes>(value: Pair<D>, bound: Float<D>) -> (Pair<D>, Float<D>) {
-    let root = value.sqrt();
-    (root, root.hi.fma(two_to(-98), bound / root.hi))
+    let hi = value.hi.sqrt();
+    let inverse = 1.0 / hi;
+    let lo = ((-hi).fma(hi, value.hi) + value.lo) * (0.5 * inverse);
+    (Pair::new(hi, lo), hi.fma(two_to(-98), bound * inverse))
 }
 
 /// The rounding that everything within `bound` of `value` has, unless it is 0 or there are two.

@@ -5,18 +5,17 @@ use isobit_gpu::{Gpu, GpuStage};
 use isobit_ir::graph::Buffer;
 use isobit_ir::{Plan, show_shape};
 
-use super::{Kernel, Operand, auto, prepared};
+use super::{Kernel, auto, prepared};
 use crate::device::Choice;
 use crate::{Argument, Device, Result};
 
 impl Kernel {
     /// The outputs, the device and why it is that one, the stages, and their source for a GPU.
     pub fn explain(&self, inputs: &[Argument]) -> Result<String> {
-        let inputs = Operand::all(inputs, &[])?;
-        let graph = self.graph(&inputs)?;
+        let graph = self.graph(inputs)?;
         let layouts = prepared::layouts(&graph, None)?;
         let plan = Plan::new(&graph, &graph.outputs.iter().zip(&layouts).collect::<Vec<_>>(), &[])?;
-        let (gpu, why) = match (&self.device.choice, self.gpu_for(&inputs, &[])?) {
+        let (gpu, why) = match (&self.device.choice, self.gpu_for(inputs, &[])?) {
             (Choice::Auto, None) => {
                 let (gpu, reason) = auto::choose(&plan, &self.device.cpu);
                 (gpu, format!("chosen by `auto`: {reason}"))

@@ -60,47 +60,44 @@ macro_rules! scalars {
 }
 scalars!(Scalar, bool, i32, i64, u64, f32, f64);
 
-/// An [`Argument`] with an output looked up.
-#[derive(Clone, Copy)]
-enum Operand<'a> {
-    Array(&'a View<'a>),
-    Scalar(Scalar),
-}
-
-impl<'a> Operand<'a> {
+impl<'a> Argument<'a> {
     #[inline]
-    fn all(inputs: &'a [Argument<'a>], outputs: &'a [ViewMut<'a>]) -> Result<SmallVec<[Self; 16]>> {
-        let mut operands = SmallVec::new();
-        for input in inputs {
-            operands.push(match *input {
-                Argument::Array(ref view) => Self::Array(view),
-                Argument::Scalar(number) => Self::Scalar(number),
-                Argument::Output(index) if index < outputs.len() => Self::Array(&outputs[index].0),
-                Argument::Output(index) => {
-                    reject!("an input is output {index}, but there is no such output")
-                }
-            });
-        }
-        Ok(operands)
-    }
-
-    #[inline]
-    fn array(self) -> Option<&'a View<'a>> {
-        match self {
-            Self::Array(view) => Some(view),
-            Self::Scalar(_) => None,
-        }
+    fn array(&self) -> Option<&View<'a>> {
+        if let Self::Array(view) = self { Some(view) } else { None }
     }
 
     /// Its number; 0 for an array.
     #[inline]
-    fn scalar(self) -> Scalar {
-        if let Self::Scalar(number) = self { number } else { Scalar::Int(0) }
+    fn scalar(&self) -> Scalar {
+        if let Self::Scalar(number) = self { *number } else { Scalar::Int(0) }
     }
 
-    fn describe(self) -> Input {
-        self.array().map_or(Input::Scalar(self.scalar()), View::describe)
+    fn describe(&self) -> Result<Input> {
+        match self {
+            Self::Array(view) => Ok(view.describe()),
+            Self::Scalar(number) => Ok(Input::Scalar(*number)),
+            Self::Output(index) => {
+                reject!("an input is output {index}, but there is no such output")
+            }
+        }
     }
+}
+
+/// Calls `work` with the inputs, where each [`Argument::Output`] has become that array.
+#[inline]
+fn resolved<R>(inputs: &[Argument], outputs: &[ViewMut], work: impl FnOnce(&[Argument]) -> R) -> R {
+    let mut copies = SmallVec::<[Argument; 8]>::new();
+    if inputs.iter().any(|input| matches!(input, Argument::Output(_))) {
+        copies.extend(inputs.iter().map(|input| match input {
+            Argument::Output(index) if *index < outputs.len() => {
+                Argument::Array(outputs[*index].view())
+            }
+            other => {
+                other.array().map_or_else(|| other.clone(), |view| Argument::Array(view.view()))
+            }
+        }));
+    }
+    work(if copies.is_empty() { inputs } else { &copies })
 }
 
 /// An output, as the inputs decide it.
@@ -166,7 +163,7 @@ pub struct RunOptions<'a> {
 /// let inputs = [("x", Input::Array(DType::F32, Layout::row_major(&[3])?)), ("k", Input::Scalar(1.0.into()))];
 /// assert_eq!(isobit::validate(&program, &inputs)?[0].dtype, DType::F32);
 ///
-/// let kernel = Kernel::configure(&program, &inputs, &Options::default())?;
+/// let kernel = Kernel::configure(&program, inputs, &Options::default())?;
 /// let (x, mut y) = ([1.0_f32, 2.0, 6.0], [0.0_f32; 3]);
 /// kernel.run(&[(&x).into(), 2.0.into()], &mut [(&mut y).into()])?;
 /// assert_eq!(y, [-4.0, -2.0, 6.0]);
@@ -225,18 +222,17 @@ impl Kernel {
 
     /// The outputs that these inputs give.
     pub fn outputs(&self, inputs: &[Argument]) -> Result<Vec<OutputInfo>> {
-        Ok(outputs_of(&*self.graph(&Operand::all(inputs, &[])?)?))
+        Ok(outputs_of(&*self.graph(inputs)?))
     }
 
     /// Runs it into new tensors in C order: on the GPU that an input is on, or else on the host.
     pub fn evaluate(&self, inputs: &[Argument]) -> Result<Vec<Tensor>> {
-        let operands = Operand::all(inputs, &[])?;
-        let home = resident(&operands, &[]).map_or_else(Device::cpu, |gpu| gpu.clone().into());
+        let home = resident(inputs, &[]).map_or_else(Device::cpu, |gpu| gpu.clone().into());
         let new = |output: &isobit_ir::graph::Output| {
             Tensor::unfilled(output.dtype, Layout::row_major(&output.shape)?, &home)
         };
         let mut results =
-            self.graph(&operands)?.outputs.iter().map(new).collect::<Result<Vec<_>>>()?;
+            self.graph(inputs)?.outputs.iter().map(new).collect::<Result<Vec<_>>>()?;
         self.run(
             inputs,
             &mut results.iter_mut().map(Tensor::view_mut).collect::<SmallVec<[_; 4]>>(),
@@ -261,39 +257,47 @@ impl Kernel {
         outputs: &mut [ViewMut],
         options: &mut RunOptions,
     ) -> Result<()> {
-        let inputs = Operand::all(inputs, outputs)?;
-        if let Some(gpu) = options.queue.or(self.gpu_for(&inputs, outputs)?) {
-            return self.run_on_gpu(gpu, &inputs, outputs, options, &mut false);
+        resolved(inputs, outputs, |inputs| self.run_resolved(inputs, outputs, options))
+    }
+
+    #[inline]
+    fn run_resolved(
+        &self,
+        inputs: &[Argument],
+        outputs: &[ViewMut],
+        options: &RunOptions,
+    ) -> Result<()> {
+        if let Some(gpu) = options.queue.or(self.gpu_for(inputs, outputs)?) {
+            return self.run_on_gpu(gpu, inputs, outputs, options, &mut false);
         }
-        self.with_prepared(&inputs, outputs, None, |prepared| {
+        self.with_prepared(inputs, outputs, None, |prepared| {
             let plain = options.scratch.is_none() && options.scheduler.is_none();
             if let Some(gpu) = prepared.faster.as_ref().filter(|_| plain) {
                 let mut written = false;
-                match self.run_on_gpu(gpu, &inputs, outputs, options, &mut written) {
+                match self.run_on_gpu(gpu, inputs, outputs, options, &mut written) {
                     Err(Error::Device(_)) if !written => {}
                     outcome => return outcome,
                 }
             }
-            self.run_on_cpu(prepared, &inputs, outputs, options)
+            self.run_on_cpu(prepared, inputs, outputs, options)
         })
     }
 
     /// The bytes of scratch memory that a run on these arrays needs.
     pub fn scratch_size(&self, inputs: &[Argument], outputs: &[ViewMut]) -> Result<u64> {
-        let inputs = Operand::all(inputs, outputs)?;
-        match self.gpu_for(&inputs, outputs)? {
-            Some(gpu) => self.gpu_scratch_size(gpu, &inputs, outputs),
+        resolved(inputs, outputs, |inputs| match self.gpu_for(inputs, outputs)? {
+            Some(gpu) => self.gpu_scratch_size(gpu, inputs, outputs),
             None => {
-                self.with_prepared(&inputs, outputs, None, |prepared| Ok(prepared.scratch_size()))
+                self.with_prepared(inputs, outputs, None, |prepared| Ok(prepared.scratch_size()))
             }
-        }
+        })
     }
 
     /// The GPU that has to do this run, if any.
     #[inline]
     fn gpu_for<'a>(
         &'a self,
-        inputs: &[Operand<'a>],
+        inputs: &'a [Argument],
         outputs: &'a [ViewMut],
     ) -> Result<Option<&'a Gpu>> {
         match (&self.device.choice, resident(inputs, outputs)) {
@@ -308,7 +312,7 @@ impl Kernel {
 
 /// The GPU of the first array that is on one.
 #[inline]
-fn resident<'a>(inputs: &[Operand<'a>], outputs: &'a [ViewMut]) -> Option<&'a Gpu> {
+fn resident<'a>(inputs: &'a [Argument], outputs: &'a [ViewMut]) -> Option<&'a Gpu> {
     let mut arrays = inputs
         .iter()
         .filter_map(|input| input.array())

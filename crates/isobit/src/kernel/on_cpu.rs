@@ -3,11 +3,10 @@
 use std::sync::{Mutex, PoisonError};
 
 use isobit_cpu::{Memory, Region, Span, Team};
-use isobit_math::DefaultRounding;
 use smallvec::SmallVec;
 
 use super::prepared::{Prepared, Stages};
-use super::{Kernel, Operand, RunOptions, overlap, window};
+use super::{Argument, Kernel, RunOptions, overlap, window};
 use crate::error::reject;
 use crate::tensor::{HostMemory, Place};
 use crate::{Result, View, ViewMut};
@@ -63,19 +62,22 @@ impl Kernel {
     pub(super) fn run_on_cpu(
         &self,
         prepared: &Prepared,
-        inputs: &[Operand],
+        inputs: &[Argument],
         outputs: &[ViewMut],
         options: &RunOptions,
     ) -> Result<()> {
         let Stages::Cpu(stages) = &prepared.stages else { reject!("the plan is not for the CPU") };
-        let _rounding = DefaultRounding::enter();
-        let copies = overlap::snapshots(prepared, inputs, outputs, || self.device.host())?;
-        let (mut sources, mut targets) =
-            (SmallVec::<[Region; 16]>::new(), SmallVec::<[Region; 8]>::new());
+        let mut copies = Vec::new();
+        if !overlap::is_apart(prepared, inputs, outputs) {
+            copies = overlap::snapshots(prepared, inputs, outputs, || self.device.host())?;
+        }
+        let mut sources = SmallVec::<[Region; 64]>::new();
+        let mut targets = SmallVec::<[Region; 16]>::new();
         inputs.iter().for_each(|input| sources.push(region(input.array())));
         outputs.iter().for_each(|output| targets.push(region(Some(&output.0))));
         copies.iter().for_each(|(index, copy)| sources[*index] = region(Some(&copy.view())));
-        let host = prepared.plan.host_values(|index| inputs[index].scalar());
+        let mut host = SmallVec::new();
+        prepared.plan.host_values(|index| inputs[index].scalar(), &mut host);
         with_scratch(options.scratch.as_ref(), prepared.scratch, |scratch| {
             let temporaries = &prepared.plan.temporaries;
             let memory =

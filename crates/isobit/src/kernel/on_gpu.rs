@@ -3,11 +3,10 @@
 use std::sync::{Mutex, PoisonError};
 
 use isobit_gpu::{Buffer, Gpu, Memory, Region};
-use isobit_math::DefaultRounding;
 use smallvec::SmallVec;
 
 use super::prepared::{Prepared, Stages};
-use super::{Kernel, Operand, RunOptions, overlap, window};
+use super::{Argument, Kernel, RunOptions, overlap, window};
 use crate::device::Choice;
 use crate::error::reject;
 use crate::tensor::{is_compact, transfer};
@@ -65,14 +64,11 @@ fn as_staged<'a>(view: &'a View<'a>) -> Result<View<'a>> {
 }
 
 /// `inputs`, with `views` in the place of those that have one.
-fn replaced<'a>(
-    inputs: &[Operand<'a>],
-    views: &'a [Option<View<'a>>],
-) -> SmallVec<[Operand<'a>; 16]> {
+fn replaced<'a>(inputs: &[Argument<'a>], views: &[Option<View<'a>>]) -> Vec<Argument<'a>> {
     inputs
         .iter()
         .zip(views)
-        .map(|(&input, view)| view.as_ref().map_or(input, Operand::Array))
+        .map(|(input, view)| view.clone().map_or_else(|| input.clone(), Argument::Array))
         .collect()
 }
 
@@ -80,7 +76,7 @@ impl Kernel {
     pub(super) fn gpu_scratch_size(
         &self,
         gpu: &Gpu,
-        inputs: &[Operand],
+        inputs: &[Argument],
         outputs: &[ViewMut],
     ) -> Result<u64> {
         let views = inputs
@@ -101,7 +97,7 @@ impl Kernel {
     pub(super) fn run_on_gpu(
         &self,
         gpu: &Gpu,
-        inputs: &[Operand],
+        inputs: &[Argument],
         outputs: &[ViewMut],
         options: &RunOptions,
         written: &mut bool,
@@ -119,7 +115,7 @@ impl Kernel {
         }
         overlap::refuse_shared_outputs(outputs)?;
         outputs.iter().try_for_each(overlap::refuse_self_overlap)?;
-        let send = |input: &Operand| {
+        let send = |input: &Argument| {
             input.array().filter(is_on_host).map(|view| view.to(&device)).transpose()
         };
         let sent = inputs.iter().map(send).collect::<Result<Vec<_>>>()?;
@@ -152,7 +148,7 @@ impl Kernel {
 fn enqueue(
     prepared: &Prepared,
     device: &Device,
-    inputs: &[Operand],
+    inputs: &[Argument],
     outputs: &[ViewMut],
     options: &RunOptions,
 ) -> Result<()> {
@@ -164,8 +160,8 @@ fn enqueue(
         inputs.iter().map(|input| input.array().and_then(region)).collect();
     copies.iter().for_each(|(index, copy)| sources[*index] = region(&copy.view()));
     let targets: SmallVec<[_; 8]> = outputs.iter().filter_map(|output| region(&output.0)).collect();
-    let (plan, _rounding) = (&prepared.plan, DefaultRounding::enter());
-    let host = plan.host_values(|index| inputs[index].scalar());
+    let (plan, mut host) = (&prepared.plan, SmallVec::new());
+    plan.host_values(|index| inputs[index].scalar(), &mut host);
     let run = |scratch: Region| {
         let (temporaries, work) = (&plan.temporaries[..], plan.scratch);
         let memory =

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Operand;
+use super::Argument;
 use super::prepared::Prepared;
 use crate::error::reject;
 use crate::tensor::Place;
@@ -63,11 +63,27 @@ pub fn refuse_shared_outputs(outputs: &[ViewMut]) -> Result<()> {
     Ok(())
 }
 
-/// A copy of each input that would be overwritten before it is read, with the input's index.
+/// Whether a run on the host has one output, clear of every input. This is the usual case, made quick.
 #[inline]
+pub fn is_apart(prepared: &Prepared, inputs: &[Argument], outputs: &[ViewMut]) -> bool {
+    let addresses = |view: &View, reach: &Range<i64>| {
+        let origin = view.as_ptr().map_or(0, |origin| origin as i64);
+        origin + reach.start..origin + reach.end
+    };
+    let [output] = outputs else { return false };
+    let written = addresses(&output.0, &prepared.reaches[inputs.len()]);
+    inputs.iter().zip(&prepared.reaches).all(|(input, reach)| {
+        input
+            .array()
+            .map(|view| addresses(view, reach))
+            .is_none_or(|read| read.end <= written.start || written.end <= read.start)
+    })
+}
+
+/// A copy of each input that would be overwritten before it is read, with the input's index.
 pub fn snapshots(
     prepared: &Prepared,
-    inputs: &[Operand],
+    inputs: &[Argument],
     outputs: &[ViewMut],
     device: impl Fn() -> Device,
 ) -> Result<Vec<(usize, Tensor)>> {

@@ -1,5 +1,6 @@
 //! A kernel's plans, one for each combination of layouts and device that it has met.
 
+use std::ops::Range;
 use std::sync::{Arc, PoisonError};
 
 use isobit_cpu::CpuStage;
@@ -8,9 +9,10 @@ use isobit_ir::graph::Buffer;
 use isobit_ir::plan::{Stage, Work};
 use isobit_ir::{Graph, Plan};
 
-use super::{Kernel, Operand, Origin, auto};
+use super::{Argument, Kernel, Origin, auto};
 use crate::device::Choice;
 use crate::error::reject;
+use crate::tensor::reach;
 use crate::{Input, Layout, Result, ViewMut};
 
 /// The plans that a kernel keeps besides its first.
@@ -32,18 +34,20 @@ pub struct Prepared {
     pub scratch: u64,
     /// For each input, whether the one output may lie exactly on it.
     pub in_place: Vec<bool>,
+    /// The bytes that each input and then each output reaches, from its origin.
+    pub reaches: Vec<Range<i64>>,
     /// The GPU that `auto` expects to beat these CPU stages.
     pub faster: Option<Gpu>,
 }
 
 /// Whether a graph was built for such inputs.
 #[inline]
-fn accepts(graph: &Graph, inputs: &[Operand]) -> bool {
-    let fits = |(index, (then, now)): (usize, (&Input, &Operand))| match (then, now) {
-        (Input::Array(dtype, layout), Operand::Array(view)) => {
+fn accepts(graph: &Graph, inputs: &[Argument]) -> bool {
+    let fits = |(index, (then, now)): (usize, (&Input, &Argument))| match (then, now) {
+        (Input::Array(dtype, layout), Argument::Array(view)) => {
             *dtype == view.dtype && *layout == *view.layout
         }
-        (_, Operand::Scalar(number)) => graph.accepts_scalar(index, *number),
+        (_, Argument::Scalar(number)) => graph.accepts_scalar(index, *number),
         _ => false,
     };
     graph.inputs.len() == inputs.len() && graph.inputs.iter().zip(inputs).enumerate().all(fits)
@@ -71,7 +75,7 @@ pub fn tiled(stages: Vec<Stage>, on_gpu: bool) -> Vec<Stage> {
 
 impl Prepared {
     #[inline]
-    fn serves(&self, inputs: &[Operand], outputs: &[ViewMut], gpu: Option<&Gpu>) -> bool {
+    fn serves(&self, inputs: &[Argument], outputs: &[ViewMut], gpu: Option<&Gpu>) -> bool {
         let is_there = match (&self.stages, gpu) {
             (Stages::Gpu(ours, _), Some(gpu)) => ours.shares_context(gpu),
             (stages, _) => matches!(stages, Stages::Cpu(_)) && gpu.is_none(),
@@ -114,11 +118,13 @@ impl Kernel {
     }
 
     /// The graph for these inputs.
-    pub(super) fn graph(&self, inputs: &[Operand]) -> Result<Arc<Graph>> {
+    pub(super) fn graph(&self, inputs: &[Argument]) -> Result<Arc<Graph>> {
         match (self.find(|prepared| accepts(&prepared.graph, inputs)), &self.origin) {
             (Some(prepared), _) => Ok(prepared.graph.clone()),
             (None, Origin::Graph(graph)) if accepts(graph, inputs) => Ok(graph.clone()),
-            (None, _) => self.graph_for(inputs.iter().map(|input| input.describe()).collect()),
+            (None, _) => {
+                self.graph_for(inputs.iter().map(|input| input.describe()).collect::<Result<_>>()?)
+            }
         }
     }
 
@@ -142,7 +148,7 @@ impl Kernel {
     #[inline]
     pub(super) fn with_prepared<R>(
         &self,
-        inputs: &[Operand],
+        inputs: &[Argument],
         outputs: &[ViewMut],
         gpu: Option<&Gpu>,
         work: impl FnOnce(&Prepared) -> Result<R>,
@@ -191,7 +197,15 @@ impl Kernel {
                 (Stages::Gpu(gpu.clone(), stages), own)
             }
         };
+        let inputs = graph.inputs.iter().map(|input| match input {
+            Input::Array(dtype, layout) => reach(layout, *dtype),
+            Input::Scalar(_) => Ok(0..0),
+        });
+        let outputs =
+            graph.outputs.iter().zip(&layouts).map(|(output, layout)| reach(layout, output.dtype));
+        let reaches = inputs.chain(outputs).collect::<Result<_>>()?;
         let prepared = Arc::new(Prepared {
+            reaches,
             graph,
             layouts,
             scratch: plan.scratch + own,

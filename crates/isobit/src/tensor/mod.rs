@@ -14,7 +14,7 @@ pub(crate) use host::HostMemory;
 use isobit_cpu::Span;
 use isobit_gpu::Buffer;
 pub(crate) use transfer::{is_compact, transfer};
-pub(crate) use view::Place;
+pub(crate) use view::{Place, reach};
 pub use view::{View, ViewMut};
 
 use crate::error::{Result, reject};

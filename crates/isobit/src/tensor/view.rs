@@ -129,6 +129,7 @@ impl<'a> View<'a> {
     }
 
     /// The device buffer that holds it and the byte of its origin there, unless it is on the host.
+    #[inline]
     pub fn buffer(&self) -> Option<(&'a Buffer, u64)> {
         match self.place {
             Place::Host(_) => None,
@@ -137,6 +138,7 @@ impl<'a> View<'a> {
     }
 
     /// The address of its origin, if it is on the host.
+    #[inline]
     pub fn as_ptr(&self) -> Option<*const u8> {
         match self.place {
             Place::Host(span) => Some(span.as_ptr().wrapping_add(self.origin)),

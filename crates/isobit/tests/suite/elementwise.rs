@@ -233,3 +233,32 @@ fn a_transposition_moves_every_element() {
         assert!(got.into_iter().eq(wanted), "{planes} of {rows} by {columns}");
     }
 }
+
+#[test]
+fn long_tiles_and_streamed_stores_give_the_same_bytes() {
+    let mut random = Random(6);
+    for (dtype, formula) in [
+        (DType::F32, "x*y + x"),
+        (DType::F64, "x"),
+        (DType::F32, "exp(x) - y"),
+        (DType::F64, "f32(x / y)"),
+    ] {
+        let (x, y) = (mixed(&mut random, 13_000, dtype), mixed(&mut random, 13_000, dtype));
+        let kernels = Everywhere::new(formula, &["x", "y"], cpus());
+        for len in [2047, 2048, 4096, 4097, 8192 + 32, 12_999] {
+            kernels.run(
+                &[&x, &y].map(|array| array.view().narrow(0, len % 2, len, 1).unwrap().into()),
+            );
+        }
+    }
+    // Enough to be written past the cache.
+    let x: Vec<u64> = (0..2_000_003).collect();
+    for device in cpus().iter().take(3) {
+        assert!(
+            isobit::evaluate("x", &[("x", (&x).into())], device).unwrap()[0]
+                .as_slice::<u64>()
+                .unwrap()
+                == x
+        );
+    }
+}

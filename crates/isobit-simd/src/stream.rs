@@ -1,0 +1,109 @@
+//! Keeping memory busy: prefetches, and stores that go past the cache so that their target is not
+//! read first.
+#![allow(unsafe_code)]
+
+use crate::{Isa, Kernel, Simd, Span};
+
+/// The bytes of a cache line.
+pub(crate) const LINE: usize = 64;
+const PAGE: usize = 4096;
+
+/// Asks for the line at `address` to be brought into the second-level cache. Any address is allowed.
+#[inline(always)]
+pub fn prefetch(address: *const u8) {
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly));
+    }
+}
+
+/// Copies one line past the cache, in as few stores as the instruction set of `L` allows.
+///
+/// # Safety
+/// Both lines are in bounds, and `to` is aligned to a line.
+#[inline(always)]
+pub(crate) unsafe fn stream_line<L: Simd>(to: *mut u8, from: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: the caller's terms; and lanes exist only where the processor has registers that wide.
+    unsafe {
+        use std::arch::x86_64::*;
+        if const { size_of::<L::I>() == 64 } {
+            _mm512_stream_si512(to.cast(), _mm512_loadu_si512(from.cast()));
+        } else if const { size_of::<L::I>() == 32 } {
+            for at in [0, 32] {
+                _mm256_stream_si256(to.add(at).cast(), _mm256_loadu_si256(from.add(at).cast()));
+            }
+        } else {
+            for at in [0, 16, 32, 48] {
+                _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast()));
+            }
+        }
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: the caller's terms. Arm cores detect whole-line writes by themselves.
+    unsafe {
+        std::ptr::copy(from, to, LINE);
+    }
+}
+
+/// Whole lines, whose target is aligned and writable.
+struct Lines<'a> {
+    to: Span<'a>,
+    from: Span<'a>,
+}
+
+impl Kernel for Lines<'_> {
+    type Output = ();
+    #[inline(always)]
+    fn run<S: Simd, D: Simd>(self) {
+        let (to, from, len) = (self.to.as_ptr(), self.from.as_ptr(), self.from.len());
+        // Four pages at a time keep more of the memory's banks busy than one does.
+        let interleaved = len - len % (4 * PAGE);
+        for step in 0..len / LINE {
+            let (line, page, quarter) = (step % 4, step / 4 % 4, step / 16);
+            let shuffled = quarter / 16 * 4 * PAGE + page * PAGE + (quarter % 16 * 4 + line) * LINE;
+            let at = if step * LINE < interleaved { shuffled } else { step * LINE };
+            // SAFETY: the steps visit each line below `len` once.
+            unsafe { stream_line::<S>(to.add(at), from.add(at)) };
+        }
+    }
+}
+
+impl Isa {
+    /// [`Span::copy_from`] past the cache. The spans are the same or do not overlap. Call
+    /// [`finish_streaming`] before another thread uses the bytes.
+    #[inline]
+    pub fn stream(self, to: Span, from: Span) {
+        let head = to.as_ptr().align_offset(LINE).min(from.len());
+        let body = (from.len() - head) / LINE * LINE;
+        if body != from.len() {
+            to.copy_from(from.part(0, head));
+            to.skip(head + body).copy_from(from.skip(head + body));
+        }
+        assert!(to.is_writable());
+        self.run(Lines { to: to.part(head, body), from: from.part(head, body) });
+    }
+}
+
+/// Orders this thread's streamed writes before its later ones.
+#[inline]
+pub fn finish_streaming() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: x86-64 has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_sfence();
+    }
+}
+
+/// Memory traffic for a routine to spread over its loop, so that it overlaps the arithmetic. Each
+/// chore covers as many bytes as the routine's result has.
+#[derive(Clone, Copy, Default)]
+pub struct Chores<'a> {
+    /// Where to prefetch from. Null pointers are unused, and come last.
+    pub ahead: [*const u8; 3],
+    /// A target, aligned to a line, and the bytes to [stream](Isa::stream) to it.
+    pub flush: Option<(Span<'a>, Span<'a>)>,
+}
