@@ -1,5 +1,7 @@
 """The expressions that the CPU and GPU benchmarks time, written once for every library."""
 
+import re
+
 RANGES = {"a": (50.0, 150.0), "b": (50.0, 150.0), "c": (0.1, 2.1)}
 
 _D1 = "((log(a/b) + 0.06125*c)/(0.25*sqrt(c)))"
@@ -31,3 +33,14 @@ def names(expression: str) -> list[str]:
 def inputs(expression: str, dtype: str, shape: int | str) -> list[str]:
     """Those arrays, as the `timings` example describes them."""
     return [f"{name}={dtype},{shape},{RANGES[name][0]},{RANGES[name][1]}" for name in names(expression)]
+
+
+def with_numbers(expression: str) -> tuple[str, dict[str, float]]:
+    """The expression with a name in the place of each number but an exponent, and their values."""
+    numbers: dict[str, float] = {}
+
+    def name(found: re.Match[str]) -> str:
+        numbers[f"k{len(numbers)}"] = float(found[0])
+        return f"k{len(numbers) - 1}"
+
+    return re.sub(r"(?<!\*\*)\b\d+(\.\d+)?", name, expression), numbers
