@@ -7,9 +7,19 @@ use isobit_ir::{Plan, show_shape};
 
 use super::{Kernel, auto, prepared};
 use crate::device::Choice;
-use crate::{Argument, Device, Result};
+use crate::{Argument, Device, Result, ViewMut};
 
 impl Kernel {
+    /// The device that a run on these arrays takes.
+    pub fn device_for(&self, inputs: &[Argument], outputs: &[ViewMut]) -> Result<Device> {
+        let inputs = Operand::all(inputs, outputs)?;
+        let gpu = match self.gpu_for(&inputs, outputs)? {
+            Some(gpu) => Some(gpu.clone()),
+            None => self.with_prepared(&inputs, outputs, None, |plan| Ok(plan.faster.clone()))?,
+        };
+        Ok(gpu.map_or(self.device.host(), Device::from))
+    }
+
     /// The outputs, the device and why it is that one, the stages, and their source for a GPU.
     pub fn explain(&self, inputs: &[Argument]) -> Result<String> {
         let graph = self.graph(inputs)?;

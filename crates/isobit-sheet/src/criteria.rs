@@ -1,0 +1,113 @@
+//! Criteria, as `COUNTIF` and the database functions read them: `5`, `">=10"`, `"<>a*"`.
+
+use std::cmp::Ordering;
+
+use isobit_book::{CellError, Rules, TextId, Value};
+
+use crate::store::{Key, Reading, Store};
+use crate::text::{self, Pattern};
+
+/// A test of a cell.
+pub struct Criterion<'a> {
+    store: Store<'a>,
+    test: Test,
+}
+
+enum Test {
+    /// An empty cell or the empty text.
+    Blank,
+    /// A text that spells a number counts as that number.
+    Equal(Key),
+    /// Here it does not.
+    NotEqual(Key),
+    Like(Pattern),
+    Unlike(Pattern),
+    /// Of the operand's kind, and on this side of it; or equal, if the flag is set.
+    Beyond(Value, Ordering, bool),
+}
+
+impl<'a> Criterion<'a> {
+    /// The criterion that a cell or an argument holds. An empty one stands for 0.
+    pub fn new(store: Store<'a>, criterion: Value) -> Self {
+        let test = match criterion {
+            Value::Empty => Test::Equal(store.key(Value::Number(0.0), Reading::AsText)),
+            Value::Text(TextId::EMPTY) => Test::Blank,
+            Value::Text(id) => return Self::parse(store, &store.text(id)),
+            _ => Test::Equal(store.key(as_number_in_calc(store, criterion), Reading::AsText)),
+        };
+        Self { store, test }
+    }
+
+    /// The criterion that a text spells: an operator, which may be left out, and an operand.
+    pub fn parse(store: Store<'a>, criterion: &str) -> Self {
+        let mut operators = ["<>", "<=", ">=", "<", ">", "="].into_iter();
+        let operator = operators.find(|operator| criterion.starts_with(operator)).unwrap_or("");
+        let (written, settings) = (&criterion[operator.len()..], store.book.settings());
+        let operand = None
+            .or_else(|| text::spelled_number(written, settings).map(Value::Number))
+            .or_else(|| text::spelled_boolean(written).map(Value::Bool))
+            .or_else(|| CellError::parse(written).map(Value::Error))
+            .or_else(|| written.is_empty().then_some(Value::Empty))
+            .map(|operand| as_number_in_calc(store, operand));
+        let is_pattern = operand.is_none() && !Pattern::is_plain(written, settings);
+        let operand = || operand.unwrap_or_else(|| Value::Text(store.intern(written)));
+        let test = match operator {
+            "" | "=" if is_pattern => Test::Like(Pattern::new(written, settings)),
+            "<>" if is_pattern => Test::Unlike(Pattern::new(written, settings)),
+            "" | "=" => Test::Equal(store.key(operand(), Reading::AsText)),
+            "<>" => Test::NotEqual(store.key(operand(), Reading::AsText)),
+            "<" | "<=" => Test::Beyond(operand(), Ordering::Less, operator == "<="),
+            _ => Test::Beyond(operand(), Ordering::Greater, operator == ">="),
+        };
+        Self { store, test }
+    }
+
+    pub fn matches(&self, cell: Value) -> bool {
+        let (store, cell) = (self.store, as_number_in_calc(self.store, cell));
+        let is_like = |p: &Pattern| matches!(cell, Value::Text(id) if p.matches(&store.text(id)));
+        match &self.test {
+            Test::Blank => matches!(cell, Value::Empty | Value::Text(TextId::EMPTY)),
+            Test::Equal(key) => store.key(cell, Reading::AsNumber) == *key,
+            Test::NotEqual(key) => store.key(cell, Reading::AsText) != *key,
+            Test::Like(pattern) => is_like(pattern),
+            Test::Unlike(pattern) => !is_like(pattern),
+            &Test::Beyond(operand, side, or_equal) => {
+                let order = match (cell, operand) {
+                    (Value::Number(a), Value::Number(b)) => a.partial_cmp(&b),
+                    (Value::Bool(a), Value::Bool(b)) => Some(a.cmp(&b)),
+                    (Value::Error(a), Value::Error(b)) => Some(a.cmp(&b)),
+                    (Value::Text(a), Value::Text(b)) => Some(store.text_order(a, b, false)),
+                    _ => None,
+                };
+                order.is_some_and(|order| order == side || or_equal && order.is_eq())
+            }
+        }
+    }
+
+    /// The one key, with texts read as numbers, that all the cells which match have.
+    pub fn key(&self) -> Option<Key> {
+        let Test::Equal(key) = self.test else { return None };
+        let is_calc = self.store.book.settings().rules == Rules::Calc;
+        let is_truth = |x| is_calc && key == self.store.key(Value::Number(x), Reading::AsText);
+        (!self.matches(Value::Empty) && !is_truth(0.0) && !is_truth(1.0)).then_some(key)
+    }
+
+    /// The side of a bound on which the matching cells lie, if they are all numbers.
+    pub fn side(&self) -> Option<Ordering> {
+        let is_excel = self.store.book.settings().rules == Rules::Excel;
+        match self.test {
+            Test::Beyond(Value::Number(_), side, _) if is_excel => Some(side),
+            _ => None,
+        }
+    }
+}
+
+/// Calc has no booleans: they are the numbers 0 and 1.
+fn as_number_in_calc(store: Store, value: Value) -> Value {
+    match value {
+        Value::Bool(truth) if store.book.settings().rules == Rules::Calc => {
+            Value::Number(truth.into())
+        }
+        _ => value,
+    }
+}

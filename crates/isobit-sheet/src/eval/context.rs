@@ -1,0 +1,88 @@
+//! What the numeric functions ask of the book: its rules, its texts and random numbers.
+
+use isobit_book::{COLS, DateSystem, ROWS, Rules, TextId};
+use isobit_formulas::Context;
+use isobit_ir::lane::{self, Int, Num, Truth};
+
+use super::Eval;
+use crate::store::TextTable;
+use crate::strip::Axis;
+
+impl Eval<'_> {
+    /// A text's entry in a table.
+    pub fn text_entry(&self, table: TextTable, id: Int) -> Num {
+        match self.known_text(id) {
+            Some(id) => self.store.text_entry(table, id).into(),
+            None => self.gathered(table, id),
+        }
+    }
+
+    /// A lane that is not a text may hold any id, and what is made of it is not used.
+    fn known_text(&self, id: Int) -> Option<TextId> {
+        let id = usize::try_from(id.known()?).ok().filter(|&id| id < self.store.text_count());
+        Some(TextId(id.unwrap_or(0) as u32))
+    }
+
+    fn gathered(&self, table: TextTable, id: Int) -> Num {
+        self.cells.map_or(Num::NAN, |cells| cells.inputs().texts(self.store, table).at(id))
+    }
+
+    /// `work`, with texts that differ only in case taken as equal, whatever the book says.
+    pub fn in_either_case<R>(&self, work: impl FnOnce() -> R) -> R {
+        let before = self.tells_case.replace(false);
+        let result = work();
+        self.tells_case.set(before);
+        result
+    }
+}
+
+impl Context for Eval<'_> {
+    #[inline]
+    fn rules(&self) -> Rules {
+        self.book().settings().rules
+    }
+
+    fn dates(&self) -> DateSystem {
+        self.book().settings().dates
+    }
+
+    fn text_number(&self, id: Int) -> Num {
+        self.text_entry(TextTable::Number, id)
+    }
+
+    fn text_boolean(&self, id: Int) -> Num {
+        self.text_entry(TextTable::Boolean, id)
+    }
+
+    fn text_order(&self, a: Int, b: Int) -> Int {
+        let tells_case = self.tells_case.get();
+        if let (Some(a), Some(b)) = (self.known_text(a), self.known_text(b)) {
+            return (self.store.text_order(a, b, tells_case) as i32).into();
+        }
+        let rank = |id| self.gathered(TextTable::Rank { tells_case }, id);
+        (rank(a) - rank(b)).to_int()
+    }
+
+    fn texts_equal(&self, a: Int, b: Int) -> Truth {
+        if self.tells_case.get() {
+            return a.eq(b);
+        }
+        self.text_entry(TextTable::Class, a).eq(self.text_entry(TextTable::Class, b))
+    }
+
+    /// It depends on the seed, the cell, and the call's node. Calls that can be reached more than
+    /// once are counted instead, which a kernel's branches would get wrong.
+    fn random(&self) -> Num {
+        let (node, drawn) = self.draw.get();
+        let draw = node.map(|node| node as i64).unwrap_or_else(|| {
+            self.draw.set((None, drawn + 1));
+            if let Some(cells) = self.cells {
+                cells.inputs().refuse("a name, a lambda or an array draws random numbers");
+            }
+            -1 - drawn as i64
+        });
+        let [row, col] = Axis::BOTH.map(|axis| self.edges(self.own(), axis).0);
+        let cell = (Int::from(self.home.sheet) * ROWS + row) * COLS + col;
+        lane::random(self.options.seed, cell, draw)
+    }
+}

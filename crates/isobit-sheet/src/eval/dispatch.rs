@@ -1,0 +1,160 @@
+//! Calling a function: its arguments are evaluated, intersected and lifted as its table row says.
+
+use isobit_book::formula::NodeId;
+use isobit_book::{CellError, Rules, Tag};
+use isobit_formulas::{Arg, Cell, Context, Definition};
+use smallvec::SmallVec;
+
+use super::lift::Rule;
+use super::{Call, Eval, Frame, Result, Stop, Val, View};
+use crate::functions::{Callee, MANY, Param};
+
+/// An argument of a numeric function, with what it borrows.
+enum Held<'a> {
+    Arg(Arg<'a>),
+    View(View<'a>),
+}
+
+impl<'a> Eval<'a> {
+    pub(super) fn call(
+        &self,
+        callee: Callee,
+        frame: &Frame,
+        id: NodeId,
+        nodes: &[NodeId],
+        in_array: bool,
+    ) -> Result<Val> {
+        check_count(callee, nodes.len())?;
+        let mut args = SmallVec::<[Val; 4]>::new();
+        for (index, &node) in nodes.iter().enumerate() {
+            args.push(match callee.param(index) {
+                Param::Scalar | Param::Any => self.node(frame, node, in_array)?,
+                Param::Array => self.node(frame, node, true)?,
+                Param::Chosen | Param::Lazy => Val::Missing,
+            });
+        }
+        let call = Call { eval: self, callee, frame, nodes, args: &[], in_array, defers: true };
+        let result = self.dispatch(call, &mut args, frame.is_top.then_some(id));
+        result.map_err(|stop| stop.naming(callee.name()))
+    }
+
+    /// Calls a function that was passed as a value.
+    pub(super) fn call_with(&self, callee: Callee, frame: &Frame, args: &[Val]) -> Result<Val> {
+        check_count(callee, args.len())?;
+        let (in_array, defers) = (true, false);
+        let call = Call { eval: self, callee, frame, nodes: &[], args: &[], in_array, defers };
+        self.dispatch(call, &mut args.to_vec(), None)
+    }
+
+    /// `node` is the call's, if nothing else has that node in this evaluation.
+    fn dispatch(&self, call: Call, args: &mut [Val], node: Option<NodeId>) -> Result<Val> {
+        let callee = call.callee;
+        let is_scalar = |index| callee.param(index) == Param::Scalar;
+        let has_many = |args: &[Val]| (0..args.len()).any(|i| args[i].is_many() && is_scalar(i));
+        if has_many(args) {
+            let is_range =
+                |i: usize| matches!(args[i], Val::Ref(r) if !r.is_cell() && is_scalar(i));
+            if callee.is_from_toolpak()
+                && self.rules() == Rules::Excel
+                && (0..args.len()).any(is_range)
+            {
+                return Err(CellError::Value.into());
+            }
+            self.narrow(args, is_scalar, call.in_array)?;
+        }
+        if !has_many(args) {
+            return self.run(Call { args, ..call }, node);
+        }
+
+        if let Callee::Numeric(definition) = callee
+            && args.iter().any(|val| self.is_traced(val))
+            && (0..args.len()).all(|i| is_scalar(i) && !matches!(args[i], Val::Missing))
+            && !definition.is_random
+        {
+            return self.mapped(Rule::Function(definition), args);
+        }
+        for (index, &node) in call.nodes.iter().enumerate() {
+            if callee.param(index) == Param::Chosen {
+                args[index] = self.node(call.frame, node, call.in_array)?;
+            }
+        }
+        let is_lifted = |index| matches!(callee.param(index), Param::Scalar | Param::Chosen);
+        self.narrow(args, is_lifted, call.in_array)?;
+        let each = |args: &[Val]| self.run(Call { args, defers: false, ..call }, None);
+        self.lifted(args, is_lifted, !callee.is_random(), &each)
+    }
+
+    fn run(&self, call: Call, node: Option<NodeId>) -> Result<Val> {
+        match call.callee {
+            Callee::General(function) => (function.body)(&call),
+            Callee::Numeric(definition) => {
+                self.draw.set((node, self.draw.get().1));
+                let result = self.numeric(definition, call.args);
+                self.draw.set((None, self.draw.get().1));
+                Ok(result?.into())
+            }
+        }
+    }
+
+    /// What a numeric function gives, once its scalar parameters have scalars.
+    pub fn numeric(&'a self, definition: &Definition, vals: &[Val]) -> Result<Cell> {
+        let is_traced = self.cells.is_some() && vals.iter().any(|val| self.is_traced(val));
+        let scalar = |val: &Val| {
+            let cell = self.cell(val)?;
+            Ok(if is_traced { self.pinned(cell) } else { cell })
+        };
+        let hold = |val: &Val, takes_range: bool| -> Result<Held<'a>> {
+            let cell: Result<Cell> = match val {
+                Val::Missing => return Ok(Held::Arg(Arg::Missing)),
+                _ if !val.is_many() => scalar(val),
+                _ if matches!(definition.name, "SUM" | "SUMPRODUCT") => {
+                    return self.view_for_sum(val).map(Held::View);
+                }
+                _ => return self.view(val).map(Held::View),
+            };
+            match (val, cell?) {
+                (Val::Ref(_), cell) => Ok(Held::Arg(Arg::Reference(cell))),
+                // Whether anything but a number came through a reference matters to `SUM`.
+                (Val::Picked(_), cell)
+                    if takes_range && cell.kind.known() != Some(Tag::Number as i64) =>
+                {
+                    self.give_up(cell.kind.ne(Tag::Number as u8) & !cell.is_error());
+                    Ok(Held::Arg(Arg::Reference(cell)))
+                }
+                (_, cell) => Ok(Held::Arg(Arg::Value(cell))),
+            }
+        };
+        let mut held = SmallVec::<[Held; 4]>::new();
+        for (index, val) in vals.iter().enumerate() {
+            match val {
+                Val::Areas(areas) if Callee::takes_list(definition) => {
+                    for &area in areas.iter() {
+                        held.push(hold(&area.into(), true)?);
+                    }
+                }
+                _ => held.push(hold(val, definition.takes_range(index))?),
+            }
+        }
+        let args = held.iter().map(|held| match held {
+            Held::Arg(arg) => *arg,
+            Held::View(view) => Arg::Range(&**view),
+        });
+        Ok(definition.call(self, &args.collect::<SmallVec<[Arg; 4]>>()))
+    }
+
+    /// In a kernel, leaves the lanes where `truth` holds to be evaluated one at a time.
+    pub fn give_up(&self, truth: isobit_ir::lane::Truth) {
+        if let Some(cells) = self.cells {
+            cells.inputs().give_up(truth);
+        }
+    }
+}
+
+fn check_count(callee: Callee, count: usize) -> Result<()> {
+    let (least, most) = callee.arity();
+    if count > most && most < MANY {
+        let name = callee.name();
+        return Err(Stop::Unsupported(format!("{name} with {count} arguments is not supported")));
+    }
+    if count < least { Err(CellError::Value.into()) } else { Ok(()) }
+}

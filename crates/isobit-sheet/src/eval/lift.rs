@@ -1,0 +1,212 @@
+//! Applying what takes scalars to each element of arrays.
+
+use isobit_book::{CellError, Tag};
+use isobit_formulas::{Arg, Cell, Definition, Operator, Range as LaneRange, negate, percent};
+use isobit_ir::lane::Int;
+use smallvec::SmallVec;
+
+use super::{Array, Eval, Result, Stop, Val, View, caught};
+
+/// A computation from scalars to a scalar that works on traced values too.
+#[derive(Clone, Copy)]
+pub enum Rule {
+    /// With whether it is the formula's last operation.
+    Operator(Operator, bool),
+    Negate,
+    Percent,
+    Function(&'static Definition),
+}
+
+impl Rule {
+    #[inline]
+    fn apply(self, eval: &Eval, cells: &[Cell]) -> Cell {
+        match self {
+            Self::Operator(operator, false) => operator.apply(eval, cells[0], cells[1]),
+            Self::Operator(operator, true) => operator.apply_last(eval, cells[0], cells[1]),
+            Self::Negate => negate(eval, cells[0]),
+            Self::Percent => percent(eval, cells[0]),
+            Self::Function(definition) => {
+                let args: SmallVec<[_; 4]> = cells.iter().map(|&cell| Arg::Value(cell)).collect();
+                definition.call(eval, &args)
+            }
+        }
+    }
+}
+
+/// A rule over operands, of which some are arrays or ranges and some are traced.
+pub struct Mapped {
+    rule: Rule,
+    operands: Vec<Val>,
+    /// The rows and columns of each operand.
+    sizes: Vec<(usize, usize)>,
+    pub size: (usize, usize),
+    /// The rows after which it only repeats its last.
+    pub distinct_rows: usize,
+}
+
+struct MappedView<'a> {
+    eval: &'a Eval<'a>,
+    rule: Rule,
+    operands: Vec<(View<'a>, (usize, usize))>,
+    size: (usize, usize),
+}
+
+impl LaneRange for MappedView<'_> {
+    fn rows(&self) -> Int {
+        self.size.0.into()
+    }
+
+    fn cols(&self) -> Int {
+        self.size.1.into()
+    }
+
+    fn at(&self, row: Int, col: Int) -> Cell {
+        let index = |index, length| if length == 1 { Int::ZERO } else { index };
+        let cells =
+            self.operands.iter().map(|(v, size)| v.at(index(row, size.0), index(col, size.1)));
+        self.rule.apply(self.eval, &cells.collect::<Vec<_>>())
+    }
+}
+
+impl<'a> Eval<'a> {
+    /// Outside an array formula, intersects the ranges among the values that `is_scalar` picks.
+    #[inline]
+    pub(super) fn narrow(
+        &self,
+        vals: &mut [Val],
+        is_scalar: impl Fn(usize) -> bool,
+        in_array: bool,
+    ) -> Result<()> {
+        for (index, val) in vals.iter_mut().enumerate() {
+            match *val {
+                Val::Ref(reference) if !in_array && !reference.is_cell() && is_scalar(index) => {
+                    *val = caught(self.intersected(reference).map(Val::Ref))?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// A known number that meets traced values, in the form that the kernel should take it in.
+    pub fn pinned(&self, cell: Cell) -> Cell {
+        match (self.cells, cell.value.known()) {
+            (Some(cells), Some(x))
+                if x.is_finite() && cell.kind.known() == Some(Tag::Number as i64) =>
+            {
+                Cell { value: cells.pin(x), ..cell }
+            }
+            _ => cell,
+        }
+    }
+
+    #[inline]
+    pub(super) fn by_rule(&self, rule: Rule, operands: &mut [Val], in_array: bool) -> Result<Val> {
+        if operands.iter().any(Val::is_many) {
+            self.narrow(operands, |_| true, in_array)?;
+            return self.over_arrays(rule, operands);
+        }
+        self.on_scalars(rule, operands)
+    }
+
+    /// For the rules with one or two operands.
+    #[inline]
+    fn on_scalars(&self, rule: Rule, operands: &[Val]) -> Result<Val> {
+        let mut cells = [self.cell(&operands[0])?, Cell::EMPTY];
+        if let Some(second) = operands.get(1) {
+            cells[1] = self.cell(second)?;
+        }
+        if self.cells.is_some() && cells.iter().any(|cell| cell.known().is_none()) {
+            cells = cells.map(|cell| self.pinned(cell));
+        }
+        Ok(rule.apply(self, &cells).into())
+    }
+
+    fn over_arrays(&self, rule: Rule, operands: &[Val]) -> Result<Val> {
+        if operands.iter().any(Val::is_many) && operands.iter().any(|val| self.is_traced(val)) {
+            return self.mapped(rule, operands);
+        }
+        self.lifted(operands, |_| true, true, &|scalars| self.on_scalars(rule, scalars))
+    }
+
+    /// `body` of `vals`. If there are arrays among those that `is_scalar` picks, it is an array of
+    /// what `body` gives for their elements. With `repeats`, equal arguments give equal results.
+    pub fn lifted(
+        &self,
+        vals: &[Val],
+        is_scalar: impl Fn(usize) -> bool,
+        repeats: bool,
+        body: &dyn Fn(&[Val]) -> Result<Val>,
+    ) -> Result<Val> {
+        let mut grids = Vec::new();
+        for (index, val) in vals.iter().enumerate() {
+            if val.is_many() && is_scalar(index) {
+                grids.push((index, self.grid_of_any(val)?));
+            }
+        }
+        if grids.is_empty() {
+            return body(vals);
+        }
+        let (rows, cols) = largest(grids.iter().map(|(_, grid)| grid.size()));
+        let distinct = grids.iter().map(|(_, grid)| match grid.size().0 {
+            own if own == rows || own == 1 => grid.distinct().0,
+            own => own + 1,
+        });
+        let stored = distinct.max().filter(|_| repeats).unwrap_or(rows);
+        let mut scalars = vals.to_vec();
+        let array = Array::from_fn(stored, cols, |row, col| {
+            grids.iter().for_each(|(index, grid)| scalars[*index] = grid.spread(row, col).into());
+            self.element(&caught(body(&scalars))?)
+        });
+        Ok(array?.continued(rows).into())
+    }
+
+    pub(super) fn mapped(&self, rule: Rule, vals: &[Val]) -> Result<Val> {
+        let (mut operands, mut sizes, mut distinct_rows) = (Vec::new(), Vec::new(), 1);
+        for val in vals {
+            operands.push(if val.is_many() { val.clone() } else { self.cell(val)?.into() });
+            sizes.push(self.size(val)?);
+            distinct_rows = distinct_rows.max(self.distinct_rows(val)?);
+        }
+        let size = largest(sizes.iter().copied());
+        let fits = |own: usize, all: usize| own == 1 || own == all;
+        if !sizes.iter().all(|own| fits(own.0, size.0) && fits(own.1, size.1)) {
+            return Err(Stop::Varies);
+        }
+        Ok(Val::Mapped(Mapped { rule, operands, sizes, size, distinct_rows }.into()))
+    }
+
+    /// The rows after which a value only repeats its last.
+    pub(super) fn distinct_rows(&self, val: &Val) -> Result<usize> {
+        Ok(match val {
+            Val::Mapped(mapped) => mapped.distinct_rows,
+            _ if self.is_traced(val) || !val.is_many() => self.size(val)?.0,
+            _ => self.grid_of_any(val)?.distinct().0,
+        })
+    }
+
+    /// The rows and columns of a value, which must be the same in every lane. No cell is read.
+    pub fn size(&self, val: &Val) -> Result<(usize, usize)> {
+        match val {
+            Val::Ref(reference) if !reference.is_rigid() => Err(Stop::Varies),
+            Val::Ref(reference) => {
+                let area = reference.range.area;
+                Ok((area.rows() as usize, area.cols() as usize))
+            }
+            Val::Array(array) => Ok(array.size()),
+            Val::Mapped(mapped) => Ok(mapped.size),
+            Val::Areas(_) => Err(CellError::Value.into()),
+            _ => Ok((1, 1)),
+        }
+    }
+
+    pub(super) fn mapped_view(&'a self, mapped: &Mapped) -> Result<View<'a>> {
+        let views = mapped.operands.iter().map(|val| self.view(val)).collect::<Result<Vec<_>>>()?;
+        let operands = views.into_iter().zip(mapped.sizes.iter().copied()).collect();
+        Ok(Box::new(MappedView { eval: self, rule: mapped.rule, operands, size: mapped.size }))
+    }
+}
+
+fn largest(sizes: impl Iterator<Item = (usize, usize)>) -> (usize, usize) {
+    sizes.fold((1, 1), |most, size| (most.0.max(size.0), most.1.max(size.1)))
+}

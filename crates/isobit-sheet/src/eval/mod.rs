@@ -1,0 +1,242 @@
+//! The walk over a formula.
+//!
+//! It works on [lane values](isobit_ir::lane). For a lone cell they are known, and the walk computes
+//! the result. Given [`Cells`] that are traced, the same walk records a kernel.
+
+mod array;
+mod call;
+mod code;
+mod context;
+mod convert;
+mod dispatch;
+mod lift;
+mod operators;
+mod reference;
+mod scope;
+mod value;
+mod view;
+
+use std::cell::{Cell as Slot, RefCell};
+use std::rc::Rc;
+
+pub use array::{Array, Grid, MAX_ELEMENTS};
+pub use call::Call;
+pub use code::{CodeId, Codes, Link};
+use isobit_book::formula::{Node, NodeId};
+use isobit_book::{Book, CellError, FormulaId, Place, Range, Value};
+use isobit_formulas::Cell;
+use isobit_ir::lane::{Int, Num};
+pub use lift::Mapped;
+pub use reference::Ref;
+pub use scope::{Frame, Lambda};
+pub use value::{Result, Stop, Val, caught};
+pub use view::View;
+
+use crate::kernel::Inputs;
+use crate::store::Store;
+use crate::strip::Strip;
+use crate::{Map, Options};
+
+/// How deep the walk goes on a thread whose stack is not known to be large.
+pub const SHALLOW: usize = 120;
+/// The most nodes that are visited for one formula of a kernel.
+const MOST_TRACED: usize = 1 << 16;
+
+/// Where a kernel's cells come from.
+///
+/// The walk itself reads a reference that does not move and does not [vary](Self::varies) from the
+/// book, as known values.
+pub trait Cells {
+    /// The kernel's inputs.
+    fn inputs(&self) -> &Inputs<'_>;
+
+    /// The cells that have the formula.
+    fn strip(&self) -> Strip;
+
+    /// The index in the strip of the cell that is being evaluated.
+    fn index(&self) -> Int;
+
+    /// Whether some cell of a fixed range differs from lane to lane.
+    fn varies(&self, _range: Range) -> bool {
+        false
+    }
+
+    /// What a reference to one cell holds.
+    fn cell(&self, eval: &Eval, reference: Ref) -> Result<Cell>;
+
+    /// The cells of any reference.
+    fn view<'a>(&'a self, eval: &'a Eval<'a>, reference: Ref) -> Result<View<'a>>;
+
+    /// A known number that is about to meet a traced one. It may be made an argument of the kernel.
+    fn pin(&self, number: f64) -> Num {
+        number.into()
+    }
+}
+
+/// One evaluation of a formula.
+pub struct Eval<'a> {
+    pub store: Store<'a>,
+    pub options: &'a Options,
+    /// The formula's cell, the first of its strip, or all the cells of an array formula.
+    pub home: Range,
+    /// Set while a kernel is traced.
+    pub cells: Option<&'a dyn Cells>,
+    /// How many more levels the walk may descend.
+    room: Slot<usize>,
+    visited: Slot<usize>,
+    lambda_depth: Slot<usize>,
+    /// The node whose random number is being drawn, and how many have been drawn with no node.
+    draw: Slot<(Option<NodeId>, usize)>,
+    /// Whether comparing texts tells case apart just now.
+    tells_case: Slot<bool>,
+    /// The values of names, so that those which use others twice cost no more than once.
+    names: RefCell<Vec<(CodeId, Val)>>,
+    watched: RefCell<Vec<Range>>,
+}
+
+/// What formulas have read that their references do not show: for some cells and a sheet, the hull.
+pub type Watches = Map<(Range, usize), Range>;
+
+impl<'a> Eval<'a> {
+    /// `room` is how deep the walk may go.
+    #[inline]
+    pub fn new(store: Store<'a>, options: &'a Options, home: Range, room: usize) -> Self {
+        Self {
+            store,
+            options,
+            home,
+            cells: None,
+            room: room.into(),
+            visited: 0.into(),
+            lambda_depth: 0.into(),
+            draw: Slot::default(),
+            tells_case: store.book.settings().case_sensitive.into(),
+            names: RefCell::default(),
+            watched: RefCell::default(),
+        }
+    }
+
+    /// An evaluation that is part of a kernel.
+    pub fn traced(store: Store<'a>, options: &'a Options, cells: &'a dyn Cells) -> Self {
+        Self {
+            cells: Some(cells),
+            ..Self::new(store, options, cells.strip().first.into(), SHALLOW)
+        }
+    }
+
+    #[inline]
+    pub fn book(&self) -> &'a Book {
+        self.store.book
+    }
+
+    /// The formula's cell. In a kernel that is the first of the strip.
+    #[inline]
+    pub fn place(&self) -> Place {
+        self.home.first()
+    }
+
+    /// The result of an ordinary formula.
+    pub fn formula(&self, id: FormulaId) -> Result<Cell> {
+        Ok(self.cell(&self.root(id, false)?)?.or_zero())
+    }
+
+    /// The result of an array formula.
+    pub fn array_formula(&self, id: FormulaId) -> Result<Array> {
+        let val = self.root(id, true)?;
+        let val = if val.is_many() { val } else { self.cell(&val)?.into() };
+        let grid = self.grid_of_any(&val)?;
+        grid.part((0, 0), grid.size())
+    }
+
+    fn root(&self, id: FormulaId, in_array: bool) -> Result<Val> {
+        if self.book().settings().precision_as_shown {
+            return Err(Stop::Unsupported(
+                "the setting `precision as shown` is not supported".into(),
+            ));
+        }
+        let code = self.store.memo.codes.get(self.book(), (id, self.home.sheet));
+        let root = code.expr()?.root();
+        self.node(&Frame::top(code), root, in_array)
+    }
+
+    /// Notes that the result depends on cells which the formula's references do not show.
+    pub fn watch(&self, range: Range) {
+        self.watched.borrow_mut().push(range);
+    }
+
+    /// Takes the ranges that were [watched](Self::watch).
+    pub fn take_watched(&self) -> Vec<Range> {
+        self.watched.take()
+    }
+
+    /// The value of a node. Unless `in_array`, a range that stands for a scalar is intersected with
+    /// the formula's row or column. An error value is a result here, not a [`Stop`].
+    pub fn node(&self, frame: &Frame, id: NodeId, in_array: bool) -> Result<Val> {
+        let room = self.room.get();
+        if room == 0 {
+            return Err(Stop::Deep);
+        }
+        if self.cells.is_some() && self.visited.replace(self.visited.get() + 1) > MOST_TRACED {
+            return Err(Stop::NoKernel("the formula is too long".into()));
+        }
+        self.room.set(room - 1);
+        let result = match frame.node(id)? {
+            Node::Unary(..) | Node::Binary(..) => self.operators(frame, id, in_array),
+            _ => self.operand(frame, id, in_array),
+        };
+        self.room.set(room);
+        caught(result)
+    }
+
+    fn operand(&self, frame: &Frame, id: NodeId, in_array: bool) -> Result<Val> {
+        let unsupported = |what| Err(Stop::Unsupported(what));
+        match (frame.node(id)?, frame.link(id)) {
+            (Node::Number(number), _) => Ok((*number).into()),
+            (Node::Ref(reference), _) => self.resolve(reference),
+            (Node::Text(id), _) => Ok(Value::Text(*id).into()),
+            (Node::Bool(truth), _) => Ok((*truth).into()),
+            (Node::Error(error), _) => Ok((*error).into()),
+            (Node::Missing, _) => Ok(Val::Missing),
+            (Node::Array { cols, items }, _) => Ok(Array::new(*cols, items.to_vec())?.into()),
+            (Node::Table(table), _) | (_, Link::Table(table)) => self.table(table),
+            (Node::Param { name, .. }, _) => frame.variable(name),
+            (Node::Call { args, .. }, &Link::Function(callee)) => {
+                self.call(callee, frame, id, args, in_array)
+            }
+            (Node::Call { args, .. }, &Link::Name(code)) => {
+                self.apply(&self.name(code)?, frame, args)
+            }
+            (Node::Apply { callee, args }, _) => {
+                self.apply(&self.node(frame, *callee, in_array)?, frame, args)
+            }
+            (_, &Link::Function(callee)) => {
+                Ok(Val::Lambda(Rc::new(Lambda::Function(callee, frame.clone()))))
+            }
+            (_, &Link::Name(code)) => self.name(code),
+            (Node::Call { name, .. } | Node::Function(name), _) => {
+                unsupported(format!("the function {name} is not supported"))
+            }
+            (Node::External(text), _) => {
+                unsupported(format!("{text} is in another book, which is never opened"))
+            }
+            (Node::Name { .. } | Node::Unary(..) | Node::Binary(..), _) => {
+                Ok(CellError::Name.into())
+            }
+        }
+    }
+
+    /// The value of a defined name, whose formula is an array formula.
+    pub fn name(&self, id: CodeId) -> Result<Val> {
+        if let Some((_, val)) = self.names.borrow().iter().find(|known| known.0 == id) {
+            return Ok(val.clone());
+        }
+        let code = self.store.memo.codes.get(self.book(), id);
+        let root = code.expr()?.root();
+        let val = self.node(&Frame::inner(code), root, true)?;
+        // A traced value cannot be used outside the branch that made it.
+        if self.cells.is_none() && root > 0 {
+            self.names.borrow_mut().push((id, val.clone()));
+        }
+        Ok(val)
+    }
+}

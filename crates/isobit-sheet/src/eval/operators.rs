@@ -1,0 +1,93 @@
+//! Operators.
+
+use isobit_book::CellError;
+use isobit_book::formula::{BinaryOp, Node, NodeId, UnaryOp};
+use isobit_formulas::Operator;
+use smallvec::SmallVec;
+
+use super::lift::Rule;
+use super::{Eval, Frame, Result, Stop, Val, caught};
+
+/// The most UTF-16 units in a text.
+pub const MAX_TEXT: usize = 32_767;
+
+impl Eval<'_> {
+    /// A chain such as `1+2+3` is as deep as it is long, so first operands are followed in a loop.
+    pub(super) fn operators(&self, frame: &Frame, id: NodeId, in_array: bool) -> Result<Val> {
+        let (mut chain, mut first) = (SmallVec::<[NodeId; 8]>::new(), id);
+        while let Node::Unary(_, operand) | Node::Binary(_, operand, _) = *frame.node(first)? {
+            chain.push(first);
+            first = operand;
+        }
+        let mut val = self.node(frame, first, in_array)?;
+        for &id in chain.iter().rev() {
+            val = caught(match *frame.node(id)? {
+                Node::Binary(op, _, right) => {
+                    let operands = [val, self.node(frame, right, in_array)?];
+                    self.binary(op, operands, frame.is_last(id), in_array)
+                }
+                Node::Unary(op, _) => self.unary(op, val, in_array),
+                _ => Ok(val),
+            })?;
+        }
+        Ok(val)
+    }
+
+    fn unary(&self, op: UnaryOp, val: Val, in_array: bool) -> Result<Val> {
+        match op {
+            UnaryOp::Paren | UnaryOp::Plus => Ok(val),
+            UnaryOp::Minus => self.by_rule(Rule::Negate, &mut [val], in_array),
+            UnaryOp::Percent => self.by_rule(Rule::Percent, &mut [val], in_array),
+            UnaryOp::Spill => self.spilled(&val),
+            UnaryOp::Single => match val {
+                Val::Ref(reference) => Ok(self.intersected(reference)?.into()),
+                Val::Picked(_) => Ok(val),
+                _ => Ok(self.cell(&val)?.into()),
+            },
+        }
+    }
+
+    #[inline]
+    fn binary(
+        &self,
+        op: BinaryOp,
+        mut pair: [Val; 2],
+        is_last: bool,
+        in_array: bool,
+    ) -> Result<Val> {
+        if let Some(operator) = Operator::of(op) {
+            return self.by_rule(Rule::Operator(operator, is_last), &mut pair, in_array);
+        }
+        let [left, right] = &pair;
+        match op {
+            BinaryOp::Range => self.spanned(left, right),
+            BinaryOp::Intersect => self.shared(left, right),
+            BinaryOp::Union => {
+                Ok(Val::Areas([self.areas(left)?, self.areas(right)?].concat().into()))
+            }
+            _ => {
+                self.narrow(&mut pair, |_| true, in_array)?;
+                let joined = self.lifted(&pair, |_| true, true, &|pair| self.join(pair));
+                joined.map_err(|stop| stop.naming("`&`"))
+            }
+        }
+    }
+
+    fn join(&self, pair: &[Val]) -> Result<Val> {
+        let joined = [self.text(&pair[0])?, self.text(&pair[1])?].concat();
+        if joined.len() > MAX_TEXT && joined.encode_utf16().count() > MAX_TEXT {
+            return Err(CellError::Value.into());
+        }
+        Ok(joined.into())
+    }
+}
+
+impl Stop {
+    /// The same, with the function or operator that met a traced value.
+    pub(super) fn naming(self, culprit: &str) -> Self {
+        match self {
+            Self::Varies => Self::NoKernel(format!("{culprit} has no kernel for these arguments")),
+            _ => self,
+        }
+    }
+}

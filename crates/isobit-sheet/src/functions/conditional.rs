@@ -1,0 +1,182 @@
+//! Aggregates of the cells for which criteria hold.
+
+use isobit_book::{Area, COLS, CellError, Pos, ROWS, Range, Tag};
+use isobit_formulas::{Aggregate, Cell, Context, Range as LaneRange, Take, settled_sum};
+use isobit_ir::lane::{Int, Num, Statistic, Truth};
+
+use super::matching::{self, Condition};
+use super::{Function, function};
+use crate::criteria::Criterion;
+use crate::eval::{Array, Call, Eval, Ref, Result, Stop, Val, View};
+
+pub const FUNCTIONS: &[Function] = &[
+    function("COUNTIF", 2, "rv", |call| all(call, Kind::Count)).in_kernels(),
+    function("COUNTIFS", 2, "rv", |call| all(call, Kind::Count)).repeating(2).in_kernels(),
+    function("SUMIF", 2, "rvr", |call| one(call, Kind::Sum)).in_kernels(),
+    function("SUMIFS", 3, "rrv", |call| all(call, Kind::Sum)).repeating(2).in_kernels(),
+    function("AVERAGEIF", 2, "rvr", |call| one(call, Kind::Mean)).in_kernels(),
+    function("AVERAGEIFS", 3, "rrv", |call| all(call, Kind::Mean)).repeating(2).in_kernels(),
+    function("MAXIFS", 3, "rrv", |call| all(call, Kind::Max)).repeating(2).in_kernels(),
+    function("MINIFS", 3, "rrv", |call| all(call, Kind::Min)).repeating(2).in_kernels(),
+];
+
+/// A kernel loops over all the cells in each lane. With more, an index on the host is faster.
+const MOST_LOOPED: usize = 512;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Count,
+    Sum,
+    Mean,
+    Max,
+    Min,
+}
+
+/// One criterion. The values have the size of its range, whatever size they are written with.
+fn one(call: &Call, kind: Kind) -> Result<Val> {
+    let (eval, tested) = (call.eval, call.val(0)?);
+    let values = match if call.has(2) { call.val(2)? } else { tested.clone() } {
+        Val::Ref(written) if !matches!(tested, Val::Ref(r) if is_same_size(r, written)) => {
+            let ((rows, cols), first) = (eval.size(&tested)?, written.fixed()?.area.first);
+            let last = Pos::new(first.row + rows as u32 - 1, first.col + cols as u32 - 1);
+            if last.row >= ROWS || last.col >= COLS {
+                return Err(CellError::Ref.into());
+            }
+            let range = Range { area: Area { first, last }, ..written.range };
+            eval.watch(range);
+            range.into()
+        }
+        values => values,
+    };
+    aggregate(eval, kind, Some(&values), &[(tested, call.cell(1)?)])
+}
+
+fn is_same_size(a: Ref, b: Ref) -> bool {
+    let size = |reference: Ref| (reference.range.area.rows(), reference.range.area.cols());
+    size(a) == size(b) && (a.moves == b.moves || a.is_rigid() && b.is_rigid())
+}
+
+/// The values, unless they are only counted, and then pairs of a range and a criterion.
+fn all(call: &Call, kind: Kind) -> Result<Val> {
+    let start = usize::from(kind != Kind::Count);
+    if !(call.count() - start).is_multiple_of(2) {
+        return Err(CellError::Value.into());
+    }
+    let pair = |index| Ok((call.val(index)?, call.cell(index + 1)?));
+    let pairs = (start..call.count()).step_by(2).map(pair).collect::<Result<Vec<_>>>()?;
+    aggregate(call.eval, kind, (start > 0).then_some(&call.val(0)?), &pairs)
+}
+
+fn aggregate(eval: &Eval, kind: Kind, values: Option<&Val>, pairs: &[(Val, Cell)]) -> Result<Val> {
+    let ranges = || values.into_iter().chain(pairs.iter().map(|pair| &pair.0));
+    if let Some(val) = ranges().find(|val| !matches!(val, Val::Ref(_)) && !val.is_many()) {
+        return Err(eval.misfit(val));
+    }
+    let size = eval.size(&pairs[0].0)?;
+    for val in ranges() {
+        if eval.size(val)? != size {
+            return Err(CellError::Value.into());
+        }
+    }
+    let take = Take::under(eval.rules());
+    if pairs.iter().any(|pair| pair.1.known().is_none()) || ranges().any(|val| eval.is_traced(val))
+    {
+        let masked = Masked::new(eval, values, pairs, size)?;
+        let masked: &dyn LaneRange = &masked;
+        let count = || masked.aggregate(Aggregate::Filled);
+        return Ok(finish(kind, take, &count, &|what| masked.aggregate(what)).into());
+    }
+    let condition = |(tested, criterion): &(Val, Cell)| {
+        Ok(Condition::new(eval.store, eval.grid(tested)?, criterion.known().unwrap_or_default()))
+    };
+    let conditions = pairs.iter().map(condition).collect::<Result<Vec<_>>>()?;
+    let values = values.map(|values| eval.grid(values)).transpose()?;
+    let totals = matching::totals(eval.store, &conditions, values.as_ref(), take);
+    Ok(finish(kind, take, &|| (totals.cells as f64).into(), &|what| totals.get(what).into()).into())
+}
+
+fn finish(kind: Kind, take: Take, count: &dyn Fn() -> Num, get: &dyn Fn(Aggregate) -> Num) -> Cell {
+    let extreme = |what| {
+        let extreme = get(what);
+        Cell::number(extreme.is_finite().select(extreme, 0.0))
+    };
+    let result = match kind {
+        Kind::Count => return count().into(),
+        Kind::Sum => {
+            let exact = get(Aggregate::Exact(Statistic::Sum, take));
+            settled_sum(exact, get(Aggregate::Magnitude(take))).into()
+        }
+        Kind::Mean => Cell::number(get(Aggregate::Exact(Statistic::Mean, take)))
+            .unless(get(Aggregate::Count(take)).eq(0.0), CellError::Div0),
+        Kind::Max => extreme(Aggregate::Max(take)),
+        Kind::Min => extreme(Aggregate::Min(take)),
+    };
+    let error = get(Aggregate::FirstError);
+    error.ne(0.0).pick(Cell::failure(error.to_int()), result)
+}
+
+/// In a kernel: the values where all the tests hold, and empty cells elsewhere.
+struct Masked<'a> {
+    eval: &'a Eval<'a>,
+    /// With none, every value is 1.
+    values: Option<View<'a>>,
+    /// Cells, and what they must be equal to.
+    tests: Vec<(View<'a>, Cell)>,
+    size: (usize, usize),
+}
+
+impl<'a> Masked<'a> {
+    fn new(
+        eval: &'a Eval<'a>,
+        values: Option<&Val>,
+        pairs: &[(Val, Cell)],
+        size: (usize, usize),
+    ) -> Result<Self> {
+        let is_long = size.0 * size.1 > MOST_LOOPED && eval.strip().len > 1;
+        if is_long {
+            return Err(Stop::NoKernel("criteria are matched through an index".into()));
+        }
+        let mut tests = Vec::new();
+        for (tested, criterion) in pairs {
+            tests.push(match criterion.known() {
+                Some(known) if !eval.is_traced(tested) => {
+                    let (grid, criterion) = (eval.grid(tested)?, Criterion::new(eval.store, known));
+                    let holds = |row, col| f64::from(criterion.matches(grid.get(row, col)));
+                    let holds = |row, col| Ok(isobit_book::Value::Number(holds(row, col)));
+                    let mask = Array::from_fn(grid.size().0, grid.size().1, holds)?;
+                    (eval.view(&mask.into())?, Cell::number(1.0))
+                }
+                _ if criterion.is_number().known() == Some(false) => return Err(Stop::Varies),
+                _ => {
+                    eval.give_up(!criterion.is_number());
+                    (eval.view(tested)?, *criterion)
+                }
+            });
+        }
+        let values = values.map(|values| eval.view(values)).transpose()?;
+        Ok(Self { eval, values, tests, size })
+    }
+
+    /// What [`Criterion`] says for a number.
+    fn equals(&self, cell: Cell, number: Num) -> Truth {
+        let is_counted =
+            cell.kind.eq(Tag::Text as u8) | Take::under(self.eval.rules()).number(cell).0;
+        is_counted & cell.to_number(self.eval).value.eq(number)
+    }
+}
+
+impl LaneRange for Masked<'_> {
+    fn rows(&self) -> Int {
+        self.size.0.into()
+    }
+
+    fn cols(&self) -> Int {
+        self.size.1.into()
+    }
+
+    fn at(&self, row: Int, col: Int) -> Cell {
+        let tests = self.tests.iter().map(|(view, key)| self.equals(view.at(row, col), key.value));
+        let value = self.values.as_ref().map_or(Cell::number(1.0), |values| values.at(row, col));
+        tests.fold(Truth::TRUE, |all, holds| all & holds).pick(value, Cell::EMPTY)
+    }
+}

@@ -1,0 +1,90 @@
+//! A strip of cells with one formula, as a kernel with a lane for each.
+//!
+//! The formula is traced anew for each run, so the kernel fits the data: a column that holds only
+//! numbers needs no tags. A graph that has been seen before uses the kernel that it had.
+
+mod inputs;
+mod moving;
+mod scans;
+
+pub use inputs::{Block, Inputs};
+use isobit::{DType, Device, Kernel};
+use isobit_book::{FormulaId, Range};
+use isobit_ir::{Graph, lane};
+
+use self::inputs::Data;
+use self::moving::StripCells;
+use crate::eval::{Eval, Result, Stop};
+use crate::store::Store;
+use crate::strip::Strip;
+use crate::{Map, Options};
+
+/// With more kernels than this, all are dropped.
+const MOST_KEPT: usize = 1 << 10;
+
+/// A kernel's graph, and what to run it on.
+pub struct Traced {
+    graph: Graph,
+    data: Vec<Data>,
+    lanes: usize,
+    pub watched: Vec<Range>,
+}
+
+/// The values and tags of the lanes. A lane that was given up is pending.
+pub struct Results {
+    pub values: Vec<f64>,
+    pub tags: Vec<u8>,
+    pub device: String,
+    /// Whether the kernel had to be prepared.
+    pub is_new: bool,
+}
+
+pub fn trace(store: Store, options: &Options, strip: Strip, formula: FormulaId) -> Result<Traced> {
+    let built = lane::build(strip.len.into(), |tracer| {
+        let cells = StripCells { inputs: Inputs::new(tracer), strip };
+        let eval = Eval::traced(store, options, &cells);
+        let (value, tag) = cells.inputs.packed(eval.formula(formula)?);
+        tracer.output("value", value);
+        tracer.output_as("tag", DType::U8, tag);
+        let watched = eval.take_watched();
+        Ok((cells.inputs.finish(store)?, watched))
+    });
+    let (graph, outcome): (_, Result<_>) =
+        built.map_err(|error| Stop::NoKernel(error.to_string()))?;
+    match outcome? {
+        (Some(data), watched) => Ok(Traced { graph, data, lanes: strip.len as usize, watched }),
+        // The texts that the first trace made all exist now.
+        (None, _) => trace(store, options, strip, formula),
+    }
+}
+
+/// The kernels that have been prepared, by a hash of their graphs.
+#[derive(Default)]
+pub struct Kernels(Map<u64, (Graph, Kernel)>);
+
+impl Kernels {
+    pub fn run(&mut self, traced: Traced, device: &Device) -> isobit::Result<Results> {
+        let Traced { graph, data, lanes, .. } = traced;
+        let hash = self.0.hasher().hash_one((&graph.nodes, &graph.temporaries));
+        let is_new = !self.0.get(&hash).is_some_and(|(kept, _)| is_same(kept, &graph));
+        if is_new {
+            if self.0.len() >= MOST_KEPT {
+                self.0.clear();
+            }
+            self.0.insert(hash, (graph.clone(), Kernel::from_graph(graph, device)));
+        }
+        let (mut values, mut tags) = (vec![0.0; lanes], vec![0_u8; lanes]);
+        let inputs: Vec<_> = data.iter().map(Data::argument).collect();
+        let mut outputs = [(&mut values[..]).into(), (&mut tags[..]).into()];
+        let kernel = &self.0[&hash].1;
+        kernel.run(&inputs, &mut outputs)?;
+        let device = kernel.device_for(&inputs, &outputs)?.name();
+        drop(outputs);
+        Ok(Results { values, tags, device, is_new })
+    }
+}
+
+fn is_same(a: &Graph, b: &Graph) -> bool {
+    (&a.nodes, &a.temporaries, &a.inputs, &a.outputs)
+        == (&b.nodes, &b.temporaries, &b.inputs, &b.outputs)
+}

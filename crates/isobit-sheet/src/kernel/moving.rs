@@ -1,0 +1,131 @@
+//! The cells that the lanes of a strip read: those of references that move with the formula's cell.
+
+use isobit_formulas::{Aggregate, Cell, Match, Range as LaneRange};
+use isobit_ir::lane::{Int, Num};
+
+use super::{Inputs, scans};
+use crate::eval::{Cells, Eval, Grid, Ref, Result, View};
+use crate::store::SHORT;
+use crate::strip::{Axis, Strip};
+
+/// A search loops over its range in each lane. With more cells, an index on the host is faster.
+const MOST_SEARCHED: u32 = 512;
+
+pub struct StripCells<'t> {
+    pub inputs: Inputs<'t>,
+    pub strip: Strip,
+}
+
+impl Cells for StripCells<'_> {
+    fn inputs(&self) -> &Inputs<'_> {
+        &self.inputs
+    }
+
+    fn strip(&self) -> Strip {
+        self.strip
+    }
+
+    fn index(&self) -> Int {
+        self.inputs.tracer.lane()
+    }
+
+    fn cell(&self, eval: &Eval, reference: Ref) -> Result<Cell> {
+        Ok(self.inputs.block(&eval.cells_of(eval.hull(reference))?).by_lane())
+    }
+
+    fn view<'a>(&'a self, eval: &'a Eval<'a>, reference: Ref) -> Result<View<'a>> {
+        let hull = eval.cells_of(eval.hull(reference))?;
+        let cells = eval.known_view(hull.clone());
+        Ok(Box::new(Moving { eval, source: self, reference, hull, cells }))
+    }
+
+    /// With a number as an argument, a kernel is kept when that changes. Small integers are left in
+    /// place, where they make the code shorter.
+    fn pin(&self, number: f64) -> Num {
+        let is_small = number == number.trunc() && number.abs() <= 16.0;
+        if is_small { number.into() } else { self.inputs.scalar(number) }
+    }
+}
+
+/// A range that slides, grows or shrinks.
+pub struct Moving<'a> {
+    pub eval: &'a Eval<'a>,
+    pub source: &'a StripCells<'a>,
+    pub reference: Ref,
+    /// The cells that it covers in any lane.
+    pub hull: Grid<'a>,
+    cells: View<'a>,
+}
+
+impl Moving<'_> {
+    /// Where it starts in the hull.
+    fn start(&self, axis: Axis) -> Int {
+        if self.eval.moves(self.reference, axis)[0] { self.source.index() } else { Int::ZERO }
+    }
+
+    /// The most lines that it has along the strip.
+    fn longest(&self) -> u32 {
+        let Strip { axis, len, .. } = self.source.strip;
+        axis.len(self.reference.range.area) + if self.reference.moves[0] { 0 } else { len - 1 }
+    }
+
+    /// An aggregate of the hull.
+    pub fn overall(&self, what: Aggregate) -> f64 {
+        self.eval.store.aggregate(self.eval.hull(self.reference), what)
+    }
+
+    /// Whether every cell of the hull counts for an aggregate that is a count.
+    pub fn is_full(&self, count: Aggregate) -> bool {
+        self.overall(count) == self.eval.hull(self.reference).area.size() as f64
+    }
+}
+
+impl LaneRange for Moving<'_> {
+    fn rows(&self) -> Int {
+        self.eval.length(self.reference, Axis::Down)
+    }
+
+    fn cols(&self) -> Int {
+        self.eval.length(self.reference, Axis::Across)
+    }
+
+    fn at(&self, row: Int, col: Int) -> Cell {
+        self.cells.at(row + self.start(Axis::Down), col + self.start(Axis::Across))
+    }
+
+    fn filled(&self) -> (Int, Int) {
+        let filled = |axis: Axis| {
+            let (length, end) =
+                (self.eval.length(self.reference, axis), axis.choose(self.hull.filled()));
+            let is_short = length.known().is_some_and(|length| length <= SHORT.into());
+            if is_short || end == axis.choose(self.hull.size()) {
+                length
+            } else {
+                (Int::from(end) - self.start(axis)).clamp(0, length)
+            }
+        };
+        (filled(Axis::Down), filled(Axis::Across))
+    }
+
+    fn quick_aggregate(&self, what: Aggregate) -> Option<Num> {
+        match what {
+            Aggregate::FirstError if self.overall(what) == 0.0 => Some(Num::ZERO),
+            Aggregate::Filled | Aggregate::Count(_) if self.is_full(what) => {
+                Some((self.rows() * self.cols()).to_num())
+            }
+            _ if self.longest() <= scans::SHORTEST => None,
+            _ => scans::aggregate(self, what),
+        }
+    }
+
+    fn quick_position(&self, _: Cell, how: Match) -> Option<Int> {
+        if how == Match::Exact && self.longest() > MOST_SEARCHED {
+            self.source.inputs.refuse("a long range that moves is searched through an index");
+        }
+        // Where unsorted cells end decides what a bisection finds, and lanes know it only roughly.
+        if how != Match::Exact && !self.is_full(Aggregate::Filled) {
+            self.source.inputs.refuse("a range that moves and has empty cells is bisected");
+        }
+        None
+    }
+}

@@ -1,0 +1,96 @@
+//! Aggregates of a moving range for all lanes at once, in time that does not depend on its length.
+//!
+//! The hull is laid out line after line. A range that slides is then a window, one that grows is a
+//! prefix, and one that shrinks is a prefix of the reverse.
+
+use isobit_book::{Pos, Tag};
+use isobit_formulas::Aggregate;
+use isobit_ir::Fold;
+use isobit_ir::lane::{Column, Int, Num, Statistic, Value};
+use isobit_math::exact_sum::Precision;
+
+use super::moving::Moving;
+use crate::store::taken;
+
+/// Over this many lines or fewer, a loop in each lane is faster.
+pub const SHORTEST: u32 = 4;
+
+/// Turns a float's bits into an integer with the same order, and back.
+fn ordered(bits: Int) -> Int {
+    bits ^ (bits >> 63).shr_unsigned(1)
+}
+
+fn key(number: f64) -> i64 {
+    let bits = number.to_bits() as i64;
+    bits ^ ((bits >> 63) as u64 >> 1) as i64
+}
+
+pub fn aggregate(range: &Moving, what: Aggregate) -> Option<Num> {
+    let (inputs, (rows, cols)) = (&range.source.inputs, range.hull.size());
+    if matches!(what, Aggregate::Exact(Statistic::Dot, _)) || !inputs.has_room(rows * cols) {
+        return None;
+    }
+    let count = |counts: &dyn Fn(f64, Tag) -> bool| {
+        let ones = laid_out(range, 0, |_, value, tag| counts(value, tag).then_some(1));
+        scanned(range, Fold::IntSum, inputs.words(ones)).to_num()
+    };
+    let greatest = |take, none: f64, of: fn(f64) -> f64| {
+        let keys = laid_out(range, key(none), |_, x, tag| taken(take, x, tag).map(|x| key(of(x))));
+        Num::from_bits(ordered(scanned(range, Fold::Max, inputs.words(keys))))
+    };
+    Some(match what {
+        Aggregate::Filled => count(&|_, _| true),
+        Aggregate::Count(take) => count(&|value, tag| taken(take, value, tag).is_some()),
+        Aggregate::Max(take) => greatest(take, f64::NEG_INFINITY, |x| x),
+        Aggregate::Min(take) => -greatest(take, f64::NEG_INFINITY, |x| -x),
+        Aggregate::Magnitude(take) => greatest(take, 0.0, f64::abs),
+        Aggregate::FirstError => {
+            // The earlier an error is, row by row, the greater its word. The low byte is its tag.
+            let word = |pos: Pos, tag: Tag| {
+                let rank = i64::from(pos.row) << 14 | i64::from(pos.col);
+                ((1 << 40) - rank) << 8 | tag as i64
+            };
+            let words = laid_out(range, 0, |pos, _, tag| tag.error().map(|_| word(pos, tag)));
+            (scanned(range, Fold::Max, inputs.words(words)) & 0xff).to_num()
+        }
+        Aggregate::Exact(statistic, take) => {
+            let numbers = laid_out(range, f64::NAN, |_, value, tag| taken(take, value, tag));
+            let skip_nan = !range.is_full(Aggregate::Count(take));
+            let fold = Fold::Exact { statistic, precision: Precision::Double, skip_nan };
+            scanned(range, fold, inputs.numbers(numbers.into()))
+        }
+    })
+}
+
+fn shrinks(range: &Moving) -> bool {
+    range.reference.moves == [true, false]
+}
+
+/// What `entry` makes of each cell of the hull that is not empty, and otherwise `none`.
+fn laid_out<T: Copy>(
+    range: &Moving,
+    none: T,
+    entry: impl Fn(Pos, f64, Tag) -> Option<T>,
+) -> Vec<T> {
+    let (hull, axis) = (range.eval.hull(range.reference), range.source.strip.axis);
+    let (first, width) = (hull.area.first, axis.other().len(hull.area) as usize);
+    let mut entries = vec![none; hull.area.size() as usize];
+    range.eval.store.each(hull, |pos, value, tag| {
+        let (line, across) = axis.arrange(pos.row - first.row, pos.col - first.col);
+        entries[line as usize * width + across as usize] = entry(pos, value, tag).unwrap_or(none);
+    });
+    if shrinks(range) {
+        entries.reverse();
+    }
+    entries
+}
+
+/// The fold over each lane's own part of the entries.
+fn scanned<T: Value>(range: &Moving, fold: Fold, entries: Column<T>) -> T {
+    let (area, axis) = (range.reference.range.area, range.source.strip.axis);
+    let window = range.reference.is_rigid().then_some(area.size());
+    let folds =
+        range.source.inputs.tracer.scan(fold, window, entries.size(), &[entries.by_lane(0)]);
+    let width = i64::from(axis.other().len(area));
+    folds.strided(area.size() as i64 - 1, if shrinks(range) { -width } else { width })
+}

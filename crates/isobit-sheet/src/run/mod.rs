@@ -1,0 +1,159 @@
+//! Giving pending cells their results.
+//!
+//! A cell's tag says whether it is pending, and that is all the state there is. A change makes what
+//! depends on it pending; a pass goes through the plan and computes whatever is.
+
+mod arrays;
+mod cells;
+mod cycles;
+mod pass;
+mod strips;
+mod tables;
+
+use std::sync::Arc;
+
+use isobit_book::{ArrayKind, Book, Range};
+
+use self::pass::Pass;
+use crate::eval::Watches;
+use crate::kernel::Kernels;
+use crate::plan::{self, Plan, Readers, forget};
+use crate::store::pending_count;
+use crate::{Options, Problem, Result, Summary};
+
+/// Each pass but the first follows a spill that changed its size.
+const MOST_PASSES: usize = 1000;
+
+/// A book, with what is kept from one recalculation to the next.
+pub struct Engine {
+    pub book: Book,
+    pub options: Options,
+    plan: Option<Arc<Plan>>,
+    readers: Option<Arc<Readers>>,
+    watches: Watches,
+    kernels: Kernels,
+    /// Cells that have changed, and whose readers may still have results.
+    changed: Vec<Range>,
+    has_results: bool,
+    /// The data tables that this book is a trial for, outermost first.
+    trial_for: Vec<Range>,
+}
+
+impl Engine {
+    pub fn new(mut book: Book, options: Options) -> Self {
+        for group in plan::groups(&book) {
+            forget(&mut book, group.range, &mut Vec::new());
+        }
+        Self {
+            book,
+            options,
+            plan: None,
+            readers: None,
+            watches: Watches::default(),
+            kernels: Kernels::default(),
+            changed: Vec::new(),
+            has_results: false,
+            trial_for: Vec::new(),
+        }
+    }
+
+    /// Lets `change` overwrite the cells of `range`.
+    pub fn edit(
+        &mut self,
+        range: Range,
+        change: impl FnOnce(&mut Book) -> isobit_book::Result<()>,
+    ) -> isobit_book::Result<()> {
+        let computed = |book: &Book| {
+            let (sheet, area) = (book.sheet(range.sheet), range.area);
+            let of_column = |col| {
+                let spans = sheet.column(col).spans_in(area.first.row, area.last.row).iter();
+                spans.map(move |span| sheet.array_at(isobit_book::Pos::new(span.first_row, col)))
+            };
+            let arrays = (area.first.col..=area.last.col).flat_map(of_column);
+            arrays.map(|array| array.map(|(_, array)| array.area)).collect::<Vec<_>>()
+        };
+        let before = computed(&self.book);
+        change(&mut self.book)?;
+        if !before.is_empty() || !computed(&self.book).is_empty() {
+            (self.plan, self.readers) = (None, None);
+        }
+        if self.has_results {
+            // An array that is written into gives up its other cells too.
+            self.changed.extend(before.into_iter().flatten().map(|area| Range { area, ..range }));
+            self.changed.push(range);
+        }
+        Ok(())
+    }
+
+    pub fn plan(&mut self) -> Arc<Plan> {
+        self.plan.get_or_insert_with(|| Plan::new(&self.book).into()).clone()
+    }
+
+    /// Makes pending what depends on the cells that have changed.
+    pub fn invalidate(&mut self) {
+        if self.changed.is_empty() {
+            return;
+        }
+        let plan = self.plan();
+        // What a data table reads in its trials is not recorded.
+        for &group in &plan.groups {
+            if matches!(group.array_kind(&self.book), Some(ArrayKind::DataTable { .. })) {
+                forget(&mut self.book, group.range, &mut self.changed);
+            }
+        }
+        let build = || Readers::new(&self.book, &plan, &self.watches).into();
+        let readers = self.readers.get_or_insert_with(build);
+        readers.invalidate(&mut self.book, std::mem::take(&mut self.changed));
+    }
+
+    pub fn recalculate(&mut self, progress: &mut dyn FnMut(u64, u64)) -> Result<Summary> {
+        self.calculate(None, progress)
+    }
+
+    /// Calculates everything, or only what `goal` needs.
+    fn calculate(
+        &mut self,
+        goal: Option<Range>,
+        progress: &mut dyn FnMut(u64, u64),
+    ) -> Result<Summary> {
+        let mut summary = Summary::default();
+        self.has_results = true;
+        for _ in 0..MOST_PASSES {
+            self.invalidate();
+            let plan = self.plan();
+            Pass::new(self, &plan, &mut summary, progress).run(goal)?;
+            if self.changed.is_empty() {
+                return Ok(summary);
+            }
+            (self.plan, self.readers) = (None, None);
+        }
+        for spill in self.changed.clone() {
+            let cause = "the size of its spill does not settle".into();
+            summary.problems.push(Problem {
+                cell: self.book.label(spill.first()),
+                cause,
+                others: 0,
+            });
+            forget(&mut self.book, spill, &mut self.changed);
+        }
+        self.invalidate();
+        summary.without_result = self.pending();
+        Ok(summary)
+    }
+
+    /// How many formulas are pending.
+    fn pending(&mut self) -> u64 {
+        self.plan().groups.iter().map(|group| pending_count(&self.book, group.evaluated())).sum()
+    }
+
+    /// Notes that `cells` have read `range`, though their references do not show it.
+    fn watch(&mut self, cells: Range, range: Range) {
+        let known = self.watches.get(&(cells, range.sheet));
+        let hull =
+            known.map_or(range, |known| Range { area: known.area.hull(range.area), ..range });
+        if known != Some(&hull) {
+            self.watches.insert((cells, range.sheet), hull);
+            self.readers = None;
+        }
+    }
+}

@@ -1,0 +1,279 @@
+//! One pass over the plan, with a stack of tasks in place of recursion.
+//!
+//! An evaluation that meets pending cells stops, and is repeated once they have been computed. Those
+//! cells come with the whole of their step if that has not begun, so that it can still use kernels.
+
+use isobit_book::{ArrayKind, Place, Pos, Range, Source};
+
+use super::Engine;
+use super::strips::Sweep;
+use crate::eval::Stop;
+use crate::plan::Plan;
+use crate::store::{Memo, first_pending};
+use crate::{Map, Problem, Result, Set, Summary};
+
+/// The formulas between two reports of progress.
+const REPORT_EVERY: u64 = 1 << 12;
+
+/// Why a cell is evaluated on its own: an index into the reasons of a pass, which start as `REASONS`.
+pub type Reason = usize;
+pub const UNGROUPED: Reason = 0;
+pub const SMALL: Reason = 1;
+pub const RECURRENCE: Reason = 2;
+pub const ARRAY: Reason = 3;
+pub const EARLY: Reason = 4;
+pub const GIVEN_UP: Reason = 5;
+pub const ITERATED: Reason = 6;
+const REASONS: [&str; 7] = [
+    "grouping is off",
+    "the group is too small to gain from a kernel",
+    "a cell depends on others of its group",
+    "an array formula",
+    "the cell is needed before the rest of its group",
+    "the kernel leaves out rare arguments, such as patterns",
+    "iterative calculation",
+];
+
+pub enum Task {
+    Step(Box<Sweep>),
+    /// The cells of a range from a position on, column by column, for the task below.
+    Need(Range, Pos),
+    Cell(Place, Reason),
+    /// Cells that depend on each other, in a book that allows it.
+    Iterate(Vec<Place>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Fresh,
+    Begun,
+    Done,
+}
+
+pub struct Pass<'a> {
+    pub engine: &'a mut Engine,
+    pub plan: &'a Plan,
+    pub memo: Memo,
+    pub summary: &'a mut Summary,
+    pub tasks: Vec<Task>,
+    /// For each step of the plan.
+    pub stages: Vec<Stage>,
+    /// The cells that are waiting for others, each with the index of its task.
+    pub waiting: Map<Place, usize>,
+    failed: Set<Place>,
+    /// The index of a problem, by its group and kind.
+    problems: Map<(Option<usize>, String), usize>,
+    reasons: Vec<(String, u64)>,
+    progress: &'a mut dyn FnMut(u64, u64),
+    /// How many formulas are done, and how many there are to do.
+    counts: (u64, u64),
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(
+        engine: &'a mut Engine,
+        plan: &'a Plan,
+        summary: &'a mut Summary,
+        progress: &'a mut dyn FnMut(u64, u64),
+    ) -> Self {
+        summary.problems.clear();
+        Self {
+            engine,
+            plan,
+            memo: Memo::default(),
+            summary,
+            tasks: Vec::new(),
+            stages: vec![Stage::Fresh; plan.steps.len()],
+            waiting: Map::default(),
+            failed: Set::default(),
+            problems: Map::default(),
+            reasons: REASONS.map(|reason| (reason.to_owned(), 0)).into(),
+            progress,
+            counts: (0, 0),
+        }
+    }
+
+    pub fn run(mut self, goal: Option<Range>) -> Result<()> {
+        let _rounding = isobit_ir::lane::DefaultRounding::enter();
+        match goal {
+            Some(goal) => self.reach(goal)?,
+            None => {
+                self.counts.1 = self.engine.pending();
+                for step in 0..self.plan.steps.len() {
+                    if self.stages[step] != Stage::Done {
+                        self.begin(step);
+                        self.work()?;
+                    }
+                }
+            }
+        }
+        self.summary.without_result = self.failed.len() as u64;
+        for (reason, count) in self.reasons.into_iter().filter(|(_, count)| *count > 0) {
+            *self.summary.one_at_a_time.entry(reason).or_default() += count;
+        }
+        Ok(())
+    }
+
+    /// Computes only what `goal` needs, and the spills, which may come to cover what it reads.
+    fn reach(&mut self, goal: Range) -> Result<()> {
+        self.stages.fill(Stage::Begun);
+        let book = &self.engine.book;
+        let groups = self.plan.groups.iter();
+        let spills = groups.filter(|g| matches!(g.array_kind(book), Some(ArrayKind::Dynamic(_))));
+        for range in spills.map(|group| group.evaluated()).chain([goal]).collect::<Vec<_>>() {
+            self.need(range);
+            self.work()?;
+        }
+        Ok(())
+    }
+
+    fn begin(&mut self, step: usize) {
+        self.stages[step] = Stage::Begun;
+        self.tasks.push(Task::Step(Sweep::new(self.plan, step).into()));
+    }
+
+    pub fn need(&mut self, range: Range) {
+        self.tasks.push(Task::Need(range, range.area.first));
+    }
+
+    fn work(&mut self) -> Result<()> {
+        while let Some(task) = self.tasks.pop() {
+            match task {
+                Task::Step(sweep) => self.sweep(sweep)?,
+                Task::Need(range, from) => self.supply(range, from),
+                Task::Cell(place, reason) => {
+                    self.waiting.remove(&place);
+                    let outcome = self.compute(place, reason)?;
+                    self.follow_up(place, reason, outcome);
+                }
+                Task::Iterate(members) => self.iterate(members),
+            }
+        }
+        Ok(())
+    }
+
+    /// Deals with a cell whose evaluation has stopped, if it has.
+    pub fn follow_up(&mut self, place: Place, reason: Reason, stop: Option<Stop>) {
+        match stop {
+            None => {}
+            Some(Stop::Wait(range)) => {
+                self.waiting.insert(place, self.tasks.len());
+                self.tasks.push(Task::Cell(place, reason));
+                self.need(range);
+            }
+            Some(stop) => self.give_no_result(place, stop),
+        }
+    }
+
+    pub fn give_no_result(&mut self, place: Place, stop: Stop) {
+        let cause = match stop {
+            Stop::Unsupported(cause) => cause,
+            _ => "names refer to themselves, or are nested too deeply".into(),
+        };
+        self.report(place, cause.clone(), || cause);
+        self.fail(place);
+    }
+
+    /// Sets about the next pending cell of a range.
+    fn supply(&mut self, range: Range, from: Pos) {
+        let Some(pos) = first_pending(&self.engine.book, range, from) else { return };
+        let sheet = self.engine.book.sheet(range.sheet);
+        let anchor = sheet.array_at(pos).map_or(pos, |(_, array)| array.area.first);
+        let place = Place::new(range.sheet, anchor);
+        if self.has_failed(place) {
+            return self.fail_top();
+        }
+        if let Some(&index) = self.waiting.get(&place) {
+            return match &self.tasks[index..] {
+                [Task::Iterate(_)] => {
+                    self.tasks.push(Task::Need(range, Pos { row: pos.row + 1, ..pos }))
+                }
+                _ => self.close_cycle(index),
+            };
+        }
+        self.tasks.push(Task::Need(range, pos));
+        let step = self.plan.group_at(place).map(|group| self.plan.step_of[group]);
+        match step {
+            Some(step) if self.stages[step] == Stage::Fresh => self.begin(step),
+            Some(step) if !self.plan.steps[step].is_parallel => {
+                self.tasks.push(Task::Cell(place, RECURRENCE));
+            }
+            _ => self.tasks.push(Task::Cell(place, EARLY)),
+        }
+    }
+
+    #[inline]
+    pub fn has_failed(&self, place: Place) -> bool {
+        !self.failed.is_empty() && self.failed.contains(&place)
+    }
+
+    pub fn fail(&mut self, place: Place) {
+        self.waiting.remove(&place);
+        self.failed.insert(place);
+    }
+
+    /// The top task cannot get what it needs. A step goes on without it.
+    fn fail_top(&mut self) {
+        let task = self.tasks.pop_if(|task| !matches!(task, Task::Step(_)));
+        task.iter().flat_map(Task::cells).for_each(|&place| self.fail(place));
+    }
+
+    /// Adds a problem, or counts it with an earlier one of this `kind` in the same group.
+    pub fn report(&mut self, place: Place, kind: String, cause: impl FnOnce() -> String) {
+        let problems = &mut self.summary.problems;
+        let index =
+            *self.problems.entry((self.plan.group_at(place), kind)).or_insert(problems.len());
+        match problems.get_mut(index) {
+            Some(problem) => problem.others += 1,
+            None => problems.push(Problem {
+                cell: self.engine.book.label(place),
+                cause: cause(),
+                others: 0,
+            }),
+        }
+    }
+
+    pub fn reason(&mut self, text: String) -> Reason {
+        self.reasons.iter().position(|known| known.0 == text).unwrap_or_else(|| {
+            self.reasons.push((text, 0));
+            self.reasons.len() - 1
+        })
+    }
+
+    /// Counts a formula that was evaluated on its own.
+    #[inline]
+    pub fn count(&mut self, reason: Reason) {
+        self.reasons[if self.engine.options.grouping { reason } else { UNGROUPED }].1 += 1;
+        self.advance(1);
+    }
+
+    #[inline]
+    pub fn advance(&mut self, formulas: u64) {
+        let (before, all) = self.counts;
+        self.counts.0 += formulas;
+        if before / REPORT_EVERY != self.counts.0 / REPORT_EVERY {
+            (self.progress)(self.counts.0.min(all), all);
+        }
+    }
+
+    /// Records what the group of a cell has read beyond its references.
+    #[inline]
+    pub fn watch(&mut self, place: Place, watched: Vec<Range>) {
+        for range in watched {
+            let group = self.plan.group_at(place).map(|group| self.plan.groups[group]);
+            let group = group.filter(|group| matches!(group.source, Source::Formula(_)));
+            self.engine.watch(group.map_or(place.into(), |group| group.range), range);
+        }
+    }
+}
+
+impl Task {
+    /// The cells that it is computing.
+    pub fn cells(&self) -> &[Place] {
+        match self {
+            Self::Cell(place, _) => std::slice::from_ref(place),
+            Self::Iterate(members) => members,
+            Self::Step(_) | Self::Need(..) => &[],
+        }
+    }
+}

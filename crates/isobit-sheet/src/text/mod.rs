@@ -1,0 +1,54 @@
+//! Texts: what they spell, how they sort, and what patterns match them.
+
+mod number;
+mod pattern;
+mod time;
+
+use std::cmp::Ordering;
+
+pub use number::{show_number, spelled_number};
+pub use pattern::Pattern;
+pub use time::date_time;
+
+/// The same for texts that differ only in case.
+pub fn fold(text: &str) -> String {
+    if text.is_ascii() { text.to_ascii_lowercase() } else { folded(text).collect() }
+}
+
+fn folded(text: &str) -> impl Iterator<Item = char> {
+    text.chars().flat_map(char::to_lowercase).map(|c| if c == 'ς' { 'σ' } else { c })
+}
+
+/// `TRUE` or `FALSE`, in either case.
+pub fn spelled_boolean(text: &str) -> Option<bool> {
+    let is_true = text.eq_ignore_ascii_case("TRUE");
+    (is_true || text.eq_ignore_ascii_case("FALSE")).then_some(is_true)
+}
+
+/// Dictionary order: signs, digits and then letters, with hyphens, apostrophes and accents deciding
+/// only ties. Texts are equal if they differ only in case.
+pub fn order(a: &str, b: &str) -> Ordering {
+    fn weights(text: &str) -> impl Iterator<Item = (bool, char)> {
+        let counted = folded(text).filter(|c| !matches!(c, '-' | '\''));
+        counted.map(|c| (c.is_alphanumeric(), without_accent(c)))
+    }
+    let ties = || a.chars().count().cmp(&b.chars().count()).then_with(|| folded(a).cmp(folded(b)));
+    match weights(a).cmp(weights(b)) {
+        Ordering::Equal if folded(a).eq(folded(b)) => Ordering::Equal,
+        order => order.then_with(ties),
+    }
+}
+
+fn without_accent(c: char) -> char {
+    match c {
+        'à'..='å' => 'a',
+        'ç' => 'c',
+        'è'..='ë' => 'e',
+        'ì'..='ï' => 'i',
+        'ñ' => 'n',
+        'ò'..='ö' | 'ø' => 'o',
+        'ù'..='ü' => 'u',
+        'ý' | 'ÿ' => 'y',
+        _ => c,
+    }
+}

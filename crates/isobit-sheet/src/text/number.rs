@@ -1,0 +1,85 @@
+//! Numbers as texts, and back, in the conventions of the United States.
+
+use isobit_book::Settings;
+
+use super::date_time;
+
+const CURRENCIES: [char; 4] = ['$', '€', '£', '¥'];
+
+/// The number that arithmetic reads in a text: `1.5`, `-$1,000`, `(5)`, `5%`, `1 1/2`, or a date or
+/// a time.
+pub fn spelled_number(text: &str, settings: &Settings) -> Option<f64> {
+    let text = text.trim_matches(' ');
+    if !text.bytes().any(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    amount(text).or_else(|| date_time(text, settings)).filter(|number| number.is_finite())
+}
+
+/// Takes one of `marks` off an end of `text`, and gives it.
+fn take(text: &mut &str, marks: &[char], either_end: bool) -> Option<char> {
+    let (mark, rest) = match text.strip_prefix(marks) {
+        Some(rest) => (text.chars().next(), rest),
+        None => (text.chars().last(), text.strip_suffix(marks).filter(|_| either_end)?),
+    };
+    *text = rest.trim_matches(' ');
+    mark
+}
+
+fn amount(mut text: &str) -> Option<f64> {
+    let mut has_currency = take(&mut text, &CURRENCIES, true).is_some();
+    let is_negative = match text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
+        Some(inside) => {
+            text = inside.trim_matches(' ');
+            true
+        }
+        None => take(&mut text, &['+', '-'], false) == Some('-'),
+    };
+    has_currency = has_currency || take(&mut text, &CURRENCIES, true).is_some();
+    let is_percent = !has_currency && take(&mut text, &['%'], true).is_some();
+    let size = decimal(text).or_else(|| mixed_fraction(text))?;
+    let size = if is_percent { size / 100.0 } else { size };
+    Some(if is_negative { -size } else { size })
+}
+
+fn decimal(text: &str) -> Option<f64> {
+    if !text.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
+        return None;
+    }
+    if !text.contains(',') {
+        return text.parse().ok();
+    }
+    let (whole, rest) = text.split_at(text.find(['.', 'e', 'E']).unwrap_or(text.len()));
+    let is_grouped = whole.split(',').skip(1).all(|group| group.len() >= 3);
+    (whole.replace(',', "") + rest).parse().ok().filter(|_| is_grouped)
+}
+
+fn mixed_fraction(text: &str) -> Option<f64> {
+    let (whole, fraction) = text.split_once(' ')?;
+    let (above, below) = fraction.split_once('/')?;
+    let integer = |digits: &str| digits.parse::<u32>().ok().map(f64::from);
+    Some(integer(whole)? + integer(above)? / integer(below)?)
+}
+
+/// A number as `&` writes it: 15 digits, and an exponent if it would be over 20 characters long.
+pub fn show_number(number: f64) -> String {
+    if number == number.trunc() && number.abs() < 1e15 {
+        return (number as i64).to_string();
+    }
+    let scientific = format!("{:.14e}", number.abs());
+    let (mantissa, exponent) = scientific.split_once('e').unwrap_or_default();
+    let (mantissa, exponent) = (mantissa.trim_end_matches('0'), exponent.parse().unwrap_or(0_i32));
+    let digits = mantissa.replace('.', "");
+    let (sign, count) = (if number < 0.0 { "-" } else { "" }, digits.len() as i32);
+    let zeros = |count: i32| "0".repeat(count as usize);
+    if exponent >= 20 || count - exponent >= 20 {
+        format!("{sign}{}E{exponent:+03}", mantissa.trim_end_matches('.'))
+    } else if exponent < 0 {
+        format!("{sign}0.{}{digits}", zeros(-exponent - 1))
+    } else if exponent + 1 >= count {
+        format!("{sign}{digits}{}", zeros(exponent + 1 - count))
+    } else {
+        let (whole, fraction) = digits.split_at(exponent as usize + 1);
+        format!("{sign}{whole}.{fraction}")
+    }
+}

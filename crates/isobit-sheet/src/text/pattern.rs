@@ -1,0 +1,100 @@
+//! Matching texts as criteria and look-ups do, in either case.
+
+use isobit_book::{Patterns, Settings};
+use regex_lite::Regex;
+
+use super::fold;
+
+/// What a text must be like.
+#[derive(Clone, Debug)]
+pub enum Pattern {
+    Wildcards(Vec<Piece>),
+    Regex(Regex),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Piece {
+    Char(char),
+    AnyOne,
+    AnyRun,
+}
+
+impl Pattern {
+    /// Whether, in a book with these settings, `text` matches exactly the texts that equal it.
+    pub fn is_plain(text: &str, settings: &Settings) -> bool {
+        let special = match settings.patterns {
+            Patterns::Literal => "",
+            Patterns::Wildcards => "*?~",
+            Patterns::Regex => r".*+?[]{}()|^$\",
+        };
+        settings.whole_cell && !text.contains(|c| special.contains(c))
+    }
+
+    /// What `text` stands for in such a book. A regular expression that is faulty stands for itself.
+    pub fn new(text: &str, settings: &Settings) -> Self {
+        if settings.patterns == Patterns::Regex {
+            // The library folds only ASCII letters, whose case matters after a backslash.
+            let lower = |c: char| if c.is_ascii() { c.into() } else { fold(&c.to_string()) };
+            let source: String = text.chars().map(lower).collect();
+            let (start, end) = if settings.whole_cell { ("^", "$") } else { ("", "") };
+            if let Ok(regex) = Regex::new(&format!("(?i){start}(?:{source}){end}")) {
+                return Self::Regex(regex);
+            }
+        }
+        let mut pieces = match settings.patterns {
+            Patterns::Wildcards => wildcards(&fold(text)),
+            _ => fold(text).chars().map(Piece::Char).collect(),
+        };
+        if !settings.whole_cell {
+            pieces.insert(0, Piece::AnyRun);
+            pieces.push(Piece::AnyRun);
+        }
+        Self::Wildcards(pieces)
+    }
+
+    pub fn matches(&self, text: &str) -> bool {
+        match self {
+            Self::Wildcards(pieces) => fits(pieces, &fold(text)),
+            Self::Regex(regex) => regex.is_match(&fold(text)),
+        }
+    }
+}
+
+/// A `~` takes a `*`, `?` or `~` after it literally.
+fn wildcards(text: &str) -> Vec<Piece> {
+    let (mut pieces, mut chars) = (Vec::new(), text.chars().peekable());
+    while let Some(c) = chars.next() {
+        pieces.push(match c {
+            '*' => Piece::AnyRun,
+            '?' => Piece::AnyOne,
+            '~' => Piece::Char(chars.next_if(|next| "*?~".contains(*next)).unwrap_or('~')),
+            _ => Piece::Char(c),
+        });
+    }
+    pieces
+}
+
+/// After a mismatch only the latest `*` needs to take one more character.
+fn fits(mut pieces: &[Piece], mut text: &str) -> bool {
+    let mut retry = None;
+    loop {
+        let mut rest = text.chars();
+        match (pieces.first(), rest.next()) {
+            (None, None) => return true,
+            (Some(Piece::AnyRun), _) => {
+                pieces = &pieces[1..];
+                retry = Some((pieces, text.chars()));
+            }
+            (Some(&piece), Some(c)) if piece == Piece::AnyOne || piece == Piece::Char(c) => {
+                (pieces, text) = (&pieces[1..], rest.as_str());
+            }
+            _ => {
+                let Some((after, untaken)) = &mut retry else { return false };
+                if untaken.next().is_none() {
+                    return false;
+                }
+                (pieces, text) = (after, untaken.as_str());
+            }
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! A book whose results are kept up to date.
+
+use std::path::Path;
+
+use isobit_book::limits::MAX_REPEATED_CELLS;
+use isobit_book::{Book, Notation, Place, Pos, Range};
+
+use crate::run::Engine;
+use crate::{Content, Difference, Error, Options, Problem, Result, Summary, check};
+
+/// A workbook to change, read and save. Whatever reads results first brings them up to date.
+///
+/// A reference is `B1` on the first sheet, `Inputs!B1`, `'My sheet'!A1:B9`, a defined name, or part
+/// of a table such as `Sales[Price]`.
+pub struct Workbook {
+    pub(crate) engine: Engine,
+    /// What the last recalculation could not do, unless a cell has changed since.
+    problems: Option<Vec<Problem>>,
+}
+
+impl Workbook {
+    /// Reads an .xlsx, .xlsm or .ods file. The results that it holds are not used.
+    pub fn open(path: impl AsRef<Path>, options: Options) -> Result<Self> {
+        Ok(Self::new(Book::open(path)?, options))
+    }
+
+    /// Takes over a book, and forgets any results that it has.
+    pub fn new(book: Book, options: Options) -> Self {
+        Self { engine: Engine::new(book, options), problems: None }
+    }
+
+    /// Its cells, names and settings. Results are those of the last recalculation.
+    pub fn book(&self) -> &Book {
+        &self.engine.book
+    }
+
+    /// The cells that a reference names.
+    pub fn locate(&self, reference: &str) -> Result<Range> {
+        Ok(self.book().locate(reference, Notation::A1, Place::default())?)
+    }
+
+    /// Makes a cell, or each cell of a range, a constant.
+    pub fn set(&mut self, reference: &str, content: impl Into<Content>) -> Result<()> {
+        let (range, content) = (self.locate(reference)?, content.into());
+        self.edit(range, |book| {
+            let value = content.in_book(book);
+            book.set(range, value)
+        })
+    }
+
+    /// [`set`](Self::set) to what [`Book::parse_value`] reads in `input`, which is never a formula.
+    pub fn set_parsed(&mut self, reference: &str, input: &str) -> Result<()> {
+        let range = self.locate(reference)?;
+        self.edit(range, |book| {
+            let value = book.parse_value(input);
+            book.set(range, value)
+        })
+    }
+
+    /// Types a constant or a formula into cells, as [`Book::enter`] does.
+    pub fn enter(&mut self, reference: &str, input: &str) -> Result<()> {
+        self.edit(self.locate(reference)?, |book| book.enter(reference, input).map(drop))
+    }
+
+    fn edit(
+        &mut self,
+        range: Range,
+        change: impl FnOnce(&mut Book) -> isobit_book::Result<()>,
+    ) -> Result<()> {
+        self.problems = None;
+        Ok(self.engine.edit(range, change)?)
+    }
+
+    /// Calculates what has no result yet, and what depends on the cells that have changed.
+    ///
+    /// An unsupported function or a cycle is no error here, but one of [`Summary::problems`].
+    pub fn recalculate(&mut self) -> Result<Summary> {
+        self.recalculate_with(&mut |_, _| {})
+    }
+
+    /// The same. Now and then `progress` is told how many formulas are done, and of how many.
+    pub fn recalculate_with(&mut self, progress: &mut dyn FnMut(u64, u64)) -> Result<Summary> {
+        let summary = self.engine.recalculate(progress)?;
+        self.problems = Some(summary.problems.clone());
+        Ok(summary)
+    }
+
+    fn refresh(&mut self) -> Result<()> {
+        if self.problems.is_none() {
+            self.recalculate()?;
+        }
+        Ok(())
+    }
+
+    fn no_result(&self) -> Error {
+        Error::Problems(self.problems.clone().unwrap_or_default())
+    }
+
+    /// What one cell holds. It is an error if the cell has no result.
+    pub fn get(&mut self, reference: &str) -> Result<Content> {
+        let range = self.locate(reference)?;
+        if range.area.size() > 1 {
+            return Err(Error::Argument(format!("`{reference}` is more than one cell")));
+        }
+        self.refresh()?;
+        self.content(range.first()).ok_or_else(|| self.no_result())
+    }
+
+    /// The rows of a range, with `None` for a cell that has no result. Whole columns and rows end
+    /// where the sheet's cells do.
+    pub fn get_range(&mut self, reference: &str) -> Result<Vec<Vec<Option<Content>>>> {
+        let Range { sheet, mut area } = self.locate(reference)?;
+        self.refresh()?;
+        let columns = self.book().sheet(sheet).columns();
+        let columns = columns.filter(|(col, _)| (area.first.col..=area.last.col).contains(col));
+        let ends = columns.map(|(col, column)| (column.end().saturating_sub(1), col));
+        let last = ends.fold((0, 0), |last, end| (last.0.max(end.0), end.1));
+        if area.rows() == isobit_book::ROWS {
+            area.last.row = last.0;
+        }
+        if area.cols() == isobit_book::COLS {
+            area.last.col = last.1;
+        }
+        if area.size() > MAX_REPEATED_CELLS {
+            let message = format!("`{reference}` is over {MAX_REPEATED_CELLS} cells");
+            return Err(Error::Argument(message));
+        }
+        let row = |row| {
+            let cell = |col| self.content(Place::new(sheet, Pos::new(row, col)));
+            (area.first.col..=area.last.col).map(cell).collect()
+        };
+        Ok((area.first.row..=area.last.row).map(row).collect())
+    }
+
+    fn content(&self, place: Place) -> Option<Content> {
+        self.book().value(place).map(|value| Content::of(value, self.book()))
+    }
+
+    /// The results that are not those that the file held. Numbers agree to 1e-9 of their size,
+    /// plus 1e-12.
+    pub fn differences(&mut self) -> Result<Vec<Difference>> {
+        self.refresh()?;
+        Ok(check::differences(self.book()))
+    }
+
+    /// Saves it, in one step and in the format that it came in. If a cell has no result, that is an
+    /// error and nothing is written.
+    pub fn save(&mut self, path: impl AsRef<Path>) -> Result<()> {
+        self.refresh()?;
+        if self.problems.as_ref().is_some_and(|problems| !problems.is_empty()) {
+            return Err(self.no_result());
+        }
+        self.save_partial(path)
+    }
+
+    /// Saves it even if some cells have no result. They are stored without one.
+    pub fn save_partial(&mut self, path: impl AsRef<Path>) -> Result<()> {
+        self.refresh()?;
+        Ok(self.book().save(path)?)
+    }
+}
