@@ -9,6 +9,7 @@ mod lanes;
 mod memory;
 mod pairing;
 mod pool;
+pub mod product;
 mod program;
 mod stage;
 mod threads;

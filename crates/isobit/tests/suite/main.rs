@@ -9,6 +9,7 @@ mod exact;
 mod gpu;
 mod lanes;
 mod operators;
+mod products;
 mod random_views;
 mod rearranging;
 mod reductions;

@@ -1,0 +1,148 @@
+//! From totals to stored elements: `fma(alpha, total, beta * c)`, rounded to the product's type.
+
+use std::ops::Range;
+
+use isobit_ir::DType;
+use isobit_math::narrow::{float_to_bfloat, float_to_half, round_bfloat, round_half};
+use isobit_math::{Float, Lanes, Scalar32};
+use isobit_simd::Simd;
+
+use super::Job;
+use super::operand::{Operand, Real, Storage, adjacent, kernel, with_adjacent, with_storage};
+
+/// Stores the elements of one matrix that lie in some lines of each operand.
+pub struct Finish<'a, T> {
+    pub job: &'a Job<'a>,
+    pub batch: usize,
+    pub rows: Range<usize>,
+    pub columns: Range<usize>,
+    /// For each of `rows`, `pitch` apart, the sum of its blocks for each of `columns`.
+    pub sums: &'a [T],
+    pub pitch: usize,
+}
+kernel!(Finish);
+
+#[inline(always)]
+fn fma<T: Real>(a: T, b: T, c: T) -> T {
+    T::One::fma(a, b, c)
+}
+
+impl<T: Real> Finish<'_, T> {
+    #[inline(always)]
+    fn on<L: Simd>(self) {
+        let (job, zero) = (self.job, T::default());
+        let (c, out, parts) = (job.c.matrix(self.batch), job.out.matrix(self.batch), job.out.parts);
+        let reads = job.scales.beta != [0.0; 2];
+        let is_plain = job.dtype == T::DTYPE
+            && out.stride::<T>() == Some(1)
+            && (!reads || c.stride::<T>() == Some(1));
+        let (alpha, beta) =
+            (job.scales.alpha.map(T::One::float), job.scales.beta.map(T::One::float));
+        for row in self.rows.clone().step_by(parts) {
+            let columns = job.clip(&(row..row + parts), self.columns.clone());
+            let first = (row - self.rows.start) * self.pitch + columns.start - self.columns.start;
+            let (sums, from, to) = (&self.sums[first..], c.line(row), out.line(row));
+            if columns.is_empty() {
+                continue;
+            } else if is_plain {
+                self.plain::<L>(
+                    &sums[..columns.len()],
+                    [from, to].map(|line| line + columns.start as i64),
+                );
+            } else if parts == 1 {
+                for (&sum, column) in sums.iter().zip(columns) {
+                    let old = if reads { beta[0] * read(&c, from + c.step(column)) } else { zero };
+                    write(&out, job.dtype, to + out.step(column), fma(alpha[0], zero + sum, old));
+                }
+            } else {
+                for (index, column) in (columns.start / 2..columns.end / 2).enumerate() {
+                    let (upper, lower) = (&sums[2 * index..], &sums[self.pitch + 2 * index..]);
+                    let total = combine([upper[0], upper[1], lower[0], lower[1]], job.conjugate);
+                    let (from, to) = ((from + c.step(column)) as usize, to + out.step(column));
+                    let old = match reads {
+                        true => times(beta, [c.span.get(from), c.span.get(from + 1)]),
+                        false => [zero; 2],
+                    };
+                    let [re, im] = times_plus(alpha, total, old);
+                    write(&out, T::DTYPE, to, re);
+                    write(&out, T::DTYPE, to + 1, im);
+                }
+            }
+        }
+    }
+
+    /// Real elements that are adjacent in `c` and in the result, from these two offsets on.
+    #[inline(always)]
+    fn plain<L: Simd>(&self, sums: &[T], [from, to]: [i64; 2]) {
+        let whole = sums.len() / L::LANES * L::LANES;
+        for index in (0..whole).step_by(L::LANES) {
+            self.vector::<L>(&sums[index..], from + index as i64, to + index as i64);
+        }
+        for index in whole..sums.len() {
+            self.vector::<T::One>(&sums[index..], from + index as i64, to + index as i64);
+        }
+    }
+
+    #[inline(always)]
+    fn vector<L: Simd>(&self, sums: &[T], from: i64, to: i64) {
+        let (job, [alpha, _], [beta, _]) = (self.job, self.job.scales.alpha, self.job.scales.beta);
+        let old = match beta {
+            0.0 => Float::<L>::from(0.0),
+            _ => L::load_float(adjacent::<T>(job.c.span, from, L::LANES)) * beta,
+        };
+        let new = (L::load_float(sums) + 0.0).fma(alpha, old).canonical();
+        with_adjacent::<T>(
+            job.out.span,
+            to,
+            L::LANES,
+            #[inline(always)]
+            |to| L::store(to, new),
+        );
+    }
+}
+
+/// The complex total from the four real ones. Each is added to +0, or to conjugate taken from it.
+#[inline(always)]
+fn combine<T: Real>([rr, ri, ir, ii]: [T; 4], [a, b]: [bool; 2]) -> [T; 2] {
+    let signed =
+        |sum: T, negated: bool| if negated { T::default() - sum } else { T::default() + sum };
+    [signed(rr, false) - signed(ii, a != b), signed(ri, b) + signed(ir, a)]
+}
+
+#[inline(always)]
+fn times<T: Real>([re, im]: [T; 2], x: [T; 2]) -> [T; 2] {
+    if im == T::default() {
+        return [re * x[0], re * x[1]];
+    }
+    [fma(re, x[0], -(im * x[1])), fma(re, x[1], im * x[0])]
+}
+
+#[inline(always)]
+fn times_plus<T: Real>([re, im]: [T; 2], x: [T; 2], mut y: [T; 2]) -> [T; 2] {
+    if im != T::default() {
+        y = [fma(-im, x[1], y[0]), fma(im, x[0], y[1])];
+    }
+    [fma(re, x[0], y[0]), fma(re, x[1], y[1])]
+}
+
+#[inline(always)]
+fn read<T: Real>(from: &Operand, offset: i64) -> T {
+    with_storage!(from, S => <S as Storage<T>>::decode(from.span.get(offset as usize)))
+}
+
+/// Stores `value`, rounded to `dtype`.
+#[inline(always)]
+fn write<T: Real>(to: &Operand, dtype: DType, offset: i64, value: T) {
+    let (span, index) = (to.span, offset as usize);
+    if dtype == T::DTYPE {
+        return span.set(index, Float::<T::One>(value).canonical().as_float().0);
+    }
+    let wide = Float::<Scalar32>::from(value.into());
+    let rounded = if dtype == DType::F16 { round_half(wide) } else { round_bfloat(wide) };
+    let rounded = rounded.canonical().as_float();
+    match to.storage {
+        DType::F16 => span.set(index, float_to_half(rounded).0 as u16),
+        DType::BF16 => span.set(index, float_to_bfloat(rounded).0 as u16),
+        _ => span.set(index, rounded.0),
+    }
+}

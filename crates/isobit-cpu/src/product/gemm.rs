@@ -1,0 +1,203 @@
+//! gemm: loops around the micro-kernel, after Goto and van de Geijn.
+//!
+//! A task is a rectangle of the result. It takes a few hundred steps at a time, and between them
+//! keeps each chain's value in memory, so the chain is the same however it is cut.
+
+use std::ops::Range;
+
+use isobit_ir::product::BLOCK;
+use isobit_simd::{Isa, Span};
+
+use super::blocks::{Blocks, cycles};
+use super::finish::Finish;
+use super::operand::{Operand, Real, tabulate};
+use super::pack::Pack;
+use super::tile::{Columns, HEIGHT, Rows, Sweep, Widths};
+use super::{Call, Job, add, pieces, with_buffers};
+use crate::{Interrupted, Memory, Team};
+
+pub fn run<'a, T: Real>(
+    call: &Call<'a>,
+    memory: &Memory<'a>,
+    team: Team,
+) -> Result<(), Interrupted> {
+    let (k, widths, out) = (call.k, Widths::of(call.cpu.isa, T::DOUBLE), &call.product.out);
+    let Job { a, b, .. } = call.job(memory, false);
+    let plain = cycles::<T>(&a, &b, out.columns.stride() == Some(1), k, widths);
+    let flipped = cycles::<T>(&b, &a, out.rows.stride() == Some(1), k, widths);
+    let (transposed, batch) = (flipped < plain, out.batch.size() as usize);
+    let cycles = ((plain.min(flipped) + 200.0) * batch as f64) as usize;
+
+    let (job, team) = (call.job(memory, transposed), call.team(team, cycles));
+    let blocks = Blocks::new::<T>(call, &job, widths, team.threads);
+    let (m, n) = (job.a.count(), job.b.count());
+    let (down, across) = (m.div_ceil(blocks.rows), n.div_ceil(blocks.columns));
+    let tasks = batch * down * across;
+
+    let sweep = HEIGHT * blocks.strip;
+    let all_sums = blocks.rows * blocks.columns.next_multiple_of(blocks.strip);
+    let lengths = [
+        if blocks.a_stride.is_some() { 0 } else { blocks.rows * blocks.depth },
+        blocks.depth * if blocks.b_stride.is_some() { widths.tile } else { blocks.strip },
+        if k > blocks.depth { all_sums } else { sweep },
+        if k > BLOCK as usize { all_sums } else { 0 },
+    ];
+    let offsets = blocks.rows.max(blocks.strip) + blocks.depth;
+    team.share(memory, 0..tasks as u64, call.grain(tasks, cycles), |memory, pieces| {
+        let job = &call.job(memory, transposed);
+        with_buffers::<T, 4>(lengths, offsets, |[a, b, sums, totals], offsets| {
+            let (isa, blocks) = (call.cpu.isa, &blocks);
+            let mut worker = Worker { isa, job, blocks, k, a, b, sums, totals, offsets };
+            for task in pieces.flatten().map(|task| task as usize) {
+                let (rest, column) = (task / across, task % across * blocks.columns);
+                let (batch, row) = (rest / down, rest % down * blocks.rows);
+                let rows = row..m.min(row + blocks.rows);
+                worker.task(batch, rows, column..n.min(column + blocks.columns));
+            }
+        });
+    })
+}
+
+/// One thread, and its buffers.
+struct Worker<'a, T> {
+    isa: Isa,
+    job: &'a Job<'a>,
+    blocks: &'a Blocks,
+    k: usize,
+    /// The packed operands.
+    a: &'a mut [T],
+    b: &'a mut [T],
+    /// The chains of the present block, and the sums of the blocks before it: sweep after sweep.
+    sums: &'a mut [T],
+    totals: &'a mut [T],
+    offsets: &'a mut [i64],
+}
+
+/// Packs some lines and steps of an operand into panels of `width` lines.
+fn pack<T: Real>(
+    isa: Isa,
+    from: &Operand,
+    [lines, steps]: [&Range<usize>; 2],
+    width: usize,
+    offsets: &mut [i64],
+    to: &mut [T],
+) {
+    let (for_lines, for_steps) = offsets.split_at_mut(lines.len());
+    let lines = tabulate(for_lines, lines.clone(), |line| from.line(line));
+    let steps = tabulate(for_steps, steps.clone(), |step| from.step(step));
+    isa.run(Pack { from, lines, steps, width, to });
+}
+
+impl<T: Real> Worker<'_, T> {
+    fn task(&mut self, batch: usize, rows: Range<usize>, columns: Range<usize>) {
+        let (blocks, a) = (self.blocks, self.job.a.matrix(batch));
+        if self.job.clip(&rows, columns.clone()).is_empty() {
+            return;
+        }
+        for block in pieces(0..self.k, BLOCK as usize) {
+            for steps in pieces(block.clone(), blocks.depth) {
+                if blocks.a_stride.is_none() && self.k > 0 {
+                    pack(self.isa, &a, [&rows, &steps], HEIGHT, self.offsets, self.a);
+                }
+                for (index, strip) in pieces(columns.clone(), blocks.strip).enumerate() {
+                    let first = index * blocks.rows * blocks.strip;
+                    self.strip(batch, [&rows, &strip], [&block, &steps], first);
+                }
+            }
+        }
+    }
+
+    /// Takes a strip of the task, whose chains are kept from `first` on, some steps through a block.
+    fn strip(
+        &mut self,
+        batch: usize,
+        [rows, strip]: [&Range<usize>; 2],
+        [block, steps]: [&Range<usize>; 2],
+        first: usize,
+    ) {
+        let (isa, job, blocks, k) = (self.isa, self.job, self.blocks, self.k);
+        let (a, b, depth) = (job.a.matrix(batch), job.b.matrix(batch), steps.len());
+        let (Widths { vector, tile }, pitch) = (blocks.widths, blocks.strip);
+        // Even where `b` is read in place, a last tile that ends inside a vector is packed.
+        let unpacked = match blocks.b_stride {
+            Some(_) if strip.len() & (vector - 1) == 0 => strip.len(),
+            Some(_) => strip.len() & !(tile - 1),
+            None => 0,
+        };
+        let packed = strip.start + unpacked..strip.end;
+        let width = tile.min((packed.len() + vector - 1) & !(vector - 1));
+        if !packed.is_empty() && k > 0 {
+            pack(isa, &b, [&packed, steps], width, self.offsets, self.b);
+        }
+        for lines in pieces(rows.clone(), HEIGHT) {
+            let columns = job.clip(&lines, strip.clone());
+            if columns.is_empty() {
+                continue;
+            }
+            let (from, to) =
+                ((columns.start - strip.start) & !(tile - 1), columns.end - strip.start);
+            let below = lines.start - rows.start;
+            let kept = if k > blocks.depth { first + below * pitch } else { 0 };
+            let sums = &mut self.sums[kept..];
+            if k == 0 {
+                sums[..HEIGHT * pitch].fill(T::default());
+            } else {
+                let a = &match blocks.a_stride {
+                    Some(stride) => rows_in_place::<T>(&a, &lines, steps.start, stride),
+                    None => {
+                        let starts = std::array::from_fn(|row| (below * depth + row) as i64);
+                        let (span, count) = (Span::new(self.a), lines.len());
+                        Rows { span, starts, count, stride: HEIGHT as i64 }
+                    }
+                };
+                let fresh = steps.start == block.start;
+                if let (Some(stride), true) = (blocks.b_stride, from < unpacked) {
+                    let start = b.line(strip.start + from) + b.step(steps.start);
+                    let count = to.min(unpacked) - from;
+                    let b = Columns { span: b.span, start, pitch: tile, stride, count };
+                    isa.run(Sweep { a, b, depth, fresh, sums: &mut sums[from..], pitch });
+                }
+                let from = from.max(unpacked);
+                if from < to {
+                    let (span, start) = (Span::new(self.b), ((from - unpacked) * depth) as i64);
+                    let (stride, count) = (width as i64, to - from);
+                    let b = Columns { span, start, pitch: tile * depth, stride, count };
+                    isa.run(Sweep { a, b, depth, fresh, sums: &mut sums[from..], pitch });
+                }
+            }
+            if steps.end < block.end {
+                continue;
+            }
+            let sums = &mut sums[..HEIGHT * pitch];
+            if block.len() < k {
+                let totals = &mut self.totals[kept..][..HEIGHT * pitch];
+                if block.start > 0 {
+                    add(sums, totals);
+                }
+                totals.copy_from_slice(sums);
+            }
+            if block.end == k {
+                let sums = &sums[columns.start - strip.start..];
+                isa.run(Finish { job, batch, rows: lines, columns, sums, pitch });
+            }
+        }
+    }
+}
+
+/// Some lines of `a` where they lie, from a step on. The starts of the next ones are prefetched.
+#[inline]
+fn rows_in_place<'a, T>(
+    a: &Operand<'a>,
+    lines: &Range<usize>,
+    step: usize,
+    stride: i64,
+) -> Rows<'a> {
+    let (step, mut starts) = (a.step(step), [0; HEIGHT]);
+    for (row, start) in starts.iter_mut().enumerate() {
+        *start = a.line((lines.start + row).min(lines.end - 1)) + step;
+    }
+    for line in lines.end..a.count().min(lines.end + HEIGHT) {
+        a.span.prefetch((a.line(line) + step) as usize * size_of::<T>(), 192);
+    }
+    Rows { span: a.span, starts, count: lines.len(), stride }
+}

@@ -1,0 +1,314 @@
+//! gemv. A matrix whose rows are runs is read a few rows at a time, with a row's lanes in vectors.
+//! Any other is read a few columns at a time, with the rows of a lane in vectors.
+//!
+//! The job is the transposed product: `a` is the vector, and the lines of `b` are the matrix's rows.
+
+use std::ops::Range;
+
+use isobit_ir::product::{BLOCK, LANES};
+use isobit_math::Float;
+use isobit_simd::{Isa, Simd, Span};
+
+use super::blocks::even;
+use super::finish::Finish;
+use super::operand::{Operand, Real, adjacent, kernel, part};
+use super::pack::Line;
+use super::{Call, Job, add, pieces, with_buffers};
+use crate::{Interrupted, Memory, Team};
+
+/// The rows, and the columns, that are read together.
+const ROWS: usize = 4;
+const COLUMNS: usize = 8;
+/// The bytes of a column that one task reads, and about all that a task of whole rows does.
+const COLUMN_BYTES: usize = 8 << 10;
+const TASK_BYTES: usize = 1 << 20;
+
+pub fn run<'a, T: Real>(
+    call: &Call<'a>,
+    memory: &Memory<'a>,
+    team: Team,
+) -> Result<(), Interrupted> {
+    let (job, k, size) = (call.job(memory, true), call.k, size_of::<T>());
+    let (batch, m, parts) = (call.product.out.batch.size() as usize, job.b.count(), job.b.parts);
+    let cycles = (batch * m).saturating_mul(k * size / 8 + 8);
+    let team = call.team(team, cycles);
+    // A short row is mostly the adding of its lanes, which is cheaper for many rows at once.
+    let by_rows = !job.b.lines.is_closer_than(job.b.steps) && (k >= LANES || m <= 2 * ROWS);
+    let depth = k.clamp(1, BLOCK as usize);
+    let most = match by_rows {
+        _ if call.cpu.cramped => 22,
+        true => (TASK_BYTES / size / depth).min(COLUMN_BYTES / size),
+        false => COLUMN_BYTES / size,
+    };
+    let blocks = k.div_ceil(BLOCK as usize);
+    let strips = match m.div_ceil(most) {
+        strips if batch * blocks < 4 * team.threads => strips.next_multiple_of(team.threads),
+        strips => strips,
+    };
+    let height = even(m, m.div_ceil(strips), if call.cpu.cramped || m < 16 { 2 } else { 16 });
+    let strips = m.div_ceil(height);
+    // With too few strips for the threads, each block is a task, and their sums are added afterwards.
+    let chunks =
+        if team.threads > 1 && batch * strips < 8 * team.threads { blocks.max(1) } else { 1 };
+    let (tasks, sums) = (batch * strips * chunks, parts * height);
+    let mut partial = vec![T::default(); if chunks > 1 { tasks * sums } else { 0 }];
+    let finish = |job: &Job, strip: usize, sums: &[T]| {
+        let (batch, first) = (strip / strips, strip % strips * height);
+        let columns = first..m.min(first + height);
+        call.cpu.isa.run(Finish { job, batch, rows: 0..parts, columns, sums, pitch: height });
+    };
+
+    let padded = depth.next_multiple_of(LANES) * parts;
+    let lengths = match by_rows {
+        true => [padded * parts, ROWS * padded, 0, sums],
+        false => [padded, COLUMNS * height, LANES.min(depth) * sums, sums],
+    };
+    let shared = Memory { scratch: Span::new_mut(&mut partial), ..*memory };
+    team.share(&shared, 0..tasks as u64, call.grain(tasks, cycles), |memory, pieces_of_work| {
+        let job = &call.job(memory, true);
+        with_buffers::<T, 4>(lengths, 0, |[x, packed, lanes, totals], _| {
+            for task in pieces_of_work.flatten().map(|task| task as usize) {
+                let (strip, start) = (task / chunks, task % chunks * BLOCK as usize);
+                let (batch, first) = (strip / strips, strip % strips * height);
+                let (vector, matrix) = (job.a.matrix(batch), job.b.matrix(batch));
+                let (isa, lines) = (call.cpu.isa, first..m.min(first + height));
+                let mut worker = Worker { isa, vector, matrix, lines, height, x, packed, totals };
+                worker.totals.fill(T::default());
+                let steps = if chunks > 1 { start..k.min(start + BLOCK as usize) } else { 0..k };
+                for block in pieces(steps, BLOCK as usize).filter(|block| !block.is_empty()) {
+                    if by_rows { worker.by_rows(block) } else { worker.by_columns(block, lanes) }
+                }
+                match chunks {
+                    1 => finish(job, strip, totals),
+                    _ => part::<T>(memory.scratch, (task * sums) as i64, sums)
+                        .copy_from(Span::new(&totals[..sums])),
+                }
+            }
+        });
+    })?;
+    for (strip, blocks) in partial.chunks_mut(chunks * sums).enumerate() {
+        let (totals, later) = blocks.split_at_mut(sums);
+        later.chunks(sums).for_each(|block| add(totals, block));
+        finish(&job, strip, totals);
+    }
+    Ok(())
+}
+
+/// One task, and its buffers.
+struct Worker<'a, T> {
+    isa: Isa,
+    vector: Operand<'a>,
+    matrix: Operand<'a>,
+    lines: Range<usize>,
+    height: usize,
+    /// A block of the vector, and the rows or columns that cannot be read where they lie.
+    x: &'a mut [T],
+    packed: &'a mut [T],
+    /// For each part of the vector, `height` apart, the total of each line.
+    totals: &'a mut [T],
+}
+
+impl<T: Real> Worker<'_, T> {
+    fn copy_vector(&mut self, block: &Range<usize>) {
+        let (from, positions) = (&self.vector, block.clone());
+        self.isa.run(Line { from, axis: from.steps, start: from.line(0), positions, to: self.x });
+    }
+
+    fn by_rows(&mut self, block: Range<usize>) {
+        self.copy_vector(&block);
+        let (from, parts) = (&self.matrix, self.matrix.parts);
+        let (len, padded) = (block.len() * parts, block.len().next_multiple_of(LANES) * parts);
+        self.x[len..padded].fill(T::default());
+        if parts == 2 {
+            // Each part of the vector meets both parts of a row's element.
+            let (re, im) = self.x.split_at_mut(padded);
+            for (re, im) in re.as_chunks_mut().0.iter_mut().zip(im.as_chunks_mut().0) {
+                let [first, second] = *re;
+                (*re, *im) = ([first; 2], [second; 2]);
+            }
+        }
+        let in_place = from.stride::<T>() == Some(parts as i64);
+        for lines in pieces(self.lines.clone(), ROWS * parts) {
+            let (mut rows, mut buffers) = ([&[][..]; ROWS], self.packed.chunks_mut(padded));
+            for (index, to) in (0..ROWS).zip(&mut buffers) {
+                let line = lines.start + index * parts;
+                rows[index] = if line >= lines.end {
+                    rows[0]
+                } else if in_place {
+                    adjacent(from.span, from.line(line) + from.step(block.start), len)
+                } else {
+                    let (start, positions) = (from.line(line), block.clone());
+                    self.isa.run(Line { from, axis: from.steps, start, positions, to });
+                    &to[..len]
+                };
+            }
+            for part in 0..parts {
+                let totals =
+                    &mut self.totals[part * self.height + lines.start - self.lines.start..];
+                let (x, totals) = (&self.x[part * padded..][..padded], &mut totals[..lines.len()]);
+                self.isa.run(Dots { rows, x, parts, totals });
+            }
+        }
+    }
+
+    /// `lanes` has room for `totals` for each lane that has a step.
+    fn by_columns(&mut self, block: Range<usize>, lanes: &mut [T]) {
+        self.copy_vector(&block);
+        let (from, parts, height) = (&self.matrix, self.matrix.parts, self.height);
+        let (count, sums) = (self.lines.len(), parts * height);
+        let in_place = from.storage == T::DTYPE && from.has_adjacent_lines();
+        let (top, origin) = (from.line(self.lines.start), from.line(0));
+        for group in pieces(block.clone(), LANES * COLUMNS) {
+            for (lane, first) in group.clone().take(LANES).enumerate() {
+                let steps = (first..group.end).step_by(LANES);
+                let (mut columns, mut buffers) =
+                    ([&[][..]; COLUMNS], self.packed.chunks_mut(height));
+                for ((column, step), to) in columns.iter_mut().zip(steps.clone()).zip(&mut buffers)
+                {
+                    *column = if in_place {
+                        adjacent(from.span, top + from.step(step), count)
+                    } else {
+                        let positions = self.lines.start / parts..self.lines.end / parts;
+                        let start = origin + from.step(step);
+                        self.isa.run(Line { from, axis: from.lines, start, positions, to });
+                        &to[..count]
+                    };
+                }
+                for part in 0..parts {
+                    self.isa.run(Chains {
+                        columns: &columns[..steps.len()],
+                        x: &self.x[(first - block.start) * parts + part..],
+                        stride: LANES * parts,
+                        fresh: group.start == block.start,
+                        sums: &mut lanes[lane * sums + part * height..][..count],
+                    });
+                }
+            }
+        }
+        // A lane with no step would add +0, as the total does anyway.
+        let used = block.len().min(LANES);
+        self.isa.run(Halve { lanes: &mut lanes[..used * sums], totals: &mut self.totals[..sums] });
+    }
+}
+
+/// Adds a block's sums, for a few rows and one part of the vector, to `totals`.
+struct Dots<'a, T> {
+    rows: [&'a [T]; ROWS],
+    /// A number for each of a row's, then zeros up to whole lanes.
+    x: &'a [T],
+    parts: usize,
+    totals: &'a mut [T],
+}
+kernel!(Dots);
+
+impl<T: Real> Dots<'_, T> {
+    #[inline(always)]
+    fn on<L: Simd>(self) {
+        if self.parts == 1 { self.of::<L, LANES>() } else { self.of::<L, { 2 * LANES }>() }
+    }
+
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop)]
+    fn of<L: Simd, const N: usize>(self) {
+        #[inline(always)]
+        fn step<T: Real, L: Simd, const N: usize>(lanes: &mut [T; N], a: &[T], x: &[T; N]) {
+            for vector in 0..N / L::LANES {
+                let at = vector * L::LANES;
+                let (a, x) = (L::load_float(&a[at..N]), L::load_float(&x[at..]));
+                let sum = a.fma(x, L::load_float(&lanes[at..]));
+                L::store(&mut lanes[at..], sum.bits());
+            }
+        }
+        let (mut lanes, x) = ([[T::default(); N]; ROWS], self.x.as_chunks::<N>().0);
+        let (whole, parts) = (self.rows[0].len() / N, N / LANES);
+        for (index, x) in x[..whole].iter().enumerate() {
+            for row in 0..ROWS {
+                step::<T, L, N>(&mut lanes[row], &self.rows[row][index * N..][..N], x);
+            }
+        }
+        let mut tails = [[T::default(); N]; ROWS];
+        if let Some(x) = x.get(whole) {
+            for (tail, row) in tails.iter_mut().zip(self.rows) {
+                tail[..row.len() % N].copy_from_slice(&row[whole * N..]);
+            }
+            for row in 0..ROWS {
+                step::<T, L, N>(&mut lanes[row], &tails[row], x);
+            }
+        }
+        tails = lanes;
+        for (lanes, totals) in tails.iter_mut().zip(self.totals.chunks_exact_mut(parts)) {
+            for half in [N / 2, N / 4, N / 8, N / 16, N / 32] {
+                let (low, high) = lanes.split_at_mut(half);
+                add(low, high);
+            }
+            add(totals, lanes);
+        }
+    }
+}
+
+/// Takes one lane of many rows through a few columns.
+struct Chains<'a, T> {
+    columns: &'a [&'a [T]],
+    /// The columns' factors, `stride` apart.
+    x: &'a [T],
+    stride: usize,
+    /// Whether the chains start here, from 0.
+    fresh: bool,
+    sums: &'a mut [T],
+}
+kernel!(Chains);
+
+impl<T: Real> Chains<'_, T> {
+    #[inline(always)]
+    fn on<L: Simd>(mut self) {
+        let done = self.vectors::<L, 4>(0);
+        let done = self.vectors::<L, 1>(done);
+        self.vectors::<T::One, 1>(done);
+    }
+
+    /// Does as many rows from `first` on as fill groups of `V` vectors, and gives the next row.
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop)]
+    fn vectors<L: Simd, const V: usize>(&mut self, mut first: usize) -> usize {
+        while let Some(kept) = self.sums.get_mut(first..first + V * L::LANES) {
+            let mut sums = [Float::<L>::from(0.0); V];
+            if !self.fresh {
+                for v in 0..V {
+                    sums[v] = L::load_float(&kept[v * L::LANES..]);
+                }
+            }
+            for (index, column) in self.columns.iter().enumerate() {
+                let (a, x): (_, f64) =
+                    (&column[first..first + V * L::LANES], self.x[index * self.stride].into());
+                for v in 0..V {
+                    sums[v] = L::load_float(&a[v * L::LANES..]).fma(x, sums[v]);
+                }
+            }
+            for v in 0..V {
+                L::store(&mut kept[v * L::LANES..], sums[v].bits());
+            }
+            first += V * L::LANES;
+        }
+        first
+    }
+}
+
+/// Adds lanes, each as long as `totals`, half onto half, and their sum to `totals`.
+struct Halve<'a, T> {
+    lanes: &'a mut [T],
+    totals: &'a mut [T],
+}
+kernel!(Halve);
+
+impl<T: Real> Halve<'_, T> {
+    #[inline(always)]
+    #[allow(clippy::extra_unused_type_parameters)]
+    fn on<L: Simd>(self) {
+        for half in [LANES / 2, LANES / 4, LANES / 8, LANES / 16, LANES / 32] {
+            if let Some((low, high)) = self.lanes.split_at_mut_checked(half * self.totals.len()) {
+                add(low, high);
+            }
+        }
+        add(self.totals, self.lanes);
+    }
+}

@@ -1,0 +1,169 @@
+//! Matrix products, in the orders of docs/blas-orders.md.
+//!
+//! Everything here multiplies real matrices. A complex row or column is two real *lines*, so the
+//! four totals of a complex element come out as a block of two by two, which [`finish`] combines.
+
+mod blocks;
+mod finish;
+mod gemm;
+mod gemv;
+mod operand;
+mod pack;
+mod tile;
+
+use std::cell::Cell;
+use std::ops::Range;
+
+pub use blocks::{accepts, candidates};
+use isobit_ir::DType;
+use isobit_ir::product::{Order, Product, Scales, Triangle};
+use isobit_math::DefaultRounding;
+use isobit_simd::Span;
+
+use self::operand::{Operand, Real};
+use crate::{Cpu, Interrupted, Memory, Region, Team};
+
+/// The cycles of a piece of work worth waking a thread for.
+const PIECE: usize = 100_000;
+
+/// Computes `product` from the memory of `a`, `b` and `c`. No element of `out` is another's, or
+/// one of `a` or `b`.
+///
+/// # Panics
+/// If a region lacks an element that is read or written.
+pub fn multiply(
+    cpu: Cpu,
+    product: &Product,
+    scales: Scales,
+    inputs: [Region; 3],
+    out: Region,
+    team: Team,
+) -> Result<(), Interrupted> {
+    if product.shape()[..3].contains(&0) {
+        return Ok(());
+    }
+    let _rounding = DefaultRounding::enter();
+    let (scales, k) = product.settle(scales);
+    let call = Call { cpu, product, scales, k: k as usize };
+    let (outputs, scratch) = (&[out], Span::EMPTY);
+    let memory = Memory { inputs: &inputs, outputs, scratch, temporaries: &[], host: &[] };
+    match (product.order, product.is_double()) {
+        (Order::Gemm, false) => gemm::run::<f32>(&call, &memory, team),
+        (Order::Gemm, true) => gemm::run::<f64>(&call, &memory, team),
+        (Order::Gemv, false) => gemv::run::<f32>(&call, &memory, team),
+        (Order::Gemv, true) => gemv::run::<f64>(&call, &memory, team),
+    }
+}
+
+/// What the threads of one product share, besides its memory.
+struct Call<'a> {
+    cpu: Cpu,
+    product: &'a Product,
+    scales: Scales,
+    /// The terms of each sum.
+    k: usize,
+}
+
+/// A product with its memory, as one thread sees it.
+struct Job<'a> {
+    dtype: DType,
+    scales: Scales,
+    conjugate: [bool; 2],
+    triangle: Option<Triangle>,
+    /// Its lines are the result's rows.
+    a: Operand<'a>,
+    /// Its lines are the result's columns.
+    b: Operand<'a>,
+    c: Operand<'a>,
+    out: Operand<'a>,
+}
+
+impl<'a> Call<'a> {
+    /// The product, or its transpose.
+    #[inline]
+    fn job(&self, memory: &Memory<'a>, transposed: bool) -> Job<'a> {
+        let (&Product { dtype, conjugate: [first, second], triangle, .. }, scales) =
+            (self.product, self.scales);
+        let a = Operand::new(&self.product.a, memory.inputs[0], false);
+        let b = Operand::new(&self.product.b, memory.inputs[1], true);
+        let c = Operand::new(&self.product.c, memory.inputs[2], transposed);
+        let out = Operand::new(&self.product.out, memory.outputs[0], transposed);
+        if transposed {
+            let triangle = triangle.map(Triangle::transposed);
+            Job { dtype, scales, conjugate: [second, first], triangle, a: b, b: a, c, out }
+        } else {
+            Job { dtype, scales, conjugate: [first, second], triangle, a, b, c, out }
+        }
+    }
+
+    /// As many of the team's threads as so many cycles of work keep busy.
+    #[inline]
+    fn team<'t>(&self, team: Team<'t>, cycles: usize) -> Team<'t> {
+        let useful = if self.cpu.cramped { usize::MAX } else { cycles / PIECE };
+        Team { threads: team.threads.min(useful).max(1), ..team }
+    }
+
+    /// The tasks in one piece of work, if all of them take so many cycles.
+    #[inline]
+    fn grain(&self, tasks: usize, cycles: usize) -> u64 {
+        match cycles / PIECE {
+            _ if self.cpu.cramped => 1,
+            0 => tasks as u64,
+            pieces => tasks.div_ceil(pieces) as u64,
+        }
+    }
+}
+
+impl Job<'_> {
+    /// Those of the lines `columns` that have an element to compute in the lines `rows`.
+    #[inline]
+    fn clip(&self, rows: &Range<usize>, Range { start, end }: Range<usize>) -> Range<usize> {
+        match self.triangle {
+            None => start..end,
+            Some(Triangle::Lower) => start..rows.end.clamp(start, end),
+            Some(Triangle::Upper) => rows.start.clamp(start, end)..end,
+        }
+    }
+}
+
+/// `range` in pieces of at most `size`. An empty range is one empty piece.
+#[inline]
+fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let piece = move |start: usize| start..range.end.min(start + size);
+    std::iter::successors(Some(piece(range.start)), move |last| {
+        (last.end < range.end).then(|| piece(last.end))
+    })
+}
+
+/// Adds `terms` to `sums`, element by element.
+#[inline(always)]
+fn add<T: Real>(sums: &mut [T], terms: &[T]) {
+    for (sum, &term) in sums.iter_mut().zip(terms) {
+        *sum = *sum + term;
+    }
+}
+
+/// Calls `work` with buffers of these lengths, each on a cache line, and a table of `offsets`. They
+/// hold anything. The thread keeps their memory, which is at most a few tens of megabytes.
+#[inline]
+fn with_buffers<T: Real, const N: usize>(
+    lengths: [usize; N],
+    offsets: usize,
+    work: impl FnOnce([&mut [T]; N], &mut [i64]),
+) {
+    thread_local! {
+        static KEPT: Cell<Vec<i64>> = const { Cell::new(Vec::new()) };
+    }
+    let words = lengths.map(|length| (length * size_of::<T>()).div_ceil(64) * 8);
+    let mut memory = KEPT.try_with(Cell::take).unwrap_or_default();
+    let needed = 8 + words.iter().sum::<usize>() + offsets;
+    if memory.len() < needed {
+        memory = vec![0; needed];
+    }
+    let skip = memory.as_ptr().addr().wrapping_neg() % 64 / 8;
+    let mut rest = &mut memory[skip..];
+    let buffers = words
+        .map(|words| bytemuck::cast_slice_mut(rest.split_off_mut(..words).unwrap_or_default()));
+    work(buffers, rest);
+    _ = KEPT.try_with(|kept| kept.set(memory));
+}

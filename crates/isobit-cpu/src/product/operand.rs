@@ -1,0 +1,217 @@
+//! A batch of matrices in memory, as lines of real numbers.
+#![allow(unsafe_code)]
+
+use std::ops::{Add, Mul, Neg, Range, Sub};
+
+use bytemuck::Pod;
+use isobit_ir::product::{Axis, Matrix};
+use isobit_ir::{DType, Kind};
+use isobit_math::narrow::{bfloat_to_float, half_to_float};
+use isobit_math::{Int, Scalar32, Scalar64};
+use isobit_simd::{Simd, Span};
+
+use crate::Region;
+
+/// The type that a product is computed in.
+pub trait Real:
+    Pod
+    + Default
+    + PartialEq
+    + Into<f64>
+    + From<f32>
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Neg<Output = Self>
+{
+    const DTYPE: DType;
+    const DOUBLE: bool = size_of::<Self>() == 8;
+    /// One lane of it.
+    type One: Simd<F = Self>;
+}
+
+impl Real for f32 {
+    const DTYPE: DType = DType::F32;
+    type One = Scalar32;
+}
+
+impl Real for f64 {
+    const DTYPE: DType = DType::F64;
+    type One = Scalar64;
+}
+
+/// Implements `Kernel` for a type that is generic over a [`Real`], by its method `on::<L>()` for
+/// the lanes of that width.
+macro_rules! kernel {
+    ($type:ident) => {
+        impl<T: Real> isobit_simd::Kernel for $type<'_, T> {
+            type Output = ();
+            #[inline(always)]
+            fn run<S: Simd, D: Simd>(self) {
+                if T::DOUBLE { self.on::<D>() } else { self.on::<S>() }
+            }
+        }
+    };
+}
+pub(super) use kernel;
+
+/// A way to store a `T`.
+pub trait Storage<T> {
+    type Stored: Pod;
+    fn decode(stored: Self::Stored) -> T;
+}
+
+pub struct Plain;
+pub struct Half;
+pub struct Bfloat;
+
+impl<T: Real> Storage<T> for Plain {
+    type Stored = T;
+    #[inline(always)]
+    fn decode(stored: T) -> T {
+        stored
+    }
+}
+
+impl<T: Real> Storage<T> for Half {
+    type Stored = u16;
+    #[inline(always)]
+    fn decode(stored: u16) -> T {
+        half_to_float(Int::<Scalar32>(stored.into())).0.into()
+    }
+}
+
+impl<T: Real> Storage<T> for Bfloat {
+    type Stored = u16;
+    #[inline(always)]
+    fn decode(stored: u16) -> T {
+        bfloat_to_float(Int::<Scalar32>(stored.into())).0.into()
+    }
+}
+
+/// Evaluates `$work` with `$name` as the [`Storage`] of an operand.
+macro_rules! with_storage {
+    ($operand:expr, $name:ident => $work:expr) => {
+        match $operand.storage {
+            isobit_ir::DType::F16 if !T::DOUBLE => {
+                type $name = super::operand::Half;
+                $work
+            }
+            isobit_ir::DType::BF16 if !T::DOUBLE => {
+                type $name = super::operand::Bfloat;
+                $work
+            }
+            _ => {
+                type $name = super::operand::Plain;
+                $work
+            }
+        }
+    };
+}
+pub(super) use with_storage;
+
+/// Matrices whose offsets are counted in stored real numbers, from the start of `span`.
+#[derive(Clone, Copy)]
+pub struct Operand<'a> {
+    pub span: Span<'a>,
+    origin: i64,
+    /// The type of a stored real number.
+    pub storage: DType,
+    /// The real numbers in an element.
+    pub parts: usize,
+    batch: &'a Axis,
+    /// The axis whose positions are one or two lines each.
+    pub lines: &'a Axis,
+    /// The axis along a line.
+    pub steps: &'a Axis,
+}
+
+impl<'a> Operand<'a> {
+    /// The lines are the matrix's rows, or if `by_columns` its columns.
+    #[inline]
+    pub fn new(matrix: &'a Matrix, Region { span, origin }: Region<'a>, by_columns: bool) -> Self {
+        let Matrix { storage, batch, rows, columns } = matrix;
+        let (lines, steps) = if by_columns { (columns, rows) } else { (rows, columns) };
+        let (parts, storage) = (1 + usize::from(storage.kind() == Kind::Complex), storage.real());
+        let origin = (origin >> storage.size().trailing_zeros()) as i64;
+        Self { span, origin, storage, parts, batch, lines, steps }
+    }
+
+    /// The matrix with this index alone.
+    #[inline]
+    pub fn matrix(self, index: usize) -> Self {
+        Self { origin: self.origin + self.along(self.batch, index), ..self }
+    }
+
+    /// The number of lines.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.lines.size() as usize * self.parts
+    }
+
+    /// The offset of a position of one of its axes.
+    #[inline]
+    pub fn along(&self, axis: &Axis, position: usize) -> i64 {
+        axis.offset(position as u64) * self.parts as i64
+    }
+
+    /// The offset at which a line starts.
+    #[inline]
+    pub fn line(&self, line: usize) -> i64 {
+        let shift = self.parts / 2;
+        self.origin + self.along(self.lines, line >> shift) + (line & shift) as i64
+    }
+
+    /// The offset of a step from the start of its line.
+    #[inline]
+    pub fn step(&self, step: usize) -> i64 {
+        self.along(self.steps, step)
+    }
+
+    /// The distance between steps, if they are evenly spaced and hold `T`s.
+    #[inline]
+    pub fn stride<T: Real>(&self) -> Option<i64> {
+        Some(self.steps.stride().filter(|_| self.storage == T::DTYPE)? * self.parts as i64)
+    }
+
+    /// Whether each line follows the one before it in memory.
+    #[inline]
+    pub fn has_adjacent_lines(&self) -> bool {
+        self.lines.stride() == Some(1)
+    }
+}
+
+/// Fills the start of `table` with the offset of each position.
+#[inline]
+pub fn tabulate(
+    table: &mut [i64],
+    positions: Range<usize>,
+    offset: impl Fn(usize) -> i64,
+) -> &[i64] {
+    let table = &mut table[..positions.len()];
+    table.iter_mut().zip(positions).for_each(|(entry, position)| *entry = offset(position));
+    table
+}
+
+/// The bytes of `count` adjacent numbers.
+#[inline(always)]
+pub fn part<T>(span: Span, first: i64, count: usize) -> Span {
+    span.part((first as usize).wrapping_mul(size_of::<T>()), count * size_of::<T>())
+}
+
+/// `count` adjacent numbers of `a` or `b`, or of a `c` that is not being written.
+#[inline(always)]
+pub fn adjacent<T: Pod>(span: Span<'_>, first: i64, count: usize) -> &[T] {
+    // SAFETY: by `multiply`'s rule nothing writes them.
+    bytemuck::cast_slice(unsafe { part::<T>(span, first, count).as_slice() })
+}
+
+/// `count` adjacent numbers of the result, for `work` to change.
+#[inline(always)]
+pub fn with_adjacent<T: Pod>(span: Span, first: i64, count: usize, work: impl FnOnce(&mut [T])) {
+    let bytes = part::<T>(span, first, count);
+    assert!(bytes.is_writable());
+    // SAFETY: they are in bounds, and a task has its elements of the result to itself.
+    let bytes = unsafe { std::slice::from_raw_parts_mut(bytes.as_ptr(), bytes.len()) };
+    work(bytemuck::cast_slice_mut(bytes));
+}

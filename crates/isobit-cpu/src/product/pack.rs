@@ -1,0 +1,184 @@
+//! Copying parts of an operand, from any layout and storage, into the order in which kernels read.
+
+use std::ops::Range;
+
+use isobit_ir::product::Axis;
+use isobit_simd::Simd;
+
+use super::operand::{Operand, Real, Storage, adjacent, kernel, part, with_storage};
+use super::pieces;
+use super::tile::HEIGHT;
+
+/// The steps that are transposed together, so that their part of a panel stays in the cache.
+const TRANSPOSED: usize = 64;
+/// How many steps ahead a copy prefetches.
+const AHEAD: usize = 4;
+
+/// Fills panels of `width` lines each: `to[panel][step][line]`. The last vector is padded with zeros.
+pub struct Pack<'a, T> {
+    pub from: &'a Operand<'a>,
+    /// The offsets of the lines, and of the steps.
+    pub lines: &'a [i64],
+    pub steps: &'a [i64],
+    /// [`HEIGHT`], or whole vectors.
+    pub width: usize,
+    pub to: &'a mut [T],
+}
+kernel!(Pack);
+
+#[inline(always)]
+fn are_adjacent(offsets: &[i64]) -> bool {
+    offsets.windows(2).fold(true, |all, pair| all & (pair[1] == pair[0] + 1))
+}
+
+impl<T: Real> Pack<'_, T> {
+    #[inline(always)]
+    fn on<L: Simd>(self) {
+        with_storage!(self.from, S => match self.width {
+            HEIGHT => self.in_runs::<S>(HEIGHT),
+            _ => self.in_runs::<S>(L::LANES),
+        })
+    }
+
+    /// Lines that are adjacent in memory are copied `run` at a time, and the others gathered.
+    #[inline(always)]
+    fn in_runs<S: Storage<T>>(mut self, run: usize) {
+        let (lines, width, depth) = (self.lines, self.width, self.steps.len());
+        let mut first = 0;
+        while first < lines.len() {
+            let is_run = |start: usize| lines.get(start..start + run).is_some_and(are_adjacent);
+            let (copied, mut end) = (is_run(first), first + run);
+            while end < lines.len()
+                && is_run(end) == copied
+                && (!copied || lines[end] == lines[end - 1] + 1)
+            {
+                end += run;
+            }
+            if copied {
+                self.copy::<S>(first..end, run);
+            } else {
+                for panel in first / width..end.div_ceil(width) {
+                    let within = first.max(panel * width)..end.min((panel + 1) * width);
+                    let start = panel * width * depth + within.start % width;
+                    if within.end > lines.len() {
+                        for step in 0..depth {
+                            self.to[start + step * width + within.len() - run..][..run]
+                                .fill(T::default());
+                        }
+                    }
+                    self.gather::<S>(&lines[within.start..within.end.min(lines.len())], start);
+                }
+            }
+            first = end;
+        }
+    }
+
+    #[inline(always)]
+    fn copy<S: Storage<T>>(&mut self, lines: Range<usize>, run: usize) {
+        let (span, width, size) = (self.from.span, self.width, size_of::<S::Stored>());
+        let (start, panel) = (self.lines[lines.start], width * self.steps.len());
+        let first = (lines.start / width * panel, lines.start % width);
+        for (step, offset) in self.steps.iter().enumerate() {
+            if let Some(later) = self.steps.get(step + AHEAD) {
+                span.prefetch((start + later) as usize * size, lines.len() * size);
+            }
+            let (mut row, mut column) = (first.0 + step * width, first.1);
+            for from in adjacent(span, start + offset, lines.len()).chunks_exact(run) {
+                let mut numbers = [T::default(); 16];
+                for (number, &stored) in numbers.iter_mut().zip(from) {
+                    *number = S::decode(stored);
+                }
+                self.to[row + column..][..run].copy_from_slice(&numbers[..run]);
+                column += run;
+                if column == width {
+                    (row, column) = (row + panel, 0);
+                }
+            }
+        }
+    }
+
+    /// Lines of one panel, the first of which goes to `start`.
+    #[inline(always)]
+    fn gather<S: Storage<T>>(&mut self, lines: &[i64], start: usize) {
+        let (span, width, size) = (self.from.span, self.width, size_of::<S::Stored>());
+        for chunk in pieces(0..self.steps.len(), TRANSPOSED) {
+            let (steps, to) =
+                (&self.steps[chunk.clone()], &mut self.to[start + chunk.start * width..]);
+            let (fours, _) = lines.as_chunks::<4>();
+            let whole = if are_adjacent(steps) { steps.len() / 4 * 4 } else { 0 };
+            for (index, four) in fours.iter().enumerate().filter(|_| whole > 0) {
+                for line in four {
+                    span.prefetch(
+                        (line + steps[0]) as usize * size + TRANSPOSED * size,
+                        whole * size,
+                    );
+                }
+                let row = |i: usize| {
+                    adjacent::<S::Stored>(span, four[i] + steps[0], whole).as_chunks::<4>().0
+                };
+                let blocks = row(0).iter().zip(row(1)).zip(row(2)).zip(row(3));
+                for (block, (((&w, &x), &y), &z)) in blocks.enumerate() {
+                    let to = &mut to[4 * (block * width + index)..][..3 * width + 4];
+                    for i in 0..4 {
+                        let column =
+                            [S::decode(w[i]), S::decode(x[i]), S::decode(y[i]), S::decode(z[i])];
+                        to[i * width..][..4].copy_from_slice(&column);
+                    }
+                }
+            }
+            for (step, offset) in steps.iter().enumerate() {
+                let done = if step < whole { 4 * fours.len() } else { 0 };
+                for (to, line) in to[step * width + done..].iter_mut().zip(&lines[done..]) {
+                    *to = S::decode(span.get((line + offset) as usize));
+                }
+            }
+        }
+    }
+}
+
+/// Copies the elements at some positions of one axis, with their parts side by side.
+pub struct Line<'a, T> {
+    pub from: &'a Operand<'a>,
+    pub axis: &'a Axis,
+    /// The offset of the axis's position 0.
+    pub start: i64,
+    pub positions: Range<usize>,
+    pub to: &'a mut [T],
+}
+kernel!(Line);
+
+impl<T: Real> Line<'_, T> {
+    #[inline(always)]
+    #[allow(clippy::extra_unused_type_parameters)]
+    fn on<L: Simd>(self) {
+        with_storage!(self.from, S => self.copy::<S>())
+    }
+
+    #[inline(always)]
+    fn copy<S: Storage<T>>(self) {
+        let Self { from, axis, start, positions, to } = self;
+        let to = &mut to[..positions.len() * from.parts];
+        let first = start + from.along(axis, positions.start);
+        match axis.stride() {
+            Some(1) => {
+                let run = part::<S::Stored>(from.span, first, to.len());
+                for (index, to) in to.iter_mut().enumerate() {
+                    *to = S::decode(run.get(index));
+                }
+            }
+            Some(stride) if from.parts == 1 => {
+                for (index, to) in to.iter_mut().enumerate() {
+                    *to = S::decode(from.span.get((first + index as i64 * stride) as usize));
+                }
+            }
+            _ => {
+                for (element, position) in to.chunks_exact_mut(from.parts).zip(positions) {
+                    for (to, offset) in element.iter_mut().zip(start + from.along(axis, position)..)
+                    {
+                        *to = S::decode(from.span.get(offset as usize));
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Matrix products straight on views, for callers that meet new shapes at every call. No graph is
+//! built, and the bits are those of `gemm` and `gemv` in a formula: see docs/blas-orders.md.
+
+use isobit_cpu::{Region, Team};
+use isobit_ir::product::{Matrix, Order, Product, Scales, Sizes, Triangle};
+use isobit_ir::show_shape;
+
+use crate::error::reject;
+use crate::tensor::Place;
+use crate::{Complex, Device, Kind, Result, View, ViewMut};
+
+/// What [`gemm`] and [`gemv`] take besides their arrays. The default is the plain product.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ProductOptions {
+    /// The factor of the product. If it is 0, the operands are not read.
+    pub alpha: Complex<f64>,
+    /// The factor of what the output holds. If it is 0, that is not read.
+    pub beta: Complex<f64>,
+    /// Whether to conjugate the first operand, and the second. A real one stays as it is.
+    pub conjugate: [bool; 2],
+    /// For [`gemm`], the only elements of the output to read and write.
+    pub triangle: Option<Triangle>,
+    /// Tile sizes in the place of the tuned or default ones. They change no result.
+    pub sizes: Option<Sizes>,
+}
+
+impl ProductOptions {
+    /// These factors, and the defaults.
+    #[inline]
+    pub fn new(alpha: impl Into<Complex<f64>>, beta: impl Into<Complex<f64>>) -> Self {
+        let (alpha, beta) = (alpha.into(), beta.into());
+        Self { alpha, beta, conjugate: [false; 2], triangle: None, sizes: None }
+    }
+}
+
+impl Default for ProductOptions {
+    fn default() -> Self {
+        Self::new(1.0, 0.0)
+    }
+}
+
+/// Sets `c` to `alpha * a * b + beta * c`, for shapes `(m, n)`, `(m, k)` and `(k, n)` and one float
+/// or complex type. Further axes in front are a batch, to which those of `a` and `b` broadcast.
+///
+/// The three may lie in one array, but as in the BLAS, `c` must have no element in common with `a`
+/// or `b`. With `auto`, the product runs where the arrays are; on a GPU it is then only enqueued.
+///
+/// ```
+/// use isobit::{Device, ProductOptions, View, ViewMut};
+///
+/// let (a, mut c) = ([1.0, 2.0, 3.0, 4.0], [1.0; 4]);
+/// let (a, mut out) = (View::new(&a, &[2, 2])?, ViewMut::new(&mut c, &[2, 2])?);
+/// let transposed = a.view().permute(&[1, 0])?;
+/// isobit::gemm(&mut out, &a, &transposed, &ProductOptions::new(1.0, 0.5), &Device::cpu())?;
+/// assert_eq!(c, [5.5, 11.5, 11.5, 25.5]);
+/// # Ok::<(), isobit::Error>(())
+/// ```
+pub fn gemm(
+    c: &mut ViewMut,
+    a: &View,
+    b: &View,
+    options: &ProductOptions,
+    device: &Device,
+) -> Result<()> {
+    multiply(Order::Gemm, [a, b, &c.0], options, device)
+}
+
+/// Sets `y` to `alpha * a * x + beta * y`, for shapes `(m,)`, `(m, k)` and `(k,)`. All else is as
+/// in [`gemm`]: if `k` is 0, `y` is scaled.
+pub fn gemv(
+    y: &mut ViewMut,
+    a: &View,
+    x: &View,
+    options: &ProductOptions,
+    device: &Device,
+) -> Result<()> {
+    multiply(Order::Gemv, [a, x, &y.0], options, device)
+}
+
+/// The product of these views, which are checked.
+#[inline]
+fn describe(order: Order, [a, b, c]: [&View; 3], options: &ProductOptions) -> Result<Product> {
+    let dtype = c.dtype;
+    if a.dtype != dtype || b.dtype != dtype || dtype.kind() < Kind::Float {
+        reject!(
+            "a product needs one float or complex type, not {} times {} into {dtype}",
+            a.dtype,
+            b.dtype
+        );
+    } else if dtype.kind() == Kind::Float && (options.alpha.im != 0.0 || options.beta.im != 0.0) {
+        reject!("a product of {dtype} needs a real alpha and beta");
+    } else if order == Order::Gemv && options.triangle.is_some() {
+        reject!("a vector has no triangle");
+    }
+    if c.layout.overlaps_itself() {
+        reject!("the output's layout {} overlaps itself", c.layout);
+    }
+    let mut shapes = [a.shape(), b.shape(), c.shape()];
+    if order == Order::Gemv {
+        shapes[1..].iter_mut().for_each(|shape| shape.push(1));
+    }
+    match shapes.each_ref().map(|shape| shape.split_last_chunk::<2>()) {
+        [Some(left @ (_, &[m, k])), Some(right @ (_, &[inner, n])), Some((batch, &last))]
+            if k == inner && last == [m, n] =>
+        {
+            let operand = |view: &View, (own, &last): (&[u64], &[u64; 2])| -> Result<Matrix> {
+                if own == batch {
+                    return Ok(Matrix::new(dtype, view.layout.leaves(), batch, last));
+                }
+                let stretched =
+                    view.layout.broadcast_to(&[batch, &view.shape()[own.len()..]].concat())?;
+                Ok(Matrix::new(dtype, stretched.leaves(), batch, last))
+            };
+            let &ProductOptions { conjugate, triangle, sizes, .. } = options;
+            let whole = || Matrix::new(dtype, c.layout.leaves(), batch, last);
+            let (a, b, c, out) = (operand(a, left)?, operand(b, right)?, whole(), whole());
+            Ok(Product { dtype, order, conjugate, triangle, sizes, a, b, c, out })
+        }
+        _ => {
+            let [a, b, c] = [a, b, c].map(|view| show_shape(&view.shape()));
+            reject!("the shapes {a} and {b} do not multiply to {c}")
+        }
+    }
+}
+
+fn multiply(
+    order: Order,
+    views: [&View; 3],
+    options: &ProductOptions,
+    device: &Device,
+) -> Result<()> {
+    let product = describe(order, views, options)?;
+    let ProductOptions { alpha, beta, .. } = options;
+    let scales = Scales { alpha: [alpha.re, alpha.im], beta: [beta.re, beta.im] };
+    let on_host = views.map(|view| match view.place {
+        Place::Host(span) => Some(Region { span, origin: view.origin }),
+        Place::Device(_) => None,
+    });
+    let ([Some(a), Some(b), Some(c)], None) = (on_host, device.gpu()) else {
+        reject!("matrix products run only on the CPU");
+    };
+    let team = Team { threads: device.cpu.threads, interrupt: None };
+    Ok(isobit_cpu::product::multiply(device.cpu, &product, scales, [a, b, c], c, team)?)
+}
