@@ -12,11 +12,10 @@ use crate::{Argument, Device, Result, ViewMut};
 impl Kernel {
     /// The device that a run on these arrays takes.
     pub fn device_for(&self, inputs: &[Argument], outputs: &[ViewMut]) -> Result<Device> {
-        let inputs = Operand::all(inputs, outputs)?;
-        let gpu = match self.gpu_for(&inputs, outputs)? {
-            Some(gpu) => Some(gpu.clone()),
-            None => self.with_prepared(&inputs, outputs, None, |plan| Ok(plan.faster.clone()))?,
-        };
+        let gpu = super::resolved(inputs, outputs, |inputs| match self.gpu_for(inputs, outputs)? {
+            Some(gpu) => Ok(Some(gpu.clone())),
+            None => self.with_prepared(inputs, outputs, None, |plan| Ok(plan.faster.clone())),
+        })?;
         Ok(gpu.map_or(self.device.host(), Device::from))
     }
 
