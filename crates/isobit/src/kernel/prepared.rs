@@ -45,7 +45,9 @@ pub struct Prepared {
 fn accepts(graph: &Graph, inputs: &[Argument]) -> bool {
     let fits = |(index, (then, now)): (usize, (&Input, &Argument))| match (then, now) {
         (Input::Array(dtype, layout), Argument::Array(view)) => {
-            *dtype == view.dtype && *layout == *view.layout
+            // With at most one element, strides say nothing.
+            let is_alike = || layout.size() <= 1 && layout.shape() == view.layout.shape();
+            *dtype == view.dtype && (*layout == *view.layout || is_alike())
         }
         (_, Argument::Scalar(number)) => graph.accepts_scalar(index, *number),
         _ => false,
