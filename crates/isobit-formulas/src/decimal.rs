@@ -17,10 +17,15 @@ pub fn shifted(x: Num, places: Num) -> Num {
 
 /// `x` rounded to 15 significant digits. From 1e-8 to 1e15 it is the float nearest to that decimal.
 pub fn to_15_digits(x: Num) -> Num {
-    let size = x.abs();
-    let places = 14.0 - size.log10().floor();
+    to_digits(x, 15)
+}
+
+/// `x` rounded to so many significant digits, at most 15.
+pub fn to_digits(x: Num, digits: u8) -> Num {
+    let (size, after_first) = (x.abs(), Num::new(f64::from(digits) - 1.0));
+    let places = after_first - size.log10().floor();
     // Just below a power of ten, the logarithm can round up to an integer.
-    let places = places + shifted(size, places).lt(1.0e14).to_num();
+    let places = places + shifted(size, places).lt(after_first.exp10()).to_num();
     let scaled = shifted(size, places);
     let lost = places.ge(0.0).select(size.fma(places.exp10(), -scaled), 0.0);
     let is_below_tie = (scaled - scaled.floor()).eq(0.5) & lost.lt(0.0);

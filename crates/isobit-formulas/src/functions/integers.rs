@@ -81,7 +81,7 @@ fn combinations_with_repeats(call: &mut Call) -> Num {
     call.numbers::<2>();
     let (n, k) = (whole(call, 0), whole(call, 1));
     call.require(k.le(n) | n.gt(0.0) & !call.is_calc());
-    choose(n + k - 1.0, k)
+    (n.eq(0.0) & call.is_calc()).select(0.0, choose(n + k - 1.0, k))
 }
 
 /// Runs `step` on the whole part of every number in the arguments. A boolean is an error. An empty

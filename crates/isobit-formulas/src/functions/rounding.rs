@@ -9,9 +9,9 @@ use crate::table::{Definition, number};
 
 pub const FUNCTIONS: &[Definition] = &[
     number("INT", 1, 1, |c| decimal::floor(c.number(0))),
-    number("ROUND", 1, 2, |c| to_places(c, decimal::round)),
-    number("ROUNDUP", 1, 2, |c| to_places(c, decimal::ceil)),
-    number("ROUNDDOWN", 1, 2, |c| to_places(c, decimal::floor)).also(&["TRUNC"]),
+    number("ROUND", 1, 2, |c| to_places(c.numbers(), decimal::round)),
+    number("ROUNDUP", 1, 2, |c| directed(c, decimal::ceil)),
+    number("ROUNDDOWN", 1, 2, |c| directed(c, decimal::floor)).also(&["TRUNC"]),
     number("EVEN", 1, 1, |c| to_parity(c.number(0), 0.0)),
     number("ODD", 1, 1, |c| to_parity(c.number(0), 1.0)),
     number("MROUND", 2, 2, nearest_multiple).strict(),
@@ -28,12 +28,18 @@ pub const FUNCTIONS: &[Definition] = &[
 ];
 
 /// Applies `to_integer` to the magnitude, at a decimal place.
-fn to_places(call: &mut Call, to_integer: fn(Num) -> Num) -> Num {
-    let [x, places] = call.numbers();
+fn to_places([x, places]: [Num; 2], to_integer: fn(Num) -> Num) -> Num {
     let places = places.trunc().maximum(-308.0);
     let scaled = shifted(x.abs(), places);
     // Past its 15 digits a number has nothing to round.
     scaled.lt(1.0e15).select(shifted(to_integer(scaled), -places).copysign(x), x)
+}
+
+/// Up or down. Calc judges by 12 digits, if it can without changing a digit that is kept.
+fn directed(call: &mut Call, to_integer: fn(Num) -> Num) -> Num {
+    let [x, places] = call.numbers();
+    let is_cut = Truth::from(call.is_calc()) & shifted(x.abs(), places.trunc()).lt(1.0e11);
+    to_places([branch(is_cut, || decimal::to_digits(x, 12), || x), places], to_integer)
 }
 
 /// Away from zero, to an integer with this remainder by 2.
