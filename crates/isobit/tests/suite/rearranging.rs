@@ -135,12 +135,14 @@ fn pooling_equals_each_window_alone() {
     x[77] = f64::NAN;
     for case in 0..40 {
         let rank = 3 - (case + 1) % 3;
-        let mut pool = [[1; 3], [1; 3], [0; 3]];
-        for axis in 3 - rank..3 {
+        let along = [0, 1, 2].map(|axis| {
+            if axis + rank < 3 {
+                return [1, 1, 0];
+            }
             let size = if axis == 2 && case % 5 == 4 { 33 } else { 1 + random.below(4) };
-            (pool[0][axis], pool[1][axis], pool[2][axis]) =
-                (size, 1 + random.below(3), random.below(size));
-        }
+            [size, 1 + random.below(3), random.below(size)]
+        });
+        let pool = [0, 1, 2].map(|parameter| along.map(|axis| axis[parameter]));
         let call = format!(
             "pool{rank}d(x, {:?}, {:?}, {:?}",
             &pool[0][3 - rank..],
