@@ -198,9 +198,14 @@ impl Partial {
 
     /// The result. If it has 32 bits, they are the low ones.
     pub fn result(&self) -> i64 {
+        self.result_from(self)
+    }
+
+    /// [`Partial::result`], where an exact fold takes the elements that `keeper` was fed.
+    pub(crate) fn result_from(&self, keeper: &Self) -> i64 {
         match self.fold {
             Fold::Exact { statistic, precision, skip_nan } => {
-                float_word(self.moments.round(statistic, precision, skip_nan), precision)
+                float_word(keeper.moments.round(statistic, precision, skip_nan), precision)
             }
             Fold::Product => self.product.result(),
             Fold::ArgMax => self.index as i64,

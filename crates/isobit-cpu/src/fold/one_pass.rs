@@ -10,6 +10,8 @@ use super::{Word, Words};
 
 /// The most terms in a pass: each adds less than `2^51` to a 64-bit integer.
 pub const MOST: usize = 2048;
+/// The plain sums that f32 terms are dealt to.
+const SUMS: usize = 32;
 /// The binades by which a term may exceed the first ones.
 const HEADROOM: i64 = 12;
 /// How far ahead of the terms memory is prefetched, in bytes.
@@ -105,6 +107,29 @@ fn sum<D: Simd, W: Word>(x: &[W]) -> Option<[(i64, i32); 2]> {
     levels.parts(x.len())
 }
 
+/// Sums of f32 terms, side by side in f64, if the terms are so alike in size that none was rounded.
+#[inline(always)]
+fn plain_sums<W: Word>(x: &[W]) -> Option<[i64; SUMS]> {
+    let (mut sums, mut top, mut bottom) = ([0.0; SUMS], [0; SUMS], [u32::MAX; SUMS]);
+    let (chunks, []) = x.as_chunks::<SUMS>() else { return None };
+    for chunk in chunks {
+        request(chunk);
+        request(&chunk[SUMS / 2..]);
+        for lane in 0..SUMS {
+            // Twice the magnitude's encoding. Less 1, a zero's is the greatest of all.
+            let twice = (chunk[lane].integer() as u32) << 1;
+            (top[lane], bottom[lane]) = (top[lane].max(twice), bottom[lane].min(twice.wrapping_sub(1)));
+            sums[lane] += chunk[lane].float();
+        }
+    }
+    let spare = 53 - 24 - (MOST / SUMS).ilog2();
+    let mut fits = true;
+    for lane in 0..SUMS {
+        fits &= top[lane] >> 24 <= (bottom[lane] >> 24) + spare;
+    }
+    fits.then_some(bytemuck::cast(sums))
+}
+
 /// The sum of the products, and then of their rounding errors. Those of f32 have none.
 #[inline(always)]
 fn products<D: Simd, W: Word>(x: &[W], y: &[W], same: bool) -> Option<[[(i64, i32); 2]; 2]> {
@@ -148,7 +173,11 @@ impl<W: Word> Kernel for Pass<'_, W> {
         let terms = match statistic {
             Statistic::Dot => products::<D, W>(x, y, false),
             Statistic::Norm => Some([nothing; 2]),
-            _ => sum::<D, W>(x).map(|parts| [parts, nothing]),
+            _ => match if size_of::<W>() == 4 { plain_sums(x) } else { None } {
+                Some(sums) => sum::<D, _>(&sums),
+                None => sum::<D, W>(x),
+            }
+            .map(|parts| [parts, nothing]),
         };
         let Some(terms) = terms else { return false };
         if statistic.needs_squares() {

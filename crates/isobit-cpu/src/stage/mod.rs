@@ -38,6 +38,8 @@ pub struct CpuStage {
     pub(crate) by_places: Vec<Layout>,
     /// Whether tiles prefetch the inputs. Copies and plain sums do better by themselves.
     pub(crate) prefetches: bool,
+    /// See [`reduce::keepers`].
+    keepers: Vec<usize>,
     /// The places in one piece of work.
     grain: u64,
     /// The bytes that the stage reads and writes.
@@ -64,7 +66,7 @@ impl CpuStage {
         };
         let is_bare = program.body.is_empty() && matches!(stage.work, Work::Map | Work::Reduce(_));
         let prefetches = (traffic > CACHED || cpu.cramped) && !is_bare;
-        Self { stage, cpu, program, by_lines, by_places, prefetches, grain, traffic }
+        Self { keepers: reduce::keepers(&stage), stage, cpu, program, by_lines, by_places, prefetches, grain, traffic }
     }
 
     /// The stage.

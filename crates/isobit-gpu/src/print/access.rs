@@ -25,6 +25,8 @@ pub enum Source {
     Work,
     /// The plan's host value with this index.
     Host(usize),
+    /// 0, which the compiler cannot know.
+    Zero,
     /// A number.
     Word(u64),
 }
@@ -124,6 +126,13 @@ impl Arguments {
 
     fn number(&mut self, number: i64) -> String {
         self.add(Source::Word(number as u64))
+    }
+
+    pub fn zero(&mut self) -> String {
+        match self.0.iter().position(|source| *source == Source::Zero) {
+            Some(index) => format!("a->a{index}"),
+            None => self.add(Source::Zero),
+        }
     }
 
     pub fn host(&mut self, index: usize) -> String {

@@ -2,6 +2,7 @@
 
 use isobit_ir::plan::{Stage, StepKind};
 use isobit_math::Number;
+use isobit_math::op::Op;
 
 use super::{Arguments, Lanes, Unit, literal, number_type, word_type};
 
@@ -27,7 +28,19 @@ pub fn evaluate(
                 format!("{}[(i64)v{offset}]", arguments.pointer(buffer, element, 0))
             }
             StepKind::Op(op, ref operands) => {
-                let operands: String = operands.iter().map(|step| format!(", v{step}")).collect();
+                // A compiler that sees a float behind these bits may use a float instruction, such as
+                // `min` for a choice, which changes a NaN. It cannot see through an argument.
+                let hidden = match op {
+                    Op::Select => &operands[1..],
+                    Op::Fabs | Op::Negative | Op::Copysign => operands,
+                    _ => &[],
+                };
+                let is_constant = |step: usize| matches!(stage.code.steps[step].kind, StepKind::Constant(_));
+                let operand = |step: &usize| match hidden.contains(step) && !is_constant(*step) {
+                    true => format!(", v{step} ^ ({word}){}", arguments.zero()),
+                    false => format!(", v{step}"),
+                };
+                let operands: String = operands.iter().map(operand).collect();
                 format!("{}(a->tables{operands})", unit.operation(op, step.double))
             }
             StepKind::Control(control, _) => {

@@ -136,6 +136,7 @@ impl GpuStage {
                 Source::Scratch => Argument::Buffer(memory.scratch.buffer),
                 Source::Work => Argument::Word(work),
                 Source::Host(index) => Argument::Word(memory.host[index]),
+                Source::Zero => Argument::Word(0),
                 Source::Word(word) => Argument::Word(word),
             })
         };
