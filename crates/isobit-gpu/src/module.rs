@@ -5,6 +5,7 @@ use std::ffi::CString;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
+use isobit_math::DefaultRounding;
 use smallvec::SmallVec;
 
 use crate::driver::{Grid, Handle};
@@ -55,7 +56,7 @@ impl Module {
     /// The kernel with this name.
     pub fn function(&self, name: &str) -> Result<Function> {
         let name = CString::new(name).map_err(|error| Error(error.to_string()))?;
-        let mut functions = lock(&self.0.functions);
+        let (mut functions, _rounding) = (lock(&self.0.functions), DefaultRounding::enter());
         if let Some(known) = functions.iter().find(|function| function.0 == name) {
             return Ok(Function(self.clone(), known.1));
         }
@@ -93,6 +94,8 @@ impl Gpu {
         if let Some(module) = lock(&self.modules).get(&key) {
             return Ok(module.clone());
         }
+        // Compilers fold constants with the thread's control word, and NVIDIA's crashes on a changed one.
+        let _rounding = DefaultRounding::enter();
         let (driver, info) = (self.driver()?, self.info());
         let entry = cache::Entry::new(format!(
             "{} {} {} {fast_math}\n{source}",
@@ -154,7 +157,8 @@ impl Gpu {
             Argument::Word(word) => Ok(word),
         };
         let words = arguments.iter().map(word).collect::<Result<SmallVec<[_; 64]>>>()?;
-        let _turn = lock(&module.functions);
+        // Some drivers finish compiling, or start their threads, at a launch.
+        let (_turn, _rounding) = (lock(&module.functions), DefaultRounding::enter());
         // SAFETY: the caller's terms, and the lock keeps other launches of the function out.
         unsafe { self.driver()?.launch(self.queue(), function.1, Grid { groups, group }, &words) }
     }

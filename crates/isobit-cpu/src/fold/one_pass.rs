@@ -118,7 +118,8 @@ fn plain_sums<W: Word>(x: &[W]) -> Option<[i64; SUMS]> {
         for lane in 0..SUMS {
             // Twice the magnitude's encoding. Less 1, a zero's is the greatest of all.
             let twice = (chunk[lane].integer() as u32) << 1;
-            (top[lane], bottom[lane]) = (top[lane].max(twice), bottom[lane].min(twice.wrapping_sub(1)));
+            (top[lane], bottom[lane]) =
+                (top[lane].max(twice), bottom[lane].min(twice.wrapping_sub(1)));
             sums[lane] += chunk[lane].float();
         }
     }

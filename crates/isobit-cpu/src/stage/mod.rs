@@ -66,7 +66,17 @@ impl CpuStage {
         };
         let is_bare = program.body.is_empty() && matches!(stage.work, Work::Map | Work::Reduce(_));
         let prefetches = (traffic > CACHED || cpu.cramped) && !is_bare;
-        Self { keepers: reduce::keepers(&stage), stage, cpu, program, by_lines, by_places, prefetches, grain, traffic }
+        Self {
+            keepers: reduce::keepers(&stage),
+            stage,
+            cpu,
+            program,
+            by_lines,
+            by_places,
+            prefetches,
+            grain,
+            traffic,
+        }
     }
 
     /// The stage.

@@ -28,14 +28,20 @@ pub fn with_operands(folds: &[Fold]) -> impl Iterator<Item = (Fold, usize, usize
 pub fn keepers(stage: &Stage) -> Vec<usize> {
     let Work::Reduce(folds) = &stage.work else { return Vec::new() };
     let exact = |(fold, x, _): (Fold, usize, usize)| match fold {
-        Fold::Exact { statistic, .. } if statistic != Statistic::Dot => Some((statistic, stage.code.results[x])),
+        Fold::Exact { statistic, .. } if statistic != Statistic::Dot => {
+            Some((statistic, stage.code.results[x]))
+        }
         _ => None,
     };
     let all: Vec<_> = with_operands(folds).map(exact).collect();
     let has_all_of = |step: usize| {
-        all.iter().position(|other| other.is_some_and(|(it, its)| its == step && it.needs_sum() && it.needs_squares()))
+        all.iter().position(|other| {
+            other.is_some_and(|(it, its)| its == step && it.needs_sum() && it.needs_squares())
+        })
     };
-    (0..all.len()).map(|index| all[index].and_then(|(_, step)| has_all_of(step)).unwrap_or(index)).collect()
+    (0..all.len())
+        .map(|index| all[index].and_then(|(_, step)| has_all_of(step)).unwrap_or(index))
+        .collect()
 }
 
 impl CpuStage {
@@ -112,9 +118,17 @@ impl CpuStage {
     ) {
         for (start, count) in cut(places, self.program.tile) {
             tiles.along(line * self.stage.length + start, count);
-            for (index, ((_, x, y), state)) in with_operands(folds).zip(states.iter_mut()).enumerate() {
+            for (index, ((_, x, y), state)) in
+                with_operands(folds).zip(states.iter_mut()).enumerate()
+            {
                 if self.keepers.get(index).is_none_or(|&keeper| keeper == index) {
-                    state.feed(&self.cpu, room, start, tiles.words(x, count), tiles.words(y, count));
+                    state.feed(
+                        &self.cpu,
+                        room,
+                        start,
+                        tiles.words(x, count),
+                        tiles.words(y, count),
+                    );
                 }
             }
         }
@@ -122,7 +136,8 @@ impl CpuStage {
 
     pub(super) fn finish_line(&self, memory: &Memory, line: u64, states: &[Partial]) {
         for (index, state) in states.iter().enumerate() {
-            self.store(memory, index).store_words(line, &mut [state.result_from(&states[self.keepers[index]])]);
+            self.store(memory, index)
+                .store_words(line, &mut [state.result_from(&states[self.keepers[index]])]);
         }
     }
 }

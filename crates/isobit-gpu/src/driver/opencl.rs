@@ -48,7 +48,7 @@ pub fn is_gpu(device: cl_device_id) -> bool {
 pub fn devices() -> Result<Vec<Handle>> {
     // Some drivers cannot be started from two threads at once.
     static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
-    let _turn = crate::lock(&ONE_AT_A_TIME);
+    let (_turn, _rounding) = (crate::lock(&ONE_AT_A_TIME), isobit_math::DefaultRounding::enter());
     let platforms = checked(platform::get_platform_ids())?;
     let of = |platform| get_device_ids(platform, CL_DEVICE_TYPE_ALL).unwrap_or_default();
     let mut devices: Vec<_> = platforms.into_iter().flat_map(of).collect();

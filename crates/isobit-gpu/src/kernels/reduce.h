@@ -40,6 +40,11 @@ KERNEL reduce(PARAMETERS, GLOBAL u8 *scratch, i64 work, i64 first, i64 lines, i6
     }
   }
 
+  // Merging moves each sum's tail into its exact part, so it comes even for a team of one.
+  UNROLL for (int k = 0; k < STATE; k++) other[k] = state[k];
+  state_start(state);
+  state_merge(state, other);
+
   for (int apart = (int)team / 2; apart > 0; apart /= 2) {
     if (member >= apart && member < 2 * apart) {
       UNROLL for (int k = 0; k < STATE; k++) room[k * GROUP + LANE] = state[k];

@@ -35,7 +35,8 @@ pub fn evaluate(
                     Op::Fabs | Op::Negative | Op::Copysign => operands,
                     _ => &[],
                 };
-                let is_constant = |step: usize| matches!(stage.code.steps[step].kind, StepKind::Constant(_));
+                let is_constant =
+                    |step: usize| matches!(stage.code.steps[step].kind, StepKind::Constant(_));
                 let operand = |step: &usize| match hidden.contains(step) && !is_constant(*step) {
                     true => format!(", v{step} ^ ({word}){}", arguments.zero()),
                     false => format!(", v{step}"),

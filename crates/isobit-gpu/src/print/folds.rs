@@ -100,8 +100,11 @@ impl Member {
     fn push(&self, is_reduction: bool) {
         let [x, y] = self.operands();
         match self.fold {
-            Fold::Exact { statistic, .. } if is_reduction && !self.wide => {
-                self.update(|running| running.push_narrow(statistic, x.as_float(), y.as_float()));
+            Fold::Exact { statistic, skip_nan, .. } if is_reduction => {
+                let operands = [x.as_float(), y.as_float()];
+                self.update(|running| {
+                    running.push_briefly(statistic, operands, !self.wide, skip_nan)
+                });
             }
             Fold::Exact { statistic, .. } => {
                 self.update(|running| running.push(statistic, x.as_float(), y.as_float()));

@@ -25,6 +25,8 @@ pub struct Target {
     /// Whether its f32 division and square root are correctly rounded. If not, they go through f64,
     /// where rounding twice changes nothing.
     pub exact_division: bool,
+    /// Whether it is a GPU, where many loads in flight repay the time to compile them.
+    pub is_gpu: bool,
     /// The most threads in a group.
     pub group: u64,
     /// The bytes of memory that a group can share.
@@ -35,14 +37,27 @@ pub struct Target {
 
 impl Target {
     /// Any NVIDIA GPU.
-    pub const NVIDIA: Self =
-        Self { f64: true, exact_division: true, group: 1024, shared: 48 << 10, cramped: false };
+    pub const NVIDIA: Self = Self {
+        f64: true,
+        exact_division: true,
+        is_gpu: true,
+        group: 1024,
+        shared: 48 << 10,
+        cramped: false,
+    };
 
     /// That of a device.
     pub fn of(gpu: &Gpu) -> Self {
         let info = gpu.info();
         let (f64, exact_division, cramped) = (info.f64, info.exact_division, gpu.is_cramped());
-        Self { f64, exact_division, group: info.group, shared: info.shared, cramped }
+        Self {
+            f64,
+            exact_division,
+            is_gpu: info.is_gpu,
+            group: info.group,
+            shared: info.shared,
+            cramped,
+        }
     }
 }
 

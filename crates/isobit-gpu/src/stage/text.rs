@@ -32,25 +32,30 @@ fn in_runs(stage: &Stage) -> impl Iterator<Item = &Access> {
     stage.loads.iter().chain(stage.stores.iter().filter(|_| stage.work == Work::Map))
 }
 
-/// The width and the depth: 16-byte loads and 32 bytes in flight, unless that many copies of the
-/// code would crowd the registers.
-fn runs(stage: &Stage) -> (u64, u64) {
+/// The width and the depth: 16-byte loads, and enough of them in flight to keep the memory busy,
+/// unless that many copies of the code would crowd the registers.
+fn runs(stage: &Stage, folds: &Folds, target: Target) -> (u64, u64) {
     let sizes = in_runs(stage).map(|access| access.element.size() as u64);
     let width = (16 / sizes.max().unwrap_or(4)).min(8);
-    match stage.code.cost() {
-        _ if stage.code.has_control() => (1, 1),
-        ..=96 if stage.work != Work::Map && stage.loads.len() == 1 => (width, (16 / width).min(4)),
-        ..=96 if stage.loads.len() <= 4 => (width, (8 / width).min(2)),
-        ..=640 => (width.min(4), 1),
-        _ => (1, 1),
-    }
+    let is_scattered =
+        |load: &Access| load.along.leaves().first().is_some_and(|first| first.stride.abs() > 1);
+    let (width, most_places, most_runs) = match (stage.code.cost(), &stage.loads[..]) {
+        _ if stage.code.has_control() => (1, 1, 1),
+        (..=96, [_]) if stage.work != Work::Map && folds.state <= 5 => (width, 32, 8),
+        (..=96, [only]) if is_scattered(only) => (width, 16, 8),
+        (..=96, loads) if loads.len() <= 4 => (width, 8, 2),
+        (..=640, _) => (width.min(4), 4, 1),
+        _ => (1, 1, 1),
+    };
+    let depth = (most_places / width).min(most_runs);
+    if target.is_gpu { (width, depth) } else { (width.min(2), depth.min(2)) }
 }
 
 impl Text {
     pub fn new(stage: &Stage, target: Target) -> Result<Self> {
         let folds = Folds::new(stage, target.f64 && !target.cramped);
         let (mut unit, mut arguments, (width, depth)) =
-            (Unit::new(target), Arguments::new(), runs(stage));
+            (Unit::new(target), Arguments::new(), runs(stage, &folds, target));
         let is_costly = |kind: &StepKind| matches!(kind, StepKind::Op(op, _) if op.row().class == Class::Costly);
         let costly = stage.code.steps.iter().filter(|step| is_costly(&step.kind)).count();
         // Scans and groups evaluate the code in many places, and are not bound by its speed.

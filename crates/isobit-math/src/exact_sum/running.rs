@@ -72,15 +72,22 @@ impl<D: Lanes> Sum<D> {
     fn merge(&mut self, other: Self) {
         self.add(other.hi);
         self.add_small(other.lo);
-        self.add_to_tail(other.tail);
+        self.add_small(other.tail);
         self.lost = self.lost + other.lost;
+    }
+
+    /// `x * y`, with anything that underflows counted as lost.
+    #[inline(always)]
+    fn product(&mut self, x: Float<D>, y: Float<D>) -> Pair<D> {
+        let product = Pair::product(x, y);
+        let small = product.hi.abs().lt(SMALL_PRODUCT) & x.ne(0.0) & y.ne(0.0);
+        self.lost = small.select(self.lost + SMALL_PRODUCT, self.lost);
+        product
     }
 
     #[inline(always)]
     fn add_product(&mut self, x: Float<D>, y: Float<D>) {
-        let product = Pair::product(x, y);
-        let small = product.hi.abs().lt(SMALL_PRODUCT) & x.ne(0.0) & y.ne(0.0);
-        self.lost = small.select(self.lost + SMALL_PRODUCT, self.lost);
+        let product = self.product(x, y);
         self.add(product.hi);
         self.add_small(product.lo);
     }
@@ -162,19 +169,38 @@ impl<D: Lanes> Running<D> {
         self.change(statistic, x, 1.0);
     }
 
-    /// [`Running::push`] for values of f32, at half the cost and to about 100 bits.
+    /// [`Running::push`] with the fewest steps, for a state that is merged into another before it is
+    /// settled and has nothing taken away. `narrow` says that the operands are values of f32.
     #[inline(always)]
-    pub fn push_narrow(&mut self, statistic: Statistic, x: Float<D>, y: Float<D>) {
+    pub fn push_briefly(
+        &mut self,
+        statistic: Statistic,
+        [x, y]: [Float<D>; 2],
+        narrow: bool,
+        skip_nan: bool,
+    ) {
         if statistic == Statistic::Dot {
-            return self.sum.add_narrow(x * y);
+            return if narrow { self.sum.add_narrow(x * y) } else { self.sum.add_product(x, y) };
         }
         self.extend_run(statistic, x);
-        let x = self.without_nan(x, 1.0);
+        let x = if skip_nan {
+            self.without_nan(x, 1.0)
+        } else {
+            self.nans = x.is_nan().select(1.0, self.nans);
+            x
+        };
         if statistic.needs_sum() {
-            self.sum.add_narrow(x);
+            if narrow { self.sum.add_narrow(x) } else { self.sum.add(x) }
         }
-        if statistic.needs_squares() {
+        if statistic.needs_squares() && narrow {
             self.squares.add_narrow(x * x);
+        } else if statistic == Statistic::Norm {
+            // A root is never taken to be a tie, so the sum need not know when it is exact.
+            let square = self.squares.product(x, x);
+            self.squares.add_narrow(square.hi);
+            self.squares.add_to_tail(square.lo);
+        } else if statistic.needs_squares() {
+            self.squares.add_product(x, x);
         }
     }
 
