@@ -39,3 +39,8 @@ pub use kernel::{Argument, Kernel, Options, OutputInfo, RunOptions, Window, eval
 pub use num_complex::Complex;
 pub use product::{ProductOptions, gemm, gemv};
 pub use tensor::{Element, Tensor, View, ViewMut};
+
+/// Runs the examples of the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;

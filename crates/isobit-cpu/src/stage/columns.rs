@@ -51,7 +51,7 @@ impl CpuStage {
                     fields: [[0.0; WIDTH]; FIELDS],
                     waiting: [[[0.0; WIDTH]; 2]; DEPTH],
                 };
-                let mut columns: SmallVec<[_; 1]> = folds.iter().map(empty).collect();
+                let mut columns: SmallVec<[_; 2]> = folds.iter().map(empty).collect();
                 Tiles::with(self, memory, |tiles| {
                     for piece in pieces {
                         for first in piece.clone().step_by(WIDTH) {

@@ -34,7 +34,8 @@ fn a_run_with_its_scratch_allocates_nothing() {
     let long = (1..30).map(|n| format!("sin({n}*x)")).collect::<Vec<_>>().join(" + ");
     let normalised = "(x - mean(x, axis=1, keepdims=True)) / std(x, axis=1, keepdims=True)";
     let x: Vec<f32> = (0..40 * 1000).map(|i| (i % 977) as f32 / 7.0).collect();
-    for formula in ["k * x", &long, normalised, "x / nrm2(x) - max(x, axis=0)"] {
+    let operators = "softmax(x / 9) + layer_norm(x) + batch_norm(x) + l2_normalize(x) + gelu(x)";
+    for formula in ["k * x", &long, normalised, "x / nrm2(x) - max(x, axis=0)", operators] {
         for threads in [1, 2] {
             let options = Options { device: Device::cpu().with_threads(threads), relaxed: false };
             let kernel = Kernel::unconfigured(&formula.parse().unwrap(), &["x", "k"], &options);

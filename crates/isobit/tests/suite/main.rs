@@ -13,5 +13,6 @@ mod products;
 mod random_views;
 mod rearranging;
 mod reductions;
+mod skeletons;
 mod support;
 mod windows;

@@ -1,0 +1,39 @@
+//! Each kind of kernel on small, ragged inputs, whole and cramped. These are quick enough for a
+//! simulator that checks every access.
+
+use isobit::{Device, View};
+
+use crate::support::*;
+
+fn agree(formula: &str, shapes: &[[u64; 2]]) {
+    let cramped = gpus().iter().map(|gpu| gpu.clone().cramped());
+    let all = gpus().iter().cloned().chain(cramped).chain([Device::cpu()]).collect();
+    let (kernels, mut random) = (Everywhere::new(formula, &["x"], all), Random(9));
+    for shape in shapes {
+        let mut x: Vec<f64> = (0..shape[0] * shape[1]).map(|_| random.uniform(-4.0, 4.0)).collect();
+        // An infinity sends its line down the slow path.
+        x[1] = f64::INFINITY;
+        kernels.run(&[View::new(&x, shape).unwrap().into()]);
+    }
+}
+
+#[test]
+fn maps() {
+    agree("a = exp(x) + x; b = f32(x); c = x > 0", &[[1, 3], [5, 207]]);
+    agree("transpose(x)", &[[37, 70]]);
+}
+
+#[test]
+fn reductions() {
+    agree("a = std(x, axis=1); b = argmax(x, axis=1); c = prod(x, axis=1)", &[[33, 2], [2, 301], [1, 2100]]);
+}
+
+#[test]
+fn scans() {
+    agree("a = rolling_mean(x, 5, axis=1); b = rolling_max(x, 4, axis=1)", &[[3, 2], [2, 141]]);
+}
+
+#[test]
+fn groups() {
+    agree("group_sum(x, i32(x))", &[[1, 2], [3, 47]]);
+}
