@@ -43,4 +43,36 @@ impl Cpu {
             *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from));
         Self { isa, threads, cramped: false }
     }
+
+    /// Copies `from` to the start of `to` on all threads, past the cache.
+    ///
+    /// # Panics
+    /// If `to` is shorter.
+    pub fn copy(&self, to: &mut [u8], from: &[u8]) {
+        let [inputs, outputs] =
+            [Span::new(from), Span::new_mut(to)].map(|span| [Region { span, origin: 0 }]);
+        let memory = Memory {
+            inputs: &inputs,
+            outputs: &outputs,
+            scratch: Span::EMPTY,
+            temporaries: &[],
+            host: &[],
+        };
+        // A team with no interrupt always finishes.
+        _ = Team { threads: self.threads, interrupt: None }.share(
+            &memory,
+            0..from.len() as u64,
+            1 << 18,
+            |memory, pieces| {
+                for piece in pieces {
+                    let (start, len) = (piece.start as usize, (piece.end - piece.start) as usize);
+                    self.isa.stream(
+                        memory.outputs[0].span.skip(start),
+                        memory.inputs[0].span.part(start, len),
+                    );
+                }
+                isobit_simd::finish_streaming();
+            },
+        );
+    }
 }

@@ -98,12 +98,11 @@ impl Gpu {
     /// Copies `from` into a buffer at `offset`, after the work on the queue, and waits for that.
     pub fn write(&self, to: &Buffer, offset: u64, from: &[u8]) -> Result<()> {
         let to = to.checked(self, offset, from.len() as u64)?;
-        // SAFETY: the range is checked.
         if from.is_empty() {
-            Ok(())
-        } else {
-            unsafe { self.driver()?.write(self.queue(), to, from) }
+            return Ok(());
         }
+        // SAFETY: the range is checked, and the queue finishes before `from` is given back.
+        unsafe { self.driver()?.write(self.queue(), to, from) }.and(self.finish())
     }
 
     /// Fills `to` from a buffer at `offset`, after the work on the queue, and waits for that.
@@ -112,8 +111,9 @@ impl Gpu {
         if to.is_empty() {
             return Ok(());
         }
-        // SAFETY: the range is checked.
+        // SAFETY: the range is checked, and the queue finishes before `to` is given back.
         unsafe { self.driver()?.read(self.queue(), from, to.as_mut_ptr(), to.len()) }
+            .and(self.finish())
     }
 
     /// Enqueues a copy between ranges that do not overlap. Each is a buffer and an offset.

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use crate::driver::cuda::Cuda;
 use crate::driver::opencl::{self, OpenCl};
 use crate::driver::{Driver, Handle};
+use crate::staging::Pinned;
 use crate::{Api, Info, Module, Result, known_answers, lock, refuse};
 
 /// A driver's context, which buffers and modules keep alive.
@@ -14,6 +15,17 @@ pub(crate) struct Context {
     driver: Box<dyn Driver>,
     /// The process that opened it.
     process: u32,
+    /// Made for the first large transfer.
+    pub pinned: Mutex<Option<Pinned>>,
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        if let (Some(pinned), Ok(driver)) = (*lock(&self.pinned), self.driver()) {
+            // SAFETY: `Driver::pin` made it, and every transfer through it has ended.
+            unsafe { driver.unpin(pinned) };
+        }
+    }
 }
 
 impl Context {
@@ -116,7 +128,11 @@ impl Gpu {
     fn tested((driver, info): (impl Driver + 'static, Info)) -> Result<Self> {
         // SAFETY: no queue is given.
         let queue = unsafe { driver.queue(None) }?;
-        let context = Arc::new(Context { driver: Box::new(driver), process: std::process::id() });
+        let context = Arc::new(Context {
+            driver: Box::new(driver),
+            process: std::process::id(),
+            pinned: Mutex::default(),
+        });
         let (queue, info) = (Arc::new(Queue(context, queue)), Arc::new(info));
         known_answers::check(Self { queue, info, modules: Arc::default(), cramped: false })
     }

@@ -12,6 +12,7 @@ mod known_answers;
 mod module;
 pub mod print;
 mod stage;
+mod staging;
 
 pub use buffer::Buffer;
 pub use cache::cache_folder;
@@ -19,6 +20,7 @@ pub use driver::{Api, Info, compile_cubin};
 pub use gpu::Gpu;
 pub use module::{Argument, Function, Module};
 pub use stage::{GpuStage, Memory, Region};
+pub use staging::HostCopy;
 
 /// Why a device cannot do something.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -9,6 +9,7 @@ use cudarc::nvrtc;
 use smallvec::SmallVec;
 
 use super::{Api, Driver, Grid, Handle, Info};
+use crate::staging::Pinned;
 use crate::{Error, Result, refuse};
 
 impl From<DriverError> for Error {
@@ -149,12 +150,20 @@ impl Driver for Cuda {
         _ = self.within(|| unsafe { result::free_sync(buffer as u64) });
     }
 
+    unsafe fn pin(&self, _: Handle, bytes: usize) -> Result<Pinned> {
+        // SAFETY: the context is current.
+        let start = self.within(|| unsafe { result::malloc_host(bytes, 0) })? as usize;
+        Ok(Pinned(start, start))
+    }
+
+    unsafe fn unpin(&self, pinned: Pinned) {
+        // SAFETY: the trait's terms.
+        _ = self.within(|| unsafe { result::free_host(pinned.0 as _) });
+    }
+
     unsafe fn write(&self, queue: Handle, to: (Handle, u64), from: &[u8]) -> Result<()> {
-        // SAFETY: the trait's terms, and `from` outlives the copy.
-        self.within(|| unsafe {
-            result::memcpy_htod_async(address(to), from, queue as _)?;
-            result::stream::synchronize(queue as _)
-        })
+        // SAFETY: the trait's terms.
+        self.within(|| unsafe { result::memcpy_htod_async(address(to), from, queue as _) })
     }
 
     unsafe fn read(
@@ -164,10 +173,9 @@ impl Driver for Cuda {
         to: *mut u8,
         bytes: usize,
     ) -> Result<()> {
-        // SAFETY: the trait's terms, and `to` outlives the copy.
+        // SAFETY: the trait's terms.
         self.within(|| unsafe {
-            sys::cuMemcpyDtoHAsync_v2(to.cast(), address(from), bytes, queue as _).result()?;
-            result::stream::synchronize(queue as _)
+            sys::cuMemcpyDtoHAsync_v2(to.cast(), address(from), bytes, queue as _).result()
         })
     }
 

@@ -7,6 +7,7 @@ pub(crate) mod opencl;
 pub use cuda::compile_cubin;
 
 use crate::Result;
+use crate::staging::Pinned;
 
 /// A way to reach GPUs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -91,9 +92,12 @@ pub(crate) trait Driver: Send + Sync {
     fn allocate(&self, bytes: u64) -> Result<Handle>;
     /// Frees a buffer once the work that uses it is done.
     unsafe fn free(&self, buffer: Handle);
-    /// Returns when `from` has been read.
+    /// Host memory that the device can reach by itself.
+    unsafe fn pin(&self, queue: Handle, bytes: usize) -> Result<Pinned>;
+    unsafe fn unpin(&self, pinned: Pinned);
+    /// Starts a copy. `from` is left alone until the queue has finished.
     unsafe fn write(&self, queue: Handle, to: (Handle, u64), from: &[u8]) -> Result<()>;
-    /// Returns when `bytes` have arrived at `to`, which has room for them.
+    /// Starts a copy. `to` has room for it, and is left alone until the queue has finished.
     unsafe fn read(
         &self,
         queue: Handle,

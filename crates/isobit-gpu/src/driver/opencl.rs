@@ -5,10 +5,11 @@ use std::ptr::{null, null_mut};
 
 use cl3::device::*;
 use cl3::error_codes::{DLOPEN_RUNTIME_LOAD_FAILED, error_text};
-use cl3::types::{CL_TRUE, cl_device_id, cl_event};
+use cl3::types::{CL_FALSE, CL_TRUE, cl_device_id, cl_event};
 use cl3::{command_queue as queues, context, event, kernel, memory, platform, program};
 
 use super::{Api, Driver, Grid, Handle, Info};
+use crate::staging::Pinned;
 use crate::{Error, Result, refuse};
 
 /// What the loader says when no driver is registered with it.
@@ -188,13 +189,41 @@ impl Driver for OpenCl {
         _ = unsafe { memory::release_mem_object(buffer as _) };
     }
 
+    unsafe fn pin(&self, queue: Handle, bytes: usize) -> Result<Pinned> {
+        let (mut start, access) = (null_mut(), memory::CL_MAP_READ | memory::CL_MAP_WRITE);
+        // SAFETY: the trait's terms; the buffer is new, and stays mapped for as long as it lives.
+        unsafe {
+            let flags = memory::CL_MEM_ALLOC_HOST_PTR;
+            let new = checked(memory::create_buffer(self.context as _, flags, bytes, null_mut()))?;
+            let mapped = queues::enqueue_map_buffer(
+                queue as _,
+                new,
+                CL_TRUE,
+                access,
+                0,
+                bytes,
+                &mut start,
+                0,
+                null(),
+            );
+            enqueued(mapped).inspect_err(|_| self.free(new as Handle))?;
+            Ok(Pinned(new as Handle, start as usize))
+        }
+    }
+
+    unsafe fn unpin(&self, pinned: Pinned) {
+        // SAFETY: the trait's terms.
+        unsafe { self.free(pinned.0) };
+    }
+
     unsafe fn write(&self, queue: Handle, (to, at): (Handle, u64), from: &[u8]) -> Result<()> {
         let (at, bytes, from) = (at as usize, from.len(), from.as_ptr().cast());
-        // SAFETY: the trait's terms, and the call blocks.
+        // SAFETY: the trait's terms.
         enqueued(unsafe {
             Self::keep_order(queue)?;
-            queues::enqueue_write_buffer(queue as _, to as _, CL_TRUE, at, bytes, from, 0, null())
-        })
+            queues::enqueue_write_buffer(queue as _, to as _, CL_FALSE, at, bytes, from, 0, null())
+        })?;
+        checked(queues::flush(queue as _))
     }
 
     unsafe fn read(
@@ -205,11 +234,12 @@ impl Driver for OpenCl {
         bytes: usize,
     ) -> Result<()> {
         let (at, to) = (at as usize, to.cast());
-        // SAFETY: the trait's terms, and the call blocks.
+        // SAFETY: the trait's terms.
         enqueued(unsafe {
             Self::keep_order(queue)?;
-            queues::enqueue_read_buffer(queue as _, from as _, CL_TRUE, at, bytes, to, 0, null())
-        })
+            queues::enqueue_read_buffer(queue as _, from as _, CL_FALSE, at, bytes, to, 0, null())
+        })?;
+        checked(queues::flush(queue as _))
     }
 
     unsafe fn copy(

@@ -1,26 +1,33 @@
-//! Choosing a device for host arrays, by estimated time. The figures need be right only to within a
-//! factor of two: near the boundary, either choice is as good.
+//! Choosing a device for host arrays.
+//!
+//! Estimates rule out a GPU that cannot win, and take one at once where it repays its start-up in a
+//! single run. Between the two, a kernel stays on the CPU until the time that a GPU might have saved
+//! equals that start-up. Then it tries the GPU, and keeps whichever it has measured to be faster.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use isobit_cpu::Cpu;
 use isobit_gpu::{Api, Gpu};
 use isobit_ir::Plan;
 use isobit_ir::graph::Buffer;
-use isobit_ir::plan::{Access, Stage};
+use isobit_ir::plan::Stage;
 
-/// Units of `Stage::cost` a second, on one core with AVX-512.
-const CORE_RATE: f64 = 8e10;
-/// Bytes a second that one core moves, and that all together do.
-const CORE_BANDWIDTH: f64 = 2e10;
+/// Units of `Stage::cost` a second, on one core with AVX-512 and on a GPU.
+const CORE_RATE: f64 = 6e10;
+const GPU_RATE: f64 = 1e13;
+/// Bytes a second that one core moves, that all together do, and that reach a GPU.
+const CORE_BANDWIDTH: f64 = 1.5e10;
 const HOST_BANDWIDTH: f64 = 1e11;
-/// Units of `Stage::cost` a second, on one multiprocessor.
-const UNIT_RATE: f64 = 1e11;
+const LINK_BANDWIDTH: f64 = 3e10;
 /// The places that keep a GPU busy. Fewer, such as one lane with a long loop, take as long.
 const FILLED: u64 = 1 << 15;
-/// Bytes a second between pageable memory and a GPU.
-const LINK_BANDWIDTH: f64 = 6e9;
-/// Seconds to open a GPU, and to compile or load a stage.
+/// Seconds to open a GPU, to compile a stage, and for the least run with transfers.
 const OPENING: f64 = 0.4;
 const COMPILING: f64 = 0.05;
+const LATENCY: f64 = 1e-4;
+/// The runs on a GPU before it is judged. The first also compiles.
+const TRIALS: u32 = 3;
 
 fn cpu_seconds(stage: &Stage, cpu: &Cpu) -> f64 {
     let slowdown = match cpu.isa.name() {
@@ -34,58 +41,135 @@ fn cpu_seconds(stage: &Stage, cpu: &Cpu) -> f64 {
     moving.max(work * slowdown / (CORE_RATE * threads))
 }
 
-/// The bytes of the inputs and outputs.
-fn transferred(plan: &Plan) -> f64 {
+/// A run on a GPU that is open and has its kernels.
+fn gpu_seconds(plan: &Plan) -> f64 {
     let mut sizes = std::collections::BTreeMap::new();
     for access in plan.stages.iter().flat_map(|stage| stage.loads.iter().chain(&stage.stores)) {
         if matches!(access.buffer, Buffer::Input(_) | Buffer::Output(_)) {
             let size = sizes.entry((access.buffer, access.offset)).or_insert(0);
-            *size = Access::bytes(access).max(*size);
+            *size = access.bytes().max(*size);
         }
-    }
-    sizes.values().map(|&bytes| bytes as f64).sum()
-}
-
-/// The GPU that should beat the CPU on this plan, if any, and the reason.
-pub fn choose(plan: &Plan, cpu: &Cpu) -> (Option<Gpu>, Reason) {
-    let on_cpu: f64 = plan.stages.iter().map(|stage| cpu_seconds(stage, cpu)).sum();
-    let compiling = COMPILING * plan.stages.len() as f64;
-    let mut reason = Reason { on_cpu, on_gpu: compiling, usable: true };
-    if on_cpu <= compiling {
-        return (None, reason);
     }
     let work = |stage: &Stage| stage.size().max(FILLED) as f64 * stage.cost() as f64;
-    let work: f64 = plan.stages.iter().map(work).sum();
-    for api in [Api::Cuda, Api::OpenCl] {
-        let opening = if Gpu::was_opened(api, 0) { 0.0 } else { OPENING };
-        reason.on_gpu = opening + compiling + transferred(plan) / LINK_BANDWIDTH;
-        if reason.on_gpu >= on_cpu {
-            return (None, reason);
-        }
-        if let Some(gpu) = api.has_gpu().then(|| Gpu::open(api, 0).ok()).flatten() {
-            reason.on_gpu += work / (UNIT_RATE * gpu.info().units as f64) - opening;
-            return ((reason.on_gpu < on_cpu).then_some(gpu), reason);
-        }
-    }
-    (None, Reason { usable: false, ..reason })
+    let bytes: f64 = sizes.values().map(|&bytes| bytes as f64).sum();
+    LATENCY + bytes / LINK_BANDWIDTH + plan.stages.iter().map(work).sum::<f64>() / GPU_RATE
 }
 
-/// The estimates behind a choice, in seconds.
-pub struct Reason {
+/// What is known of one plan's times, in seconds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Times {
+    /// Each is an estimate until it has been measured, and then the least measurement.
     on_cpu: f64,
     on_gpu: f64,
-    usable: bool,
+    compiling: f64,
+    cpu_runs: u32,
+    gpu_runs: u32,
+    /// What the runs on the CPU might have saved.
+    missed: f64,
 }
 
-impl std::fmt::Display for Reason {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (cpu, gpu) = (1e3 * self.on_cpu, 1e3 * self.on_gpu);
-        match self.usable {
-            true => write!(
-                f,
-                "about {cpu:.3} ms on the CPU, and at least {gpu:.0} ms on a GPU with start-up and transfers"
-            ),
-            false => f.write_str("no GPU can be used"),
+impl Times {
+    fn favour_gpu(&self, is_open: bool) -> bool {
+        let start_up = self.compiling + if is_open { 0.0 } else { OPENING };
+        match self.gpu_runs {
+            _ if self.on_gpu.is_infinite() => false,
+            0 => self.missed + self.on_cpu - self.on_gpu > start_up,
+            1..TRIALS => true,
+            // An estimate that the GPU does not beat twice over is worth measuring.
+            _ => self.on_gpu * if self.cpu_runs < 2 { 2.0 } else { 1.0 } < self.on_cpu,
         }
+    }
+
+    fn record(&mut self, on_gpu: bool, seconds: f64) {
+        let (time, runs) = if on_gpu {
+            (&mut self.on_gpu, &mut self.gpu_runs)
+        } else {
+            (&mut self.on_cpu, &mut self.cpu_runs)
+        };
+        *time = if *runs == 0 { seconds } else { time.min(seconds) };
+        *runs = runs.saturating_add(1);
+        self.missed += (self.on_cpu - self.on_gpu).max(0.0);
+    }
+}
+
+/// The choice for one plan, where a GPU might win.
+pub struct Contest(Mutex<Times>);
+
+impl Contest {
+    /// The contest, unless a GPU has no chance; and the reason in words.
+    pub fn new(plan: &Plan, cpu: &Cpu) -> (Option<Self>, impl Fn() -> String + use<>) {
+        let on_cpu: f64 = plan.stages.iter().map(|stage| cpu_seconds(stage, cpu)).sum();
+        let (on_gpu, compiling) = (gpu_seconds(plan), COMPILING * plan.stages.len() as f64);
+        let times = Times { on_cpu, on_gpu, compiling, cpu_runs: 0, gpu_runs: 0, missed: 0.0 };
+        let reason = move || {
+            let [cpu, gpu, start_up] =
+                [on_cpu, on_gpu, OPENING + compiling].map(|seconds| 1e3 * seconds);
+            format!(
+                "about {cpu:.3} ms on the CPU; a GPU, if there is one, about {gpu:.1} ms with transfers, after {start_up:.0} ms of start-up"
+            )
+        };
+        // The estimate for the CPU can be low by a factor of two.
+        ((on_gpu < 2.0 * on_cpu).then(|| Self(Mutex::new(times))), reason)
+    }
+
+    fn times(&self) -> MutexGuard<'_, Times> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The GPU for the next run, if it is to be one.
+    pub fn gpu(&self) -> Option<Gpu> {
+        let apis = [Api::Cuda, Api::OpenCl];
+        if !self.times().favour_gpu(apis.iter().any(|&api| Gpu::was_opened(api, 0))) {
+            return None;
+        }
+        let open = |api: Api| {
+            (Gpu::was_opened(api, 0) || api.has_gpu()).then(|| Gpu::open(api, 0).ok())?
+        };
+        let gpu = apis.into_iter().filter_map(open).find(|gpu| gpu.info().is_gpu);
+        if gpu.is_none() {
+            self.give_up();
+        }
+        gpu
+    }
+
+    /// Notes how long a run took.
+    pub fn record(&self, on_gpu: bool, time: Duration) {
+        self.times().record(on_gpu, time.as_secs_f64());
+    }
+
+    /// Keeps to the CPU from now on.
+    pub fn give_up(&self) {
+        self.times().on_gpu = f64::INFINITY;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The devices of 40 runs (`c` or `G`), from the estimates and the true times.
+    fn choices(estimates: [f64; 2], times: [f64; 2]) -> String {
+        let [on_cpu, on_gpu] = estimates;
+        let mut known =
+            Times { on_cpu, on_gpu, compiling: 0.05, cpu_runs: 0, gpu_runs: 0, missed: 0.0 };
+        let run = |_| {
+            let on_gpu = known.favour_gpu(false);
+            let start_up = if on_gpu && known.gpu_runs == 0 { 0.45 } else { 0.0 };
+            known.record(on_gpu, times[usize::from(on_gpu)] + start_up);
+            if on_gpu { 'G' } else { 'c' }
+        };
+        (0..40).map(run).collect()
+    }
+
+    #[test]
+    fn the_faster_device_wins_once_start_up_is_repaid() {
+        let runs = |parts: &[(&str, usize)]| {
+            parts.iter().map(|(device, count)| device.repeat(*count)).collect::<String>()
+        };
+        assert_eq!(choices([9.0, 1.0], [9.0, 1.0]), runs(&[("G", 40)]));
+        assert_eq!(choices([0.05, 0.01], [0.05, 0.01]), runs(&[("c", 11), ("G", 29)]));
+        assert_eq!(choices([0.05, 0.01], [0.05, 0.2]), runs(&[("c", 11), ("G", 3), ("c", 26)]));
+        assert_eq!(choices([2.0, 1.0], [0.5, 1.5]), runs(&[("G", 3), ("c", 37)]));
+        assert_eq!(choices([0.002, 0.001], [0.002, 0.001]), runs(&[("c", 40)]));
     }
 }

@@ -5,17 +5,21 @@ use isobit_gpu::{Gpu, GpuStage};
 use isobit_ir::graph::Buffer;
 use isobit_ir::{Plan, show_shape};
 
-use super::{Kernel, auto, prepared};
+use super::auto::Contest;
+use super::{Kernel, prepared};
 use crate::device::Choice;
 use crate::{Argument, Device, Result, ViewMut};
 
 impl Kernel {
     /// The device that a run on these arrays takes.
     pub fn device_for(&self, inputs: &[Argument], outputs: &[ViewMut]) -> Result<Device> {
-        let gpu = super::resolved(inputs, outputs, |inputs| match self.gpu_for(inputs, outputs)? {
-            Some(gpu) => Ok(Some(gpu.clone())),
-            None => self.with_prepared(inputs, outputs, None, |plan| Ok(plan.faster.clone())),
-        })?;
+        let gpu =
+            super::resolved(inputs, outputs, |inputs| match self.gpu_for(inputs, outputs)? {
+                Some(gpu) => Ok(Some(gpu.clone())),
+                None => self.with_prepared(inputs, outputs, None, |plan| {
+                    Ok(plan.contest.as_ref().and_then(Contest::gpu))
+                }),
+            })?;
         Ok(gpu.map_or(self.device.host(), Device::from))
     }
 
@@ -26,8 +30,11 @@ impl Kernel {
         let plan = Plan::new(&graph, &graph.outputs.iter().zip(&layouts).collect::<Vec<_>>(), &[])?;
         let (gpu, why) = match (&self.device.choice, self.gpu_for(inputs, &[])?) {
             (Choice::Auto, None) => {
-                let (gpu, reason) = auto::choose(&plan, &self.device.cpu);
-                (gpu, format!("chosen by `auto`: {reason}"))
+                let (contest, reason) = Contest::new(&plan, &self.device.cpu);
+                (
+                    contest.and_then(|contest| contest.gpu()),
+                    format!("chosen by `auto`: {}", reason()),
+                )
             }
             (Choice::Auto, gpu) => (gpu.cloned(), "the arrays are there".into()),
             (_, gpu) => (gpu.cloned(), "it was asked for".into()),

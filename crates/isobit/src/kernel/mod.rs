@@ -6,9 +6,11 @@ mod on_cpu;
 mod on_gpu;
 mod overlap;
 mod prepared;
+mod slabs;
 mod window;
 
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Instant;
 
 use isobit_gpu::Gpu;
 use isobit_ir::{Graph, Settings};
@@ -272,14 +274,19 @@ impl Kernel {
         }
         self.with_prepared(inputs, outputs, None, |prepared| {
             let plain = options.scratch.is_none() && options.scheduler.is_none();
-            if let Some(gpu) = prepared.faster.as_ref().filter(|_| plain) {
-                let mut written = false;
-                match self.run_on_gpu(gpu, inputs, outputs, options, &mut written) {
-                    Err(Error::Device(_)) if !written => {}
-                    outcome => return outcome,
+            let Some(contest) = prepared.contest.as_ref().filter(|_| plain) else {
+                return self.run_on_cpu(prepared, inputs, outputs, options);
+            };
+            if let Some(gpu) = contest.gpu() {
+                let (start, mut written) = (Instant::now(), false);
+                match self.run_on_gpu(&gpu, inputs, outputs, options, &mut written) {
+                    Err(Error::Device(_)) if !written => contest.give_up(),
+                    outcome => return outcome.map(|()| contest.record(true, start.elapsed())),
                 }
             }
+            let start = Instant::now();
             self.run_on_cpu(prepared, inputs, outputs, options)
+                .map(|()| contest.record(false, start.elapsed()))
         })
     }
 

@@ -18,6 +18,10 @@ static SPARE: Mutex<Vec<Buffer>> = Mutex::new(Vec::new());
 const KEPT_BYTES: u64 = 256 << 20;
 const KEPT_BUFFERS: usize = 4;
 
+fn is_on_host(view: &&View) -> bool {
+    view.buffer().is_none()
+}
+
 fn region<'a>(view: &View<'a>) -> Option<Region<'a>> {
     view.buffer().map(|(buffer, origin)| Region { buffer, origin })
 }
@@ -103,7 +107,6 @@ impl Kernel {
         written: &mut bool,
     ) -> Result<()> {
         let device = Device { choice: Choice::Gpu(gpu.clone()), cpu: self.device.cpu };
-        let is_on_host = |view: &&View| view.buffer().is_none();
         let arrays = inputs
             .iter()
             .filter_map(|input| input.array())
@@ -115,12 +118,36 @@ impl Kernel {
         }
         overlap::refuse_shared_outputs(outputs)?;
         outputs.iter().try_for_each(overlap::refuse_self_overlap)?;
+        let slabs = self.slabs(gpu, inputs, outputs)?;
+        if slabs.is_empty() {
+            return self.run_staged(&device, gpu, inputs, outputs, options, written);
+        }
+        slabs.iter().try_for_each(|slab| {
+            let views =
+                inputs.iter().map(|input| input.array().map(|view| slab.of(view)).transpose());
+            let parts = outputs.iter().map(|output| slab.of(&output.0).map(ViewMut));
+            let (views, parts) =
+                (views.collect::<Result<Vec<_>>>()?, parts.collect::<Result<Vec<_>>>()?);
+            self.run_staged(&device, gpu, &replaced(inputs, &views), &parts, options, written)
+        })
+    }
+
+    /// A run on copies, on the GPU, of the host's arrays.
+    fn run_staged(
+        &self,
+        device: &Device,
+        gpu: &Gpu,
+        inputs: &[Argument],
+        outputs: &[ViewMut],
+        options: &RunOptions,
+        written: &mut bool,
+    ) -> Result<()> {
         let send = |input: &Argument| {
-            input.array().filter(is_on_host).map(|view| view.to(&device)).transpose()
+            input.array().filter(is_on_host).map(|view| view.to(device)).transpose()
         };
         let sent = inputs.iter().map(send).collect::<Result<Vec<_>>>()?;
         let room = |output: &ViewMut| {
-            Some(&output.0).filter(is_on_host).map(|view| view.room(&device)).transpose()
+            Some(&output.0).filter(is_on_host).map(|view| view.room(device)).transpose()
         };
         let rooms = outputs.iter().map(room).collect::<Result<Vec<_>>>()?;
 
@@ -140,7 +167,7 @@ impl Kernel {
         *written = true;
         let mut fetched =
             rooms.iter().zip(outputs).filter_map(|(room, output)| Some((room.as_ref()?, output)));
-        fetched.try_for_each(|(room, output)| transfer(output, &room.view(), &device))
+        fetched.try_for_each(|(room, output)| transfer(output, &room.view(), device))
     }
 }
 

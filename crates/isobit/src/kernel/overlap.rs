@@ -44,6 +44,15 @@ fn interleave(a: &View, b: &View, distance: u64) -> bool {
         && both.is_ok_and(|both| !both.overlaps_itself())
 }
 
+/// Whether two arrays have no element in common, or are the same one.
+pub fn is_apart_or_same(a: &View, b: &View) -> bool {
+    !may_overlap(a, b) || is_same(a, b)
+}
+
+fn is_same(a: &View, b: &View) -> bool {
+    extent(a) == extent(b) && a.layout == b.layout
+}
+
 pub fn refuse_self_overlap(output: &ViewMut) -> Result<()> {
     if output.layout().overlaps_itself() {
         reject!("an output overlaps itself: its layout is {}", output.layout());
@@ -91,11 +100,7 @@ pub fn snapshots(
     let mut copies = Vec::new();
     for (index, input) in inputs.iter().enumerate() {
         let Some(view) = input.array() else { continue };
-        let exactly_on = |output: &View| {
-            prepared.in_place[index]
-                && extent(output) == extent(view)
-                && output.layout == view.layout
-        };
+        let exactly_on = |output: &View| prepared.in_place[index] && is_same(output, view);
         if outputs.iter().any(|output| may_overlap(view, &output.0) && !exactly_on(&output.0)) {
             copies.push((index, view.snapshot(&device())?));
         }

@@ -9,7 +9,8 @@ use isobit_ir::graph::Buffer;
 use isobit_ir::plan::{Stage, Work};
 use isobit_ir::{Graph, Plan};
 
-use super::{Argument, Kernel, Origin, auto};
+use super::auto::Contest;
+use super::{Argument, Kernel, Origin};
 use crate::device::Choice;
 use crate::error::reject;
 use crate::tensor::reach;
@@ -36,8 +37,8 @@ pub struct Prepared {
     pub in_place: Vec<bool>,
     /// The bytes that each input and then each output reaches, from its origin.
     pub reaches: Vec<Range<i64>>,
-    /// The GPU that `auto` expects to beat these CPU stages.
-    pub faster: Option<Gpu>,
+    /// For `auto`, the choice between these CPU stages and a GPU, unless it has no chance.
+    pub contest: Option<Contest>,
 }
 
 /// Whether a graph was built for such inputs.
@@ -180,7 +181,7 @@ impl Kernel {
         let mut plan =
             Plan::new(&graph, &graph.outputs.iter().zip(&layouts).collect::<Vec<_>>(), &[])?;
         let is_auto = matches!(self.device.choice, Choice::Auto) && gpu.is_none();
-        let faster = is_auto.then(|| auto::choose(&plan, &self.device.cpu).0).flatten();
+        let contest = is_auto.then(|| Contest::new(&plan, &self.device.cpu).0).flatten();
         let stages = std::mem::take(&mut plan.stages);
         let in_place = |input| matches!(&stages[..], [only] if reads_in_place(only, input));
         let in_place = (0..graph.inputs.len()).map(in_place).collect();
@@ -214,7 +215,7 @@ impl Kernel {
             plan,
             stages,
             in_place,
-            faster,
+            contest,
         });
         if self.first.set(prepared.clone()).is_err() {
             let mut others = self.others.lock().unwrap_or_else(PoisonError::into_inner);

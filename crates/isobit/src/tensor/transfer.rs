@@ -18,15 +18,20 @@ pub fn transfer(to: &ViewMut, from: &View, device: &Device) -> Result<()> {
         Some(gpu) if gpu.shares_context(buffer.gpu()) => device.clone(),
         _ => buffer.gpu().clone().into(),
     };
+    let copy = |to: &mut [u8], from: &[u8]| device.cpu.copy(to, from);
     match (to.0.place, from.place) {
         (Place::Device(buffer), Place::Host(_)) if alike => {
             let (device, bytes) = (on(buffer), from.compact_bytes().unwrap_or_default());
-            Ok(device.gpu().map_or(Ok(()), |gpu| gpu.write(buffer, target.start as u64, bytes))?)
+            Ok(device.gpu().map_or(Ok(()), |gpu| {
+                gpu.write_pipelined(buffer, target.start as u64, bytes, &copy)
+            })?)
         }
         (Place::Host(_), Place::Device(buffer)) if alike => {
             let device = on(buffer);
             let read = |bytes: &mut [u8]| {
-                device.gpu().map_or(Ok(()), |gpu| gpu.read(buffer, source.start as u64, bytes))
+                device.gpu().map_or(Ok(()), |gpu| {
+                    gpu.read_pipelined(buffer, source.start as u64, bytes, &copy)
+                })
             };
             Ok(to.with_compact_bytes(read).unwrap_or(Ok(()))?)
         }

@@ -191,3 +191,16 @@ fn a_second_process_compiles_nothing() {
         assert_eq!(child(), first, "a damaged file is compiled again");
     }
 }
+
+/// A cramped GPU has room for 16 KiB.
+#[test]
+fn host_arrays_may_be_larger_than_the_card() {
+    let cramped =
+        || gpus().iter().map(|gpu| gpu.clone().cramped()).chain([Device::auto()]).collect();
+    let x: Vec<i32> = (0..61 * 307).collect();
+    let (matrix, row) = (View::new(&x, &[61, 307]).unwrap(), View::from(&x[..307]));
+    for formula in ["x - 3*row", "flip(x, axis=0) + row"] {
+        Everywhere::new(formula, &["x", "row"], cramped())
+            .run(&[matrix.clone().into(), row.clone().into()]);
+    }
+}

@@ -25,7 +25,10 @@ fn maps() {
 
 #[test]
 fn reductions() {
-    agree("a = std(x, axis=1); b = argmax(x, axis=1); c = prod(x, axis=1)", &[[33, 2], [2, 301], [1, 2100]]);
+    agree(
+        "a = std(x, axis=1); b = argmax(x, axis=1); c = prod(x, axis=1)",
+        &[[33, 2], [2, 301], [1, 2100]],
+    );
 }
 
 #[test]
