@@ -9,6 +9,7 @@ mod devices;
 mod eval;
 mod layout;
 mod outcome;
+mod tune;
 
 use std::ffi::OsString;
 
@@ -34,6 +35,8 @@ enum Command {
     Devices,
     /// Evaluate an expression of the layout algebra
     Layout(layout::Arguments),
+    /// Find the fastest tile sizes for matrix products on a device, and save them
+    Tune(tune::Arguments),
 }
 
 impl Command {
@@ -42,6 +45,7 @@ impl Command {
             Self::Eval(arguments) => eval::run(&arguments),
             Self::Explain(arguments) => eval::explain(&arguments),
             Self::Conform(arguments) => conform::run(&arguments),
+            Self::Tune(arguments) => tune::run(&arguments),
             Self::Devices => devices::run(),
             Self::Layout(arguments) => layout::run(&arguments),
         }

@@ -11,6 +11,7 @@ mod gpu;
 mod known_answers;
 mod module;
 pub mod print;
+pub mod product;
 mod stage;
 mod staging;
 

@@ -68,7 +68,9 @@ impl Piece {
         let temporary = |&index: &usize| {
             let mut temporary = whole.temporaries[index].clone();
             match &mut temporary.source {
-                Source::Fold { operands, .. } => operands.iter_mut().for_each(renumber),
+                Source::Fold { operands, .. } | Source::Product { operands, .. } => {
+                    operands.iter_mut().for_each(renumber)
+                }
                 Source::Pieces(pieces) => {
                     pieces.iter_mut().for_each(|piece| renumber(&mut piece.0))
                 }

@@ -21,6 +21,7 @@ mod kernel;
 pub mod operators;
 mod product;
 mod tensor;
+pub mod tuning;
 
 pub use accumulator::Accumulator;
 pub use algorithms::{axpby, clear, copy, copy_if, fill, transform};

@@ -194,6 +194,39 @@ pub fn avg_pool<const N: usize>(x: &Expr, pool: Pool<N>, count_padding: bool) ->
     pool.of("avg", x).with("count_include_pad", count_padding)
 }
 
+/// NumPy's `a @ b`.
+pub fn matmul(a: &Expr, b: &Expr) -> Expr {
+    Expr::call("matmul", [a.clone(), b.clone()])
+}
+
+/// How [`conv2d`] moves over an image. Each pair is for the height and the width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Convolution {
+    /// The distance between windows.
+    pub stride: [u64; 2],
+    /// The zeros on each side.
+    pub padding: [u64; 2],
+    /// The distance between a window's elements.
+    pub dilation: [u64; 2],
+    /// The groups of channels, each with filters of its own.
+    pub groups: u64,
+}
+
+impl Default for Convolution {
+    fn default() -> Self {
+        Self { stride: [1; 2], padding: [0; 2], dilation: [1; 2], groups: 1 }
+    }
+}
+
+/// Images `(N, C, H, W)` correlated with weights `(O, C / groups, KH, KW)`, plus a bias `(O,)`.
+pub fn conv2d(x: &Expr, weight: &Expr, bias: Option<&Expr>, how: Convolution) -> Expr {
+    Expr::call("conv2d", [x, weight].into_iter().chain(bias).cloned())
+        .with("stride", Expr::tuple(how.stride))
+        .with("padding", Expr::tuple(how.padding))
+        .with("dilation", Expr::tuple(how.dilation))
+        .with("groups", how.groups)
+}
+
 /// What [`pad`] adds.
 #[derive(Clone)]
 pub enum Border {

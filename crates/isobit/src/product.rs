@@ -2,12 +2,15 @@
 //! built, and the bits are those of `gemm` and `gemv` in a formula: see docs/blas-orders.md.
 
 use isobit_cpu::{Region, Team};
+use isobit_gpu::product::GpuProduct;
 use isobit_ir::product::{Matrix, Order, Product, Scales, Sizes, Triangle};
 use isobit_ir::show_shape;
 
+use crate::device::Choice;
 use crate::error::reject;
-use crate::tensor::Place;
-use crate::{Complex, Device, Kind, Result, View, ViewMut};
+use crate::kernel::with_gpu_scratch;
+use crate::tensor::{Place, transfer};
+use crate::{Complex, Device, Kind, Result, Tensor, View, ViewMut, tuning};
 
 /// What [`gemm`] and [`gemv`] take besides their arrays. The default is the plain product.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -129,7 +132,7 @@ fn multiply(
     options: &ProductOptions,
     device: &Device,
 ) -> Result<()> {
-    let product = describe(order, views, options)?;
+    let mut product = describe(order, views, options)?;
     let ProductOptions { alpha, beta, .. } = options;
     let scales = Scales { alpha: [alpha.re, alpha.im], beta: [beta.re, beta.im] };
     let on_host = views.map(|view| match view.place {
@@ -137,8 +140,43 @@ fn multiply(
         Place::Device(_) => None,
     });
     let ([Some(a), Some(b), Some(c)], None) = (on_host, device.gpu()) else {
-        reject!("matrix products run only on the CPU");
+        return on_gpu(product, scales, views, options, device);
     };
+    tuning::apply(&mut product, || device.host());
     let team = Team { threads: device.cpu.threads, interrupt: None };
     Ok(isobit_cpu::product::multiply(device.cpu, &product, scales, [a, b, c], c, team)?)
+}
+
+#[inline(never)]
+fn on_gpu(
+    mut product: Product,
+    scales: Scales,
+    views: [&View; 3],
+    options: &ProductOptions,
+    device: &Device,
+) -> Result<()> {
+    let resident = views.iter().find_map(|view| view.buffer()).map(|(buffer, _)| buffer.gpu());
+    let ((Choice::Gpu(gpu), _) | (Choice::Auto, Some(gpu))) = (&device.choice, resident) else {
+        reject!("an array is on a GPU, but the product is for the CPU");
+    };
+    let device = Device { choice: Choice::Gpu(gpu.clone()), cpu: device.cpu };
+    let region = |(buffer, origin)| isobit_gpu::Region { buffer, origin };
+    if let [Some(a), Some(b), Some(c)] = views.map(|view| view.buffer().map(region)) {
+        tuning::apply(&mut product, || device);
+        let product = GpuProduct::new(gpu, product)?;
+        let enqueue = |scratch: isobit_gpu::Region| {
+            Ok(product.enqueue(gpu, scales, [a, b, c], c, scratch)?)
+        };
+        return match product.scratch() {
+            0 => enqueue(c),
+            bytes => with_gpu_scratch(gpu, None, bytes, enqueue),
+        };
+    }
+    let [a, b, c] = views.map(|view| view.buffer().is_none().then(|| view.to(&device)).transpose());
+    let sent = [a?, b?, c?];
+    let there =
+        [0, 1, 2].map(|index| sent[index].as_ref().map_or(views[index].view(), Tensor::view));
+    multiply(product.order, there.each_ref(), options, &device)?;
+    gpu.finish()?;
+    sent[2].as_ref().map_or(Ok(()), |c| transfer(&ViewMut(views[2].view()), &c.view(), &device))
 }

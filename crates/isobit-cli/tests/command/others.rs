@@ -1,4 +1,4 @@
-//! `explain`, `devices` and `layout`.
+//! `explain`, `devices`, `layout` and `tune`.
 
 use crate::support::Folder;
 
@@ -57,4 +57,24 @@ fn layout_prints_a_grid_and_draws() {
     }
     assert!(folder.read("tile").contains("<svg") && folder.read("tile") != folder.read("thread"));
     folder.refuses(&["layout", "compos(4:1, 2:1)"], 1, &["^^^^^^"]);
+}
+
+#[test]
+fn tune_saves_a_file_and_a_damaged_one_is_reported_and_ignored() {
+    let folder = Folder::with(&[("tuning.tsv", "isobit tuning 1\nnonsense\n")]);
+    let run = |args: &[&str]| {
+        let output =
+            folder.command(args).env("ISOBIT_CACHE_DIR", folder.path("")).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap())
+    };
+    let large = ["eval", "sum(broadcast_to(1.0, (2048, 2048)) @ broadcast_to(1.0, (2048,)))"];
+    let [sum, warning] = run(&large);
+    assert!(sum.contains("4194304") && warning.contains("line 2") && warning.contains("ignored"));
+
+    let [found, _] = run(&["tune", "--device", "cpu", "--seconds", "0.2"]);
+    assert!(found.contains("gemm f32") && found.contains("gemm f64"));
+    assert!(folder.read("tuning.tsv").starts_with("isobit tuning 1\n"));
+    assert_eq!(run(&large), [sum, String::new()]);
+    folder.refuses(&["tune", "--seconds", "0"], 2, &["positive"]);
 }

@@ -4,6 +4,7 @@ mod columns;
 mod exact_scan;
 mod group;
 mod map;
+mod product;
 mod reduce;
 mod word_scan;
 
@@ -112,6 +113,7 @@ impl CpuStage {
             }
             Work::Scan(fold, window) => self.word_scan(fold, window, before, memory, units, team),
             Work::Group(fold) => self.group(fold, memory, team),
+            Work::Product(ref product) => self.product(product, memory, team),
         }
     }
 

@@ -43,6 +43,12 @@ fn known_stride(layout: &Layout) -> Option<i64> {
     }
 }
 
+/// What `coordinate` takes to divide by `extent`: that, a multiplier and a shift.
+pub fn division(extent: u64) -> [u64; 3] {
+    let (shift, wide) = (extent.next_power_of_two().ilog2(), u128::from(extent));
+    [extent, ((((1 << shift) - wide) << 64) / wide + 1) as u64, shift.into()]
+}
+
 /// The C for one access.
 struct Walk {
     element: String,
@@ -169,12 +175,7 @@ impl Arguments {
             let coordinate = if place + 1 == layout.leaves().len() {
                 index.into()
             } else {
-                let shift = leaf.extent.next_power_of_two().ilog2();
-                let multiplier = (((1_u128 << shift) - u128::from(leaf.extent)) << 64)
-                    / u128::from(leaf.extent)
-                    + 1;
-                let numbers =
-                    [leaf.extent as i64, multiplier as i64, shift.into()].map(|n| self.number(n));
+                let numbers = division(leaf.extent).map(|number| self.number(number as i64));
                 format!("coordinate(&{index}, {})", numbers.join(", "))
             };
             text += &format!("  offset += {coordinate} * {stride};\n");

@@ -8,7 +8,7 @@ mod trace;
 
 use std::collections::HashSet;
 
-pub(crate) use access::{Arguments, Source};
+pub(crate) use access::{Arguments, Source, division};
 pub(crate) use code::evaluate;
 pub(crate) use folds::Folds;
 use isobit_math::Number;

@@ -7,7 +7,7 @@ use isobit_ir::Fold;
 use isobit_ir::plan::Work;
 use smallvec::{SmallVec, smallvec};
 
-use super::GpuStage;
+use super::Fused;
 
 /// The bytes that a lane program's threads take together, in all and for each multiprocessor.
 const LANE_MEMORY: u64 = 192 << 20;
@@ -33,7 +33,7 @@ fn pieces(range: Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
     range.step_by(size as usize).map(move |start| start..end.min(start + size))
 }
 
-impl GpuStage {
+impl Fused {
     pub(super) fn launches(&self, units: Range<u64>) -> Launches {
         let mut launches = Launches::default();
         match self.stage.work {
@@ -55,6 +55,7 @@ impl GpuStage {
                 self.ladder(&mut launches, units, "scan", &sizes);
             }
             Work::Group(_) => self.group(&mut launches),
+            Work::Product(_) => {}
         }
         launches
     }

@@ -1,6 +1,7 @@
 //! A stage made ready for a GPU: printed, compiled, and enqueued.
 #![allow(unsafe_code)]
 
+mod kinds;
 mod launches;
 mod text;
 
@@ -8,6 +9,7 @@ use std::ops::Range;
 
 use isobit_ir::graph::Buffer as Name;
 use isobit_ir::plan::{Access, Stage};
+pub use kinds::GpuStage;
 use smallvec::SmallVec;
 
 use self::text::Text;
@@ -72,8 +74,8 @@ impl<'a> Memory<'a> {
     }
 }
 
-/// A stage's kernels on one device.
-pub struct GpuStage {
+/// The kernels of a stage that has code.
+struct Fused {
     stage: Stage,
     text: Text,
     /// The multiprocessors of the device.
@@ -82,14 +84,8 @@ pub struct GpuStage {
     functions: Vec<(&'static str, Function)>,
 }
 
-impl GpuStage {
-    /// The source of a stage's kernels. It depends on no size, address or scalar.
-    pub fn source(stage: &Stage, target: Target) -> Result<String> {
-        Ok(Text::new(stage, target)?.source)
-    }
-
-    /// Prints the kernels, and compiles them unless a cache has them.
-    pub fn new(gpu: &Gpu, stage: Stage) -> Result<Self> {
+impl Fused {
+    fn new(gpu: &Gpu, stage: Stage) -> Result<Self> {
         let text = Text::new(&stage, Target::of(gpu))?;
         let (count, limit) = (text.arguments.len() + SKELETON_ARGUMENTS, gpu.info().arguments);
         if count > limit {
@@ -102,23 +98,11 @@ impl GpuStage {
         Ok(Self { stage, text, units: gpu.info().units, tables, functions })
     }
 
-    /// The stage.
-    pub fn stage(&self) -> &Stage {
-        &self.stage
-    }
-
-    /// The bytes of memory that the stage needs while it runs.
-    pub fn scratch(&self) -> u64 {
+    fn scratch(&self) -> u64 {
         self.launches(0..self.stage.units()).scratch
     }
 
-    /// Enqueues some of the stage's [units](Stage::units) on the queue of `gpu`, and waits for nothing.
-    pub fn enqueue(&self, gpu: &Gpu, memory: &Memory, units: Range<u64>) -> Result<()> {
-        if units.end > self.stage.units() {
-            refuse!("a stage of {} units has none at {}", self.stage.units(), units.end - 1);
-        } else if units.is_empty() {
-            return Ok(());
-        }
+    fn enqueue(&self, gpu: &Gpu, memory: &Memory, units: Range<u64>) -> Result<()> {
         let (launches, work) = (self.launches(units), memory.scratch.origin + memory.work);
         memory.scratch.buffer.checked(gpu, work, launches.scratch)?;
         self.stage

@@ -93,6 +93,7 @@ impl Text {
                 )
             }
             Work::Scan(..) => (vec![ladder, ("scan", include_str!("../kernels/scan.h"))], 64),
+            Work::Product(_) => refuse!("a matrix product has no code to print"),
             Work::Group(fold @ (Fold::Product | Fold::ArgMax)) => {
                 refuse!("the {fold} of groups runs only on the CPU")
             }

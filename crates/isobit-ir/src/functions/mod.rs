@@ -15,6 +15,7 @@ mod integers;
 mod logic;
 mod normalisation;
 mod pooling;
+mod products;
 mod quantisation;
 mod reductions;
 mod shapes;
@@ -47,6 +48,7 @@ const FAMILIES: &[&[Definition]] = &[
     logic::FUNCTIONS,
     normalisation::FUNCTIONS,
     pooling::FUNCTIONS,
+    products::FUNCTIONS,
     quantisation::FUNCTIONS,
     reductions::FUNCTIONS,
     shapes::FUNCTIONS,

@@ -35,7 +35,7 @@ struct Windows {
 }
 
 /// A parameter with one number for each of `count` axes, or one for all.
-fn for_each_axis(call: &Call, parameter: &str, count: usize, least: i64) -> Result<Vec<u64>> {
+pub fn for_each_axis(call: &Call, parameter: &str, count: usize, least: i64) -> Result<Vec<u64>> {
     let given = call.wholes(parameter)?.unwrap_or_default();
     if ![1, count].contains(&given.len()) || given.iter().any(|&number| number < least) {
         fail!(

@@ -27,7 +27,6 @@ pub const FUNCTIONS: &[Definition] = &[
     ("dot", "x, y, *, axis=None, keepdims=False", dot),
     ("nandot", "x, y, *, axis=None, keepdims=False", dot),
     ("vdot", "x, y, *, axis=None, keepdims=False", dot),
-    ("matmul @", "x, y", dot),
     ("prod", PLAIN, |call| real(call, |over, x| over.product(x))),
     ("nanprod", PLAIN, |call| real(call, |over, x| over.product(x))),
     ("max amax", PLAIN, |call| real(call, |over, x| over.extreme(x, false))),
@@ -224,7 +223,7 @@ fn spread<'g>(call: &Call<'_, 'g>, statistic: fn(u64) -> Statistic) -> Result<Va
 fn dot<'g>(call: &Call<'_, 'g>) -> Result<Value<'g>> {
     let (a, b) = (call.value(0).shape(), call.value(1).shape());
     if matches!(call.named("axis"), Value::None) && (a.len() != 1 || a != b) {
-        let advice = match a.len().max(b.len()) > 1 && call.name != "matmul" {
+        let advice = match a.len().max(b.len()) > 1 {
             true => "; use `@` for a matrix product, or `axis=` to sum products along an axis",
             false => "",
         };

@@ -7,6 +7,7 @@ mod build;
 mod builder;
 mod cast;
 mod control;
+mod factor;
 mod real;
 mod value;
 mod view;
@@ -15,6 +16,7 @@ use std::collections::BTreeSet;
 
 pub(crate) use builder::{Builder, broadcast};
 pub use control::Control;
+pub(crate) use factor::Factor;
 use isobit_layout::{Layout, Shape};
 use isobit_math::Number;
 use isobit_math::op::{MAX_OPERANDS, Op};
@@ -22,6 +24,7 @@ pub(crate) use real::Real;
 use smallvec::SmallVec;
 pub(crate) use value::{Complex, Value};
 
+use crate::product::Product;
 use crate::{DType, Error, Fold, Scalar};
 
 /// What a name stands for.
@@ -143,6 +146,13 @@ pub enum Source {
     },
     /// By storing each node through a layout and offset. The pieces cover the temporary once.
     Pieces(Vec<(Id, Layout, i64)>),
+    /// By multiplying matrices.
+    Product {
+        /// How.
+        product: Box<Product>,
+        /// The host nodes of the parts of `alpha` and `beta`, then the loads of `a`, `b` and any `c`.
+        operands: SmallVec<[Id; 3]>,
+    },
 }
 
 /// An array of words in C order, complete before anything reads it.
@@ -247,7 +257,7 @@ impl Source {
     /// The nodes that it uses.
     pub fn operands(&self) -> SmallVec<[Id; 3]> {
         match self {
-            Self::Fold { operands, .. } => operands.clone(),
+            Self::Fold { operands, .. } | Self::Product { operands, .. } => operands.clone(),
             Self::Pieces(pieces) => pieces.iter().map(|piece| piece.0).collect(),
         }
     }

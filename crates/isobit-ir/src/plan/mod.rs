@@ -3,6 +3,7 @@
 mod blocks;
 mod code;
 mod order;
+mod products;
 mod schedule;
 mod show;
 mod tiling;
@@ -14,6 +15,7 @@ use isobit_math::{DefaultRounding, Number};
 use smallvec::SmallVec;
 
 use crate::graph::{Buffer, NodeKind};
+use crate::product::Product;
 use crate::{Error, Fold, Scalar};
 
 /// The stages that compute some of a graph's nodes, in the order in which they run.
@@ -69,6 +71,9 @@ pub enum Work {
     /// Stores at each place the fold of the places with its key, which is the last result. There is
     /// one line.
     Group(Fold),
+    /// Has no code, but multiplies matrices. The loads are `a`, `b` and any `c`, and the parameters
+    /// are the parts of `alpha` and `beta`, as f64. A line is a row of the result.
+    Product(Box<Product>),
 }
 
 /// The element of a buffer at each place: `offset + across(line) + along(place in the line)`.
@@ -141,6 +146,10 @@ impl Stage {
             Work::Map => 0,
             Work::Reduce(folds) => 16 * folds.len() as u64,
             Work::Scan(..) | Work::Group(_) => 256,
+            Work::Product(product) => {
+                (product.shape()[3].min(1 << 32) * product.parts().pow(2))
+                    << (1 + u32::from(product.is_double()))
+            }
         };
         self.code.cost() + fold + 4 * self.stores.len() as u64
     }
@@ -162,7 +171,7 @@ impl Stage {
         match self.work {
             Work::Map => self.length,
             Work::Reduce(_) | Work::Scan(..) => self.lines,
-            Work::Group(_) => 1,
+            Work::Group(_) | Work::Product(_) => 1,
         }
     }
 }

@@ -6,6 +6,7 @@ use isobit_layout::{Layout, Shape};
 use isobit_math::Number;
 
 use super::order::Order;
+use super::products::{self, Destination};
 use super::{Code, Plan, Stage, Step, StepKind, Work};
 use crate::error::{Result, fail};
 use crate::graph::{
@@ -21,6 +22,8 @@ struct Scheduler<'a> {
     host: HashMap<Id, usize>,
     /// The buffer and element of each output that `Store` steps fill, while its stage is made.
     filled: HashMap<usize, (Buffer, Number)>,
+    /// The output of each product that is stored straight into one, by its temporary.
+    direct: HashMap<usize, Destination>,
     plan: Plan,
 }
 
@@ -33,8 +36,9 @@ impl Plan {
             Plan { stages: vec![], temporaries: vec![], scratch: 0, checks: vec![], host: vec![] };
         let extra = |(place, &index)| (index, Buffer::Input(graph.inputs.len() + place));
         let homes = supplied.iter().enumerate().map(extra).collect();
-        let mut scheduler =
-            Scheduler { graph, homes, host: HashMap::new(), filled: HashMap::new(), plan };
+        let (host, filled, direct) = Default::default();
+        let mut scheduler = Scheduler { graph, homes, host, filled, direct, plan };
+        let mut direct = products::direct(graph, outputs, supplied);
 
         let mut stores = BTreeMap::<Shape, Vec<(Id, View)>>::new();
         let (mut filled, mut fills) = (HashMap::new(), Vec::new());
@@ -53,6 +57,9 @@ impl Plan {
                 filled.insert(table, (Buffer::Output(index), output.dtype.in_memory()));
                 fills.push(output.parts[0]);
                 stores.entry(part.shape.clone()).or_default();
+            } else if let Some((temporary, destination)) = direct.remove(&index) {
+                scheduler.homes.insert(temporary, Buffer::Output(index));
+                scheduler.direct.insert(temporary, destination);
             } else if !scheduler.computes_in_place(index, output, layout) {
                 let views = View::parts(Buffer::Output(index), output.dtype, layout)?;
                 stores.entry(shape).or_default().extend(output.parts.iter().copied().zip(views));
@@ -174,6 +181,22 @@ impl Scheduler<'_> {
                             &[],
                         )?;
                     }
+                }
+                Source::Product { product, operands } => {
+                    let (scales, loads) = operands.split_at(4);
+                    let parameters = scales.iter().map(|&id| self.host_index(id)).collect();
+                    let view = |&id: &Id| match &self.graph.nodes[id].kind {
+                        NodeKind::Load(view) => {
+                            Some(View { buffer: self.home(view.buffer), ..view.clone() })
+                        }
+                        _ => None,
+                    };
+                    let loads = loads.iter().filter_map(view).collect();
+                    let to = self
+                        .direct
+                        .remove(&index)
+                        .map_or_else(|| Destination::dense(buffer, product), Ok)?;
+                    self.plan.stages.extend(products::stage(product, loads, parameters, to)?);
                 }
                 Source::Fold { fold, reach, operands, domain } => {
                     let mut shape = domain.clone();

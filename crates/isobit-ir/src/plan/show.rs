@@ -37,6 +37,17 @@ impl Stage {
                 format!("{fold} of windows of {window} along {lines}")
             }
             Work::Group(fold) => format!("{fold} by key over {shape}"),
+            Work::Product(product) => {
+                let ([batch, m, n, k], order) = (product.shape(), format!("{:?}", product.order));
+                let names: Vec<_> = self.loads.iter().map(|load| name(load.buffer)).collect();
+                return Ok(format!(
+                    "{} of ({m}, {k}) by ({k}, {n}) in {}, for a batch of {batch}\n  {} -> {}",
+                    order.to_lowercase(),
+                    product.dtype,
+                    names.join(", "),
+                    name(self.stores[0].buffer)
+                ));
+            }
         };
         let place = |access: &Access| format!("{} {}", name(access.buffer), access.by_lines());
         let list = |steps: &[usize]| {

@@ -15,6 +15,7 @@ use std::time::Instant;
 use isobit_gpu::Gpu;
 use isobit_ir::{Graph, Settings};
 use isobit_layout::Shape;
+pub(crate) use on_gpu::with_scratch as with_gpu_scratch;
 use smallvec::SmallVec;
 pub use window::Window;
 

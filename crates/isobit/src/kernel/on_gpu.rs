@@ -27,7 +27,7 @@ fn region<'a>(view: &View<'a>) -> Option<Region<'a>> {
 }
 
 /// Calls `work` with `bytes` of aligned scratch memory: the caller's, or else a spare or new buffer.
-fn with_scratch(
+pub fn with_scratch(
     gpu: &Gpu,
     given: Option<&ViewMut>,
     bytes: u64,

@@ -6,7 +6,7 @@ use std::sync::{Arc, PoisonError};
 use isobit_cpu::CpuStage;
 use isobit_gpu::{Gpu, GpuStage};
 use isobit_ir::graph::Buffer;
-use isobit_ir::plan::{Stage, Work};
+use isobit_ir::plan::{Access, Stage, Work};
 use isobit_ir::{Graph, Plan};
 
 use super::auto::Contest;
@@ -58,6 +58,12 @@ fn accepts(graph: &Graph, inputs: &[Argument]) -> bool {
 
 /// Whether a stage reads an input only at the place that it is about to write.
 fn reads_in_place(stage: &Stage, input: usize) -> bool {
+    if let Work::Product(product) = &stage.work {
+        let is_c = |load: &Access| load.offset == 0 && product.c == product.out;
+        let mut loads = stage.loads.iter().enumerate();
+        return loads
+            .all(|(index, load)| load.buffer != Buffer::Input(input) || index == 2 && is_c(load));
+    }
     let (name, Work::Map, [store]) = (Buffer::Input(input), &stage.work, &stage.stores[..]) else {
         return false;
     };
@@ -185,7 +191,14 @@ impl Kernel {
         let stages = std::mem::take(&mut plan.stages);
         let in_place = |input| matches!(&stages[..], [only] if reads_in_place(only, input));
         let in_place = (0..graph.inputs.len()).map(in_place).collect();
-        let stages = tiled(stages, gpu.is_some());
+        let mut stages = tiled(stages, gpu.is_some());
+        for stage in &mut stages {
+            if let Work::Product(product) = &mut stage.work {
+                crate::tuning::apply(product, || {
+                    gpu.map_or(self.device.host(), |gpu| gpu.clone().into())
+                });
+            }
+        }
         let (stages, own) = match gpu {
             None => (
                 Stages::Cpu(

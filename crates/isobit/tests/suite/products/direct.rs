@@ -3,7 +3,7 @@
 use isobit::{Complex, Device, ProductOptions, Triangle, View, ViewMut, bf16, f16};
 
 use super::plain::{Laid, Matrices, Number, assert_bits};
-use crate::support::{Random, cpus};
+use crate::support::{Random, cpus, devices};
 
 /// A product to try. With `vectors` it is a gemv, and `n` is 1.
 pub struct Case<T> {
@@ -29,14 +29,18 @@ impl<T: Number> Case<T> {
         }
     }
 
-    /// Random layouts, conjugation, triangle and `beta`.
-    pub fn random(shape: [u64; 4], random: &mut Random) -> Self {
-        let mut case = Self::new(shape, [(); 3].map(|()| random.pick(&Laid::ALL)), random);
+    /// The same with a random conjugation, triangle and `beta`.
+    pub fn varied(mut self, random: &mut Random) -> Self {
         let triangles = [None, None, Some(Triangle::Lower), Some(Triangle::Upper)];
-        case.options.triangle = random.pick(&triangles).filter(|_| !case.vectors);
-        case.options.conjugate = [(); 2].map(|()| random.pick(&[false, true]));
-        case.options.beta = random.pick(&[case.options.beta, 0.0.into(), 1.0.into()]);
-        case
+        self.options.triangle = random.pick(&triangles).filter(|_| !self.vectors);
+        self.options.conjugate = [(); 2].map(|()| random.pick(&[false, true]));
+        self.options.beta = random.pick(&[self.options.beta, 0.0.into(), 1.0.into()]);
+        self
+    }
+
+    /// [`Case::varied`] in random layouts.
+    pub fn random(shape: [u64; 4], random: &mut Random) -> Self {
+        Self::new(shape, [(); 3].map(|()| random.pick(&Laid::ALL)), random).varied(random)
     }
 
     pub fn wanted(&self) -> Matrices<T> {
@@ -118,21 +122,21 @@ fn large_and_skinny_products_on_any_number_of_threads() {
 
 #[test]
 fn a_zero_factor_keeps_its_operand_unread() {
-    let (nan, infinity) = (f64::from_bits(0xfff8_0000_0000_0123), f64::INFINITY);
-    for device in cpus() {
+    let (nan, infinity) = (f32::from_bits(0xffc0_0123), f64::INFINITY);
+    for device in devices() {
         for n in [1, 0] {
-            let result = |k: u64, a: f64, alpha: f64, beta: f64, c: f64| {
-                let mut case = Case::<f64>::new([1, 1, n, k], [Laid::Rows; 3], &mut Random(0));
+            let result = |k: u64, a: f32, alpha: f64, beta: f64, c: f32| {
+                let mut case = Case::<f32>::new([1, 1, n, k], [Laid::Rows; 3], &mut Random(0));
                 (case.a.data[0], case.b.data[0], case.c.data[0]) = (a, 2.0, c);
                 case.options = ProductOptions::new(alpha, beta);
                 case.run(&device)[0].to_bits()
             };
-            assert_eq!(result(1, 3.0, 1.0, 0.0, nan), 6_f64.to_bits());
-            assert_eq!(result(1, nan, 0.0, 3.0, 5.0), 15_f64.to_bits());
+            assert_eq!(result(1, 3.0, 1.0, 0.0, nan), 6_f32.to_bits());
+            assert_eq!(result(1, nan, 0.0, 3.0, 5.0), 15_f32.to_bits());
             assert_eq!(result(1, nan, 0.0, 0.0, nan), 0);
-            assert_eq!(result(0, nan, infinity, 3.0, -0.0), (-0_f64).to_bits());
-            assert_eq!(result(1, nan, 1.0, 1.0, 1.0), 0x7ff8 << 48);
-            // A product that underflows to -0 is added to +0.
+            assert_eq!(result(0, nan, infinity, 3.0, -0.0), (-0_f32).to_bits());
+            assert_eq!(result(1, nan, 1.0, 1.0, 1.0), 0x7fc0 << 16);
+            // A total is never -0.
             assert_eq!(result(1, -0.0, 1.0, 1.0, -0.0), 0);
         }
     }

@@ -1,0 +1,73 @@
+// How a group brings TILE_K steps of its lines into shared memory, as `panel[step][line]`. This text
+// is printed for each operand, with its name for the dollar sign.
+//
+// A thread moves chunks of RUN numbers: along the steps if those are closer in memory, else across
+// the lines. Two threads take adjacent chunks of a line, which fills a memory sector and no bank twice.
+#define $_CHUNKS ($_TILE * TILE_K / (RUN * GROUP))
+#define $_STARTS ($_ALONG_K || $_VECTORS ? 1 : RUN)
+#define $_PITCH ($_TILE + PADDING)
+
+INLINE u32 $_chunk_line(int chunk) {
+  const u32 index = (u32)(chunk * GROUP + LANE);
+  return $_ALONG_K ? index / 2 % $_TILE : index % ($_TILE / RUN) * RUN;
+}
+
+INLINE u32 $_chunk_step(int chunk) {
+  const u32 index = (u32)(chunk * GROUP + LANE);
+  return $_ALONG_K ? (index % 2 + index / (2 * $_TILE) * 2) * RUN : index / ($_TILE / RUN);
+}
+
+typedef struct {
+  // Where each chunk's lines begin; with evenly spaced steps, where the chunk's own first step is.
+  GLOBAL const $_stored *start[$_CHUNKS][$_STARTS];
+  $_stored held[$_CHUNKS][RUN];
+} $_Reader;
+
+// Lines past the last repeat it. Their sums are never stored.
+INLINE void $_open(const Arguments *p, $_Reader *reader, i64 batch, i64 first, i64 count) {
+  const i64 last = count - ($_VECTORS && !$_ALONG_K ? RUN : 1);
+  UNROLL for (int chunk = 0; chunk < $_CHUNKS; chunk++) {
+    UNROLL for (int j = 0; j < $_STARTS; j++) {
+      const u64 line = (u64)least(first + $_chunk_line(chunk) + j, last);
+      reader->start[chunk][j] = $_first(p, batch) + $_lines(p, line / PARTS) + line % PARTS +
+                                ($_EVEN ? $_steps(p, $_chunk_step(chunk)) : 0);
+    }
+  }
+}
+
+// Loads the steps from `k` on. Only `left` of them exist; the others are zeros.
+INLINE void $_fetch(const Arguments *p, $_Reader *reader, i64 k, u32 left, bool whole) {
+  UNROLL for (int chunk = 0; chunk < $_CHUNKS; chunk++) {
+    const u32 step = $_chunk_step(chunk);
+    const i64 own = $_EVEN ? k : k + step;
+    UNROLL for (int j = 0; j < RUN; j++) reader->held[chunk][j] = 0;
+#if $_VECTORS
+    if (whole || step < left) {
+      const $_vector run = *(GLOBAL const $_vector *)(reader->start[chunk][0] + $_steps(p, own));
+      UNPACK(reader->held[chunk], run);
+    }
+#else
+    UNROLL for (int j = 0; j < RUN; j++) {
+      const int further = $_ALONG_K ? j : 0;
+      if (whole || step + further < left) {
+        reader->held[chunk][j] = reader->start[chunk][j - further][$_steps(p, own + further)];
+      }
+    }
+#endif
+  }
+}
+
+INLINE void $_stash(const $_Reader *reader, LOCAL real *panel) {
+  UNROLL for (int chunk = 0; chunk < $_CHUNKS; chunk++) {
+    LOCAL real *to = panel + $_chunk_step(chunk) * $_PITCH + $_chunk_line(chunk);
+    real numbers[RUN];
+    UNROLL for (int j = 0; j < RUN; j++) numbers[j] = $_decode(reader->held[chunk][j]);
+#if $_ALONG_K
+    UNROLL for (int j = 0; j < RUN; j++) to[j * $_PITCH] = numbers[j];
+#else
+    real_vector run;
+    PACK(run, numbers);
+    *(LOCAL real_vector *)to = run;
+#endif
+  }
+}

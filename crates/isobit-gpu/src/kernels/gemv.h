@@ -1,0 +1,83 @@
+// gemv. A group takes ROWS rows through one block, with all 32 lanes of each. A thread has EACH
+// neighbouring lanes of a row if the steps are closer in memory, else one lane of EACH rows.
+#define EACH (RUN / PARTS)
+#define ROWS (TILE_M / PARTS)
+#define STARTS (a_ALONG_K || a_VECTORS ? 1 : EACH)
+
+typedef struct { a_stored a[RUN]; b_stored x[RUN]; } Turn;
+
+// Loads the factors of a thread's chains at step `k`. Only `left` steps exist; the others are zeros.
+INLINE void load_turn(const Arguments *p, Turn *to, GLOBAL const a_stored **starts,
+                      GLOBAL const b_stored *x, i64 k, int left) {
+#if a_VECTORS
+  const a_vector run = *(GLOBAL const a_vector *)(starts[0] + a_steps(p, k));
+  UNPACK(to->a, run);
+#endif
+  UNROLL for (int j = 0; j < RUN; j++) {
+    const int further = a_ALONG_K ? j / PARTS : 0, part = j % PARTS;
+    const bool exists = a_VECTORS || further < left;
+#if !a_VECTORS
+    to->a[j] = exists ? starts[j / PARTS - further][a_steps(p, k + further) + part] : 0;
+#endif
+    to->x[j] = exists ? x[b_steps(p, k + further) + part] : 0;
+  }
+}
+
+INLINE void advance(real sums[EACH][SUMS], const Turn *turn) {
+  UNROLL for (int e = 0; e < EACH; e++) {
+    UNROLL for (int s = 0; s < SUMS; s++) {
+      const real a = a_decode(turn->a[e * PARTS + s / 2]), x = b_decode(turn->x[e * PARTS + s % 2]);
+      sums[e][s] = fma(a, x, sums[e][s]);
+    }
+  }
+}
+
+KERNEL multiply(PARAMETERS, i64 first, i64 tiles) {
+  const Arguments arguments = {ARGUMENTS}, *p = &arguments;
+  SHARED real lanes[32][ROWS * SUMS + 1];
+  const u32 block = (u32)GROUP_INDEX / (u32)tiles, thread = (u32)LANE;
+  const Tile tile = tile_at(p, first + (u32)GROUP_INDEX % (u32)tiles);
+  const u32 lane = a_ALONG_K ? thread % (32 / EACH) * EACH : thread / (GROUP / 32);
+  const u32 row = a_ALONG_K ? thread / (32 / EACH) : thread % (GROUP / 32) * EACH;
+
+  // Rows past the last repeat it. Their sums are never stored.
+  const i64 last = p->m - (a_VECTORS && !a_ALONG_K ? EACH : 1);
+  GLOBAL const a_stored *starts[STARTS];
+  UNROLL for (int e = 0; e < STARTS; e++) {
+    starts[e] = a_first(p, tile.batch) + a_lines(p, least(tile.row / PARTS + row + e, last));
+  }
+  GLOBAL const b_stored *x = b_first(p, tile.batch);
+  real sums[EACH][SUMS];
+  UNROLL for (int j = 0; j < EACH * SUMS; j++) sums[j / SUMS][j % SUMS] = 0;
+
+  i64 k = (i64)block * BLOCK + lane;
+  int left = (int)least(BLOCK - (i64)lane, p->k - k);
+  for (; left >= 32 * (DEPTH - 1) + (a_ALONG_K ? EACH : 1); k += 32 * DEPTH, left -= 32 * DEPTH) {
+    Turn turns[DEPTH];
+    UNROLL for (int d = 0; d < DEPTH; d++) load_turn(p, &turns[d], starts, x, k + 32 * d, EACH);
+    UNROLL for (int d = 0; d < DEPTH; d++) advance(sums, &turns[d]);
+  }
+  for (; left > 0; k += 32, left -= 32) {
+    Turn turn;
+    load_turn(p, &turn, starts, x, k, left);
+    advance(sums, &turn);
+  }
+
+  UNROLL for (int j = 0; j < EACH * SUMS; j++) {
+    const int e = j / SUMS, s = j % SUMS;
+    lanes[a_ALONG_K ? lane + e : lane][(a_ALONG_K ? row : row + e) * SUMS + s] = sums[e][s];
+  }
+  BARRIER();
+  if (thread < ROWS) {
+    real totals[SUMS];
+    UNROLL for (int s = 0; s < SUMS; s++) {
+      real pairs[16];
+      const int own = thread * SUMS + s;
+      UNROLL for (int l = 0; l < 16; l++) pairs[l] = lanes[l][own] + lanes[l + 16][own];
+      UNROLL for (int l = 0; l < 8; l++) pairs[l] += pairs[l + 8];
+      UNROLL for (int l = 0; l < 4; l++) pairs[l] += pairs[l + 4];
+      totals[s] = (pairs[0] + pairs[2]) + (pairs[1] + pairs[3]);
+    }
+    deliver(p, tile, thread, 0, totals);
+  }
+}

@@ -1,0 +1,236 @@
+//! The source of a product's kernels. It knows the types, the tiling, how many leaves each axis has
+//! and which way the operands are read. Sizes, strides and scales are arguments.
+
+use isobit_ir::DType;
+use isobit_ir::product::{Axis, BLOCK, Matrix, Order, Product};
+use isobit_math::op::Op;
+
+use super::tiling::{PADDING, Tiling};
+use crate::Result;
+use crate::print::{Target, Unit, division};
+
+/// The buffers that the kernels take first, each with its origin, and the words that follow them.
+const BUFFERS: [&str; 5] = ["a", "b", "c", "out", "partial"];
+const WORDS: [&str; 11] = [
+    "m", "n", "k", "blocks", "triangle", "conjugate_a", "conjugate_b", "alpha_re", "alpha_im",
+    "beta_re", "beta_im",
+];
+
+/// The text, and the arguments that describe the layouts.
+pub struct Text {
+    pub source: String,
+    pub numbers: Vec<u64>,
+}
+
+/// A matrix as the kernels walk it.
+struct Operand<'a> {
+    name: &'static str,
+    matrix: &'a Matrix,
+    lines: &'a Axis,
+    steps: &'a Axis,
+}
+
+impl Operand<'_> {
+    /// Whether a thread reads along the steps, and whether it can read aligned vectors of `run`
+    /// numbers. With `by_elements`, a vector along the steps may hold both parts of an element.
+    fn reading(&self, parts: u64, run: u64, by_elements: bool) -> (bool, bool) {
+        let along_k = !self.lines.is_closer_than(self.steps);
+        let (along, across) =
+            if along_k { (self.steps, self.lines) } else { (self.lines, self.steps) };
+        let is_whole = |count: i64| (count * parts as i64) % run as i64 == 0;
+        let vectors = along.leaves().split_first().is_some_and(|(first, rest)| {
+            let mut others = rest.iter().chain(across.leaves()).chain(self.matrix.batch.leaves());
+            first.stride == 1
+                && is_whole(first.extent as i64)
+                && others.all(|leaf| is_whole(leaf.stride))
+        });
+        (along_k, vectors && (parts == 1 || !along_k || by_elements))
+    }
+}
+
+struct Printer {
+    unit: Unit,
+    functions: String,
+    numbers: Vec<u64>,
+    parts: u64,
+}
+
+impl Printer {
+    fn number(&mut self, number: u64) -> String {
+        self.numbers.push(number);
+        format!("p->number{}", self.numbers.len() - 1)
+    }
+
+    /// Prints the function from a position of an axis to its offset in real numbers. With `dense`,
+    /// the text knows that the first leaf's stride is 1.
+    fn axis(&mut self, name: String, axis: &Axis, dense: bool) {
+        let (mut body, count) = (String::new(), axis.leaves().len().max(1));
+        for place in 0..count {
+            let leaf = axis.leaves().get(place).filter(|_| axis.size() > 0);
+            let (extent, stride) = leaf.map_or((1, 0), |leaf| (leaf.extent, leaf.stride));
+            let stride = match place {
+                0 if dense => self.parts.to_string(),
+                _ => self.number((stride * self.parts as i64) as u64),
+            };
+            let coordinate = match place + 1 == count {
+                true => "index".into(),
+                false => {
+                    let numbers = division(extent).map(|number| self.number(number));
+                    format!("coordinate(&index, {})", numbers.join(", "))
+                }
+            };
+            body += &format!("  offset += {coordinate} * {stride};\n");
+        }
+        self.functions += &format!(
+            "INLINE i64 {name}(const Arguments *p, i64 index) {{\n  i64 offset = 0;\n{body}  return offset;\n}}\n"
+        );
+    }
+
+    /// `word` after some operations of the table, none of which looks anything up.
+    fn through(&mut self, word: &str, operations: &[Op], double: bool) -> String {
+        operations.iter().fold(word.into(), |word, &op| {
+            format!("{}((GLOBAL const u8 *)0, {word})", self.unit.operation(op, double))
+        })
+    }
+
+    fn operand(&mut self, &Operand { name, matrix, lines, steps }: &Operand, dense: [bool; 2]) {
+        let (stored, vector, widen) = match matrix.storage.real() {
+            DType::F16 => ("u16", "ushort4", Some(Op::HalfToFloat)),
+            DType::BF16 => ("u16", "ushort4", Some(Op::BfloatToFloat)),
+            _ => ("real", "real_vector", None),
+        };
+        let decoded = widen
+            .map_or("(x)".into(), |op| format!("as_real({})", self.through("x", &[op], false)));
+        self.unit.define(&format!("{name}_stored"), stored);
+        self.unit.define(&format!("{name}_vector"), vector);
+        self.unit.define(&format!("{name}_decode(x)"), decoded);
+        self.axis(format!("{name}_lines"), lines, dense[0]);
+        self.axis(format!("{name}_steps"), steps, dense[1]);
+        self.axis(format!("{name}_batch"), &matrix.batch, false);
+        self.functions += &format!(
+            "INLINE GLOBAL {stored} *{name}_first(const Arguments *p, i64 batch) {{\n  \
+             return (GLOBAL {stored} *)(p->{name} + p->{name}_origin) + {name}_batch(p, batch);\n}}\n"
+        );
+    }
+
+    /// Defines the type that is computed in, and `encode`, from it to what is stored.
+    fn types(&mut self, product: &Product) {
+        let double = product.is_double();
+        let (real, vector, bits) =
+            if double { ("f64", "double2", "u64") } else { ("f32", "float4", "u32") };
+        self.unit.define("real", real);
+        self.unit.define("real_vector", vector);
+        self.unit.define("as_real(word)", format!("as_{real}(({bits})(word))"));
+        let operations: &[Op] = match (product.dtype, product.out.storage) {
+            (_, DType::F16) => &[Op::RoundHalf, Op::Canonical, Op::FloatToHalf],
+            (_, DType::BF16) => &[Op::RoundBfloat, Op::Canonical, Op::FloatToBfloat],
+            (DType::F16, _) => &[Op::RoundHalf, Op::Canonical],
+            (DType::BF16, _) => &[Op::RoundBfloat, Op::Canonical],
+            _ => &[Op::Canonical],
+        };
+        let word = self.through(&format!("as_{bits}(x)"), operations, double);
+        let conversion = if product.out.storage.size() == 2 { "(u16)" } else { "as_real" };
+        self.unit.define("encode(x)", format!("{conversion}({word})"));
+    }
+
+    fn arguments(&mut self) {
+        let buffer =
+            |name| [("GLOBAL u8 *", format!("{name}")), ("i64 ", format!("{name}_origin"))];
+        let numbers = (0..self.numbers.len()).map(|index| format!("number{index}"));
+        let words = WORDS.into_iter().map(String::from).chain(numbers).map(|name| ("i64 ", name));
+        let (declared, names): (Vec<_>, Vec<_>) =
+            (BUFFERS.into_iter().flat_map(buffer).chain(words))
+                .map(|(kind, name)| (format!("{kind}{name}"), name))
+                .unzip();
+        // The parameters' own names must not clash with the kernels' variables.
+        let given = |list: &[String]| list.join("_given, ") + "_given";
+        self.unit.define("PARAMETERS", given(&declared));
+        self.unit.define("ARGUMENTS", given(&names));
+        self.unit.push(&format!("typedef struct {{ {}; }} Arguments;\n", declared.join("; ")));
+    }
+}
+
+impl Text {
+    /// The arguments of a launch, apart from [`Text::numbers`].
+    pub const OTHER_ARGUMENTS: usize = 2 * BUFFERS.len() + WORDS.len() + 2;
+
+    /// `aligned` says whether `a`, and whether `b`, begins on 16 bytes. If it is `None`, the text
+    /// does not depend on the layouts' strides at all.
+    pub fn new(
+        product: &Product,
+        tiling: &Tiling,
+        aligned: Option<[bool; 2]>,
+        target: Target,
+    ) -> Result<Self> {
+        let (parts, is_gemv) = (product.parts(), product.order == Order::Gemv);
+        let (run, [tile_m, tile_n]) = (if product.is_double() { 2 } else { 4 }, tiling.tile);
+        let mut printer = Printer {
+            unit: Unit::new(target),
+            functions: String::new(),
+            numbers: Vec::new(),
+            parts,
+        };
+        printer.types(product);
+        let Product { a, b, c, out, .. } = product;
+        let operands =
+            [("a", a), ("b", b), ("c", c), ("out", out)].map(|(name, matrix)| match name {
+                "b" => Operand { name, matrix, lines: &matrix.columns, steps: &matrix.rows },
+                _ => Operand { name, matrix, lines: &matrix.rows, steps: &matrix.columns },
+            });
+        for (index, operand) in operands.iter().enumerate() {
+            let (along_k, vectors) = match (operand.reading(parts, run, is_gemv), aligned) {
+                ((along_k, vectors), Some(aligned)) if index < 2 => {
+                    (along_k, vectors && aligned[index])
+                }
+                _ => (true, false),
+            };
+            printer.operand(operand, [vectors && !along_k, vectors && along_k]);
+            if let Some(tile) = tiling.tile.get(index) {
+                let even = operand.steps.stride().is_some();
+                let facts = [
+                    ("TILE", *tile),
+                    ("ALONG_K", along_k.into()),
+                    ("VECTORS", vectors.into()),
+                    ("EVEN", even.into()),
+                ];
+                for (fact, value) in facts {
+                    printer.unit.define(&format!("{}_{fact}", operand.name), value);
+                }
+            }
+        }
+        printer.arguments();
+        let Printer { mut unit, functions, numbers, .. } = printer;
+        unit.push(&functions);
+        let common = [
+            ("PARTS", parts),
+            ("RUN", run),
+            ("BLOCK", BLOCK),
+            ("TILE_M", tile_m),
+            ("TILE_N", tile_n),
+        ];
+        common.into_iter().for_each(|(name, value)| unit.define(name, value));
+        unit.push(include_str!("../kernels/product.h"));
+        if is_gemv {
+            unit.define("DEPTH", tiling.depth);
+            unit.push(include_str!("../kernels/gemv.h"));
+        } else {
+            let own = [
+                ("TILE_K", tiling.depth),
+                ("EACH_M", tiling.each[0]),
+                ("EACH_N", tiling.each[1]),
+                ("PADDING", PADDING),
+                ("TENSOR", tiling.tensor.into()),
+                ("RESIDENT", tiling.resident(product.is_double())),
+            ];
+            own.into_iter().for_each(|(name, value)| unit.define(name, value));
+            if tiling.tensor {
+                unit.define("WIDE", "\"f64.f64.f64.f64\"");
+            }
+            for name in ["a", "b"] {
+                unit.push(&include_str!("../kernels/gemm_operand.h").replace('$', name));
+            }
+            unit.push(include_str!("../kernels/gemm.h"));
+        }
+        Ok(Self { source: unit.source(tiling.group)?, numbers })
+    }
+}

@@ -1,0 +1,141 @@
+//! How a product is cut into groups and threads. None of it changes a result.
+
+use isobit_ir::product::{BLOCK, LANES, Order, Product, Sizes};
+
+use crate::print::Target;
+
+/// The numbers after each step of a panel in shared memory, which keep its reads off one bank.
+pub const PADDING: u64 = 4;
+
+/// For gemm: a tile's rows, columns and steps, then a thread's rows and columns.
+const SMALL: Sizes = [16, 32, 8, 4, 4];
+const LARGE: [Sizes; 18] = [
+    [128, 128, 8, 16, 8],
+    [128, 128, 8, 8, 8],
+    [128, 128, 16, 8, 8],
+    [128, 128, 16, 16, 8],
+    [128, 128, 8, 8, 16],
+    [128, 128, 16, 8, 16],
+    [128, 256, 8, 8, 16],
+    [128, 256, 8, 16, 8],
+    [256, 128, 8, 16, 8],
+    [128, 64, 8, 8, 8],
+    [64, 128, 8, 8, 8],
+    [128, 64, 16, 8, 8],
+    [128, 128, 8, 4, 16],
+    [128, 128, 8, 4, 8],
+    [128, 64, 8, 4, 8],
+    [64, 64, 16, 8, 8],
+    [64, 64, 16, 4, 8],
+    [64, 64, 8, 8, 4],
+];
+
+/// The sizes that are worth timing, if a device [accepts](super::accepts) them. For gemv they are a
+/// group's threads, and the loads that each has in flight.
+pub fn candidates(order: Order) -> Vec<Sizes> {
+    let with_group = |group| [4, 8, 16].map(|depth| [group, depth, 0, 0, 0]);
+    match order {
+        Order::Gemm => LARGE.to_vec(),
+        Order::Gemv => [256, 512, 128].into_iter().flat_map(with_group).collect(),
+    }
+}
+
+/// Sizes that fit a device, counted in real lines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tiling {
+    pub group: u64,
+    /// The rows and the columns of a group.
+    pub tile: [u64; 2],
+    /// For gemm, the steps of a stage; for gemv, the loads in flight.
+    pub depth: u64,
+    /// For gemm, the rows and the columns of a thread.
+    pub each: [u64; 2],
+    /// Whether it multiplies on FP64 tensor cores.
+    pub tensor: bool,
+}
+
+/// What a tiling depends on, besides the sizes and the device.
+#[derive(Clone, Copy)]
+pub struct Kind {
+    pub order: Order,
+    pub double: bool,
+    pub parts: u64,
+    /// Whether tensor cores may be used.
+    pub tensor: bool,
+}
+
+impl Kind {
+    /// The real numbers in 16 bytes.
+    pub fn run(self) -> u64 {
+        if self.double { 2 } else { 4 }
+    }
+}
+
+impl Tiling {
+    /// `None` if the kernel cannot work with these sizes, or the target has no room for them.
+    pub fn new(sizes: Sizes, kind: Kind, target: Target) -> Option<Self> {
+        let (sizes, run) = (sizes.map(u64::from), kind.run());
+        if sizes.iter().any(|&size| size > 1024 || size.count_ones() > 1) {
+            return None;
+        }
+        let (tiling, shared) = match (kind.order, sizes) {
+            (Order::Gemv, [group @ 32..=1024, depth @ 1..=32, 0, 0, 0]) => {
+                let (lanes, parts) = (LANES as u64, kind.parts);
+                let tile = [group / lanes * run, parts];
+                (
+                    Self { group, tile, depth, each: [0; 2], tensor: false },
+                    lanes * (tile[0] * parts + 1),
+                )
+            }
+            (Order::Gemm, [m, n, depth @ 8..=32, each_m @ 4..=16, each_n @ 4..=16]) => {
+                let (lanes_m, group) = (if kind.tensor { 8 } else { 4 }, m * n / (each_m * each_n));
+                let has_warps = m >= lanes_m * each_m && n >= 32 / lanes_m * each_n;
+                let registers = each_m * each_n * 4 / run;
+                if !has_warps
+                    || m.min(n) * depth < run * group
+                    || registers > 128
+                    || registers * group > 1 << 15
+                {
+                    return None;
+                }
+                let tiling = Self {
+                    group,
+                    tile: [m, n],
+                    depth,
+                    each: [each_m, each_n],
+                    tensor: kind.tensor,
+                };
+                (tiling, (2 * depth * (m + n + 2 * PADDING)).max(2 * group * each_n))
+            }
+            _ => return None,
+        };
+        (tiling.group <= target.group && shared * 16 / run <= target.shared).then_some(tiling)
+    }
+
+    /// The product's own sizes if they fit, or else the usual ones for its shape on so many
+    /// multiprocessors. A device that is not a GPU has none, and is best served by one small kernel.
+    pub fn choose(product: &Product, kind: Kind, target: Target, units: u64) -> Option<Self> {
+        let [batch, m, n, k] = product.shape();
+        let (m, n) = (m * kind.parts, n * kind.parts);
+        let large_tiles =
+            (batch * m.div_ceil(128) * n.div_ceil(128)).saturating_mul(k.div_ceil(BLOCK));
+        let medium = if kind.tensor { [64, 64, 16, 4, 8] } else { [64, 64, 8, 8, 4] };
+        let usual: &[Sizes] = match kind.order {
+            Order::Gemv if units == 0 && !target.cramped => &[[32, 2, 0, 0, 0]],
+            Order::Gemv => &[[256, 8, 0, 0, 0], [32, 8, 0, 0, 0]],
+            Order::Gemm if target.cramped => &[medium],
+            Order::Gemm if units == 0 || m.min(n) <= 16 || m.max(n) <= 32 => &[],
+            Order::Gemm if m.min(n) <= 64 || large_tiles < units => &[medium],
+            Order::Gemm => &[LARGE[usize::from(kind.double)], medium],
+        };
+        let mut choices = product.sizes.iter().chain(usual);
+        let chosen = choices.find_map(|&sizes| Self::new(sizes, kind, target));
+        chosen.or_else(|| Self::new(SMALL, Kind { tensor: false, ..kind }, target))
+    }
+
+    /// The groups that a multiprocessor should hold at once, with twice the sums' registers each.
+    pub fn resident(&self, double: bool) -> u64 {
+        let registers = (2 * self.each[0] * self.each[1] * (1 + u64::from(double))).max(128);
+        ((1 << 16) / (registers * self.group)).max(1)
+    }
+}
