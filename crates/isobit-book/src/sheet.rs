@@ -164,6 +164,13 @@ impl Sheet {
         }
     }
 
+    /// The first row, last row and state of each stretch of hidden rows that meets `first..=last`.
+    pub fn hidden_rows(&self, first: u32, last: u32) -> impl Iterator<Item = (u32, u32, RowState)> {
+        let stretches = self.hidden.range(..=last).rev();
+        let stretches = stretches.map(|(&start, &(end, state))| (start, end, state));
+        stretches.take_while(move |&(_, end, _)| end >= first)
+    }
+
     /// Gives a computed cell its result; `None` makes it pending. Other cells are left alone.
     pub fn set_result(&mut self, pos: Pos, result: Option<Value>) {
         if let Some((values, tags)) = self.results_mut(pos.col, pos.row, pos.row) {

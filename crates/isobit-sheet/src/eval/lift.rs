@@ -35,13 +35,29 @@ impl Rule {
 
 /// A rule over operands, of which some are arrays or ranges and some are traced.
 pub struct Mapped {
-    rule: Rule,
+    method: Method,
     operands: Vec<Val>,
     /// The rows and columns of each operand.
     sizes: Vec<(usize, usize)>,
     pub size: (usize, usize),
     /// The rows after which it only repeats its last.
     pub distinct_rows: usize,
+}
+
+/// What makes a view of a result from its operands.
+type Build = for<'a> fn(&'a Eval<'a>, &[Val]) -> Result<View<'a>>;
+
+enum Method {
+    EachElement(Rule),
+    Whole(Build),
+}
+
+impl Mapped {
+    /// An array of `size` that is computed from its operands as a whole, such as a matrix product.
+    pub fn whole(operands: &[Val], size: (usize, usize), build: Build) -> Val {
+        let (method, operands) = (Method::Whole(build), operands.to_vec());
+        Val::Mapped(Self { method, operands, sizes: vec![], size, distinct_rows: size.0 }.into())
+    }
 }
 
 struct MappedView<'a> {
@@ -173,7 +189,8 @@ impl<'a> Eval<'a> {
         if !sizes.iter().all(|own| fits(own.0, size.0) && fits(own.1, size.1)) {
             return Err(Stop::Varies);
         }
-        Ok(Val::Mapped(Mapped { rule, operands, sizes, size, distinct_rows }.into()))
+        let method = Method::EachElement(rule);
+        Ok(Val::Mapped(Mapped { method, operands, sizes, size, distinct_rows }.into()))
     }
 
     /// The rows after which a value only repeats its last.
@@ -201,9 +218,13 @@ impl<'a> Eval<'a> {
     }
 
     pub(super) fn mapped_view(&'a self, mapped: &Mapped) -> Result<View<'a>> {
+        let rule = match mapped.method {
+            Method::EachElement(rule) => rule,
+            Method::Whole(build) => return build(self, &mapped.operands),
+        };
         let views = mapped.operands.iter().map(|val| self.view(val)).collect::<Result<Vec<_>>>()?;
         let operands = views.into_iter().zip(mapped.sizes.iter().copied()).collect();
-        Ok(Box::new(MappedView { eval: self, rule: mapped.rule, operands, size: mapped.size }))
+        Ok(Box::new(MappedView { eval: self, rule, operands, size: mapped.size }))
     }
 }
 

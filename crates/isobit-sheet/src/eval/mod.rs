@@ -27,6 +27,7 @@ use isobit_book::{Book, CellError, FormulaId, Place, Range, Value};
 use isobit_formulas::Cell;
 use isobit_ir::lane::{Int, Num};
 pub use lift::Mapped;
+pub use operators::MAX_TEXT;
 pub use reference::Ref;
 pub use scope::{Frame, Lambda};
 pub use value::{Result, Stop, Val, caught};
@@ -138,6 +139,14 @@ impl<'a> Eval<'a> {
     /// The result of an ordinary formula.
     pub fn formula(&self, id: FormulaId) -> Result<Cell> {
         Ok(self.cell(&self.root(id, false)?)?.or_zero())
+    }
+
+    /// What an ordinary formula would give in another cell.
+    pub fn formula_at(&self, id: FormulaId, place: Place) -> Result<Cell> {
+        let other = Self::new(self.store, self.options, place.into(), self.room.get());
+        let result = other.formula(id);
+        self.watched.borrow_mut().extend(other.take_watched());
+        result
     }
 
     /// The result of an array formula.

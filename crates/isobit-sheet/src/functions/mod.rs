@@ -14,13 +14,33 @@
 //! If it reads cells, or returns a reference, outside its arguments, it tells
 //! [`Eval::watch`](crate::eval::Eval::watch).
 
+mod addresses;
+mod arguments;
+mod characters;
 mod clock;
 mod conditional;
+mod database;
+mod expressions;
+mod imaginary;
+mod joining;
 mod logic;
 mod lookup;
+mod mapping;
 mod matching;
+mod matrix;
+mod numerals;
+mod order;
 mod position;
+mod regression;
+mod searching;
+mod selecting;
+mod shaping;
+mod sorted;
+mod spelling;
+mod subtotal;
+mod units;
 mod variables;
+mod workdays;
 
 use std::sync::LazyLock;
 
@@ -36,6 +56,26 @@ const FAMILIES: &[(&str, &[Function])] = &[
     ("Look-up and reference", position::FUNCTIONS),
     ("Aggregates", conditional::FUNCTIONS),
     ("Dates and times", clock::FUNCTIONS),
+    ("Dates and times", workdays::FUNCTIONS),
+    ("Logic and information", addresses::INFORMATION),
+    ("Look-up and reference", searching::FUNCTIONS),
+    ("Look-up and reference", addresses::FUNCTIONS),
+    ("Aggregates", subtotal::FUNCTIONS),
+    ("Databases", database::FUNCTIONS),
+    ("Statistics", order::FUNCTIONS),
+    ("Statistics", regression::FUNCTIONS),
+    ("Math", matrix::FUNCTIONS),
+    ("Math", numerals::FUNCTIONS),
+    ("Text", characters::FUNCTIONS),
+    ("Text", joining::FUNCTIONS),
+    ("Text", spelling::FUNCTIONS),
+    ("Text", expressions::FUNCTIONS),
+    ("Engineering", numerals::CONVERSIONS),
+    ("Engineering", imaginary::FUNCTIONS),
+    ("Engineering", units::FUNCTIONS),
+    ("Arrays", shaping::FUNCTIONS),
+    ("Arrays", selecting::FUNCTIONS),
+    ("Arrays", mapping::FUNCTIONS),
 ];
 
 /// The most arguments that a call can have.
@@ -84,6 +124,11 @@ impl Function {
     /// Its last `count` parameters can be given again and again.
     const fn repeating(self, count: usize) -> Self {
         Self { repeats: count, ..self }
+    }
+
+    /// It is from Excel's Analysis ToolPak, and so refuses a range in place of a scalar.
+    const fn toolpak(self) -> Self {
+        Self { is_from_toolpak: true, ..self }
     }
 
     /// Its body works on traced values. Any other runs in a kernel only if its arguments are the

@@ -9,7 +9,8 @@ use crate::eval::Link;
 use crate::strip::Axis;
 
 /// Functions that read no cell of their first argument.
-const ONLY_LOCATE: [&str; 5] = ["ROW", "COLUMN", "ROWS", "COLUMNS", "OFFSET"];
+const ONLY_LOCATE: [&str; 9] =
+    ["ROW", "COLUMN", "ROWS", "COLUMNS", "OFFSET", "AREAS", "ISREF", "SHEET", "SHEETS"];
 
 /// What some cell of a group reads.
 #[derive(Clone, Copy, Debug)]

@@ -1,13 +1,17 @@
 //! Texts: what they spell, how they sort, and what patterns match them.
 
+mod format;
 mod number;
 mod pattern;
+mod search;
 mod time;
 
 use std::cmp::Ordering;
 
+pub use format::{Decimal, Format};
 pub use number::{show_number, spelled_number};
 pub use pattern::Pattern;
+pub use search::{Haystack, search};
 pub use time::date_time;
 
 /// The same for texts that differ only in case.

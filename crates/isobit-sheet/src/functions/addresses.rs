@@ -1,0 +1,165 @@
+//! References as texts and back, and facts about a cell or a value.
+
+use isobit_book::formula::quote_sheet;
+use isobit_book::{COLS, CellError, Notation, Place, Pos, ROWS, Value};
+use isobit_formulas::Cell;
+
+use super::arguments::{ensure, limited, text_value};
+use super::{Function, function};
+use crate::eval::{Array, Call, Result, Stop, Val};
+
+pub const FUNCTIONS: &[Function] = &[
+    function("INDIRECT", 1, "vv", indirect),
+    function("ADDRESS", 2, "vvvvv", address),
+    function("AREAS", 1, "r", |call| Ok(call.eval.areas(&call.val(0)?)?.len().into())).in_kernels(),
+    function("FORMULATEXT", 1, "r", |call| each_place(call, formula_text)),
+    function("HYPERLINK", 1, "vv", |call| {
+        Ok(call.cell(call.count() - 1)?.after(call.cell(0)?).into())
+    })
+    .in_kernels(),
+];
+
+pub const INFORMATION: &[Function] = &[
+    function("ISREF", 1, "r", is_reference).in_kernels(),
+    function("ISFORMULA", 1, "r", |call| each_place(call, is_formula)),
+    function("TYPE", 1, "a", kind).in_kernels(),
+    function("SHEET", 0, "r", sheet),
+    function("SHEETS", 0, "r", sheets),
+    function("CELL", 2, "vr", cell),
+];
+
+fn indirect(call: &Call) -> Result<Val> {
+    let (eval, mut text) = (call.eval, call.text(0)?);
+    let notation = if call.count() < 2 || call.truth(1)? { Notation::A1 } else { Notation::R1C1 };
+    if call.is_calc()
+        && !text.contains('!')
+        && let Some((sheet, cells)) = text.trim_start_matches('$').rsplit_once('.')
+        && eval.book().find_sheet(sheet.trim_matches('\'')).is_some()
+    {
+        text = format!("{sheet}!{cells}").into();
+    }
+    let locate = |place| eval.book().locate(&text, notation, place).ok();
+    let (strip, range) = (eval.strip(), locate(eval.place()));
+    // R1C1, names and tables can be relative to the formula's cell.
+    if strip.len > 1 && [1, strip.len - 1].iter().any(|&index| locate(strip.place(index)) != range)
+    {
+        return Err(Stop::Varies);
+    }
+    let range = range.ok_or(CellError::Ref)?;
+    eval.watch(range);
+    Ok(range.into())
+}
+
+/// A cell in A1 notation, with a `$` before each part that is absolute.
+fn a1(pos: Pos, [row_is_absolute, col_is_absolute]: [bool; 2]) -> String {
+    let (plain, mark) = (pos.to_string(), |is_absolute| if is_absolute { "$" } else { "" });
+    let letters = plain.trim_end_matches(|c: char| c.is_ascii_digit());
+    format!("{}{letters}{}{}", mark(col_is_absolute), mark(row_is_absolute), pos.row + 1)
+}
+
+fn address(call: &Call) -> Result<Val> {
+    let (numbers, kind) = ([call.integer(0)?, call.integer(1)?], call.or(2, 1, Call::integer)?);
+    let is_a1 = call.or(3, true, Call::truth)?;
+    ensure((1..=4).contains(&kind), CellError::Value)?;
+    let absolute = [kind <= 2, kind % 2 == 1];
+    for ((number, limit), is_absolute) in
+        numbers.into_iter().zip([ROWS, COLS].map(i64::from)).zip(absolute)
+    {
+        let allowed = if is_a1 || is_absolute { 1..=limit } else { 1 - limit..=limit - 1 };
+        ensure(allowed.contains(&number), CellError::Value)?;
+    }
+    let part = |letter, index: usize| match numbers[index] {
+        number if absolute[index] => format!("{letter}{number}"),
+        0 => format!("{letter}"),
+        number => format!("{letter}[{number}]"),
+    };
+    let cell = match is_a1 {
+        true => a1(Pos::new(numbers[0] as u32 - 1, numbers[1] as u32 - 1), absolute),
+        false => part('R', 0) + &part('C', 1),
+    };
+    if !call.has(4) {
+        return Ok(cell.into());
+    }
+    let (sheet, mark) = (call.text(4)?, if call.is_calc() && is_a1 { '.' } else { '!' });
+    let quoted = if sheet.is_empty() { "".into() } else { quote_sheet(&sheet) };
+    limited(format!("{quoted}{mark}{cell}"))
+}
+
+/// What `fact` says of the first cell of a reference, or in an array formula of each cell.
+fn each_place(call: &Call, fact: fn(&Call, Place) -> Value) -> Result<Val> {
+    let reference = call.reference(0)?;
+    let Place { sheet, pos } = reference.fixed()?.first();
+    let at = |row, col| {
+        fact(call, Place::new(sheet, Pos::new(pos.row + row as u32, pos.col + col as u32)))
+    };
+    if !call.in_array || reference.is_cell() {
+        return Ok(at(0, 0).into());
+    }
+    let (rows, cols) = call.eval.size(&reference.into())?;
+    Ok(Array::from_fn(rows, cols, |row, col| Ok(at(row, col)))?.into())
+}
+
+fn formula_text(call: &Call, place: Place) -> Value {
+    let text = call.eval.book().formula_text(place);
+    text.map_or(Value::Error(CellError::NA), |text| text_value(call.eval, &text))
+}
+
+fn is_formula(call: &Call, place: Place) -> Value {
+    Value::Bool(call.eval.book().sheet(place.sheet).source(place.pos).is_some())
+}
+
+fn is_reference(call: &Call) -> Result<Val> {
+    match call.val(0)? {
+        Val::Picked(_) => Err(Stop::Varies),
+        val => Ok(matches!(val, Val::Ref(_) | Val::Areas(_)).into()),
+    }
+}
+
+fn kind(call: &Call) -> Result<Val> {
+    Ok(match call.val(0)? {
+        Val::Lambda(_) => 128.0.into(),
+        val if val.is_many() => 64.0.into(),
+        val => {
+            let cell = call.eval.cell(&val)?;
+            let plain = cell.is_text().select(2.0, cell.is_boolean().select(4.0, 1.0));
+            Cell::number(cell.is_error().select(16.0, plain)).into()
+        }
+    })
+}
+
+fn sheet(call: &Call) -> Result<Val> {
+    let index = match call.val(0)? {
+        Val::Missing => call.eval.home.sheet,
+        Val::Picked(_) => return Err(Stop::Varies),
+        val @ (Val::Ref(_) | Val::Areas(_)) => call.eval.areas(&val)?[0].range.sheet,
+        _ => call.eval.book().find_sheet(&call.text(0)?).ok_or(CellError::NA)?,
+    };
+    Ok((index + 1).into())
+}
+
+fn sheets(call: &Call) -> Result<Val> {
+    if !call.has(0) {
+        return Ok(call.eval.book().sheets().len().into());
+    }
+    let areas = call.eval.areas(&call.val(0)?)?;
+    Ok(areas.iter().map(|area| area.range.sheet).collect::<crate::Set<_>>().len().into())
+}
+
+/// Only what does not depend on formats, or on where the file is.
+fn cell(call: &Call) -> Result<Val> {
+    let (eval, what) = (call.eval, call.text(0)?.to_ascii_lowercase());
+    let place = call.reference(1)?.fixed()?.first();
+    let content = || eval.value(&isobit_book::Range::from(place).into());
+    Ok(match &*what {
+        "row" => f64::from(place.pos.row + 1).into(),
+        "col" => f64::from(place.pos.col + 1).into(),
+        "address" if place.sheet == eval.home.sheet => a1(place.pos, [true; 2]).into(),
+        "contents" => content()?.into(),
+        "type" => match content()? {
+            Value::Empty => "b".into(),
+            Value::Text(_) => "l".into(),
+            _ => "v".into(),
+        },
+        _ => return Err(Stop::Unsupported(format!("CELL(\"{what}\") is not supported here"))),
+    })
+}

@@ -1,0 +1,209 @@
+//! Measuring, cutting, searching and changing a text.
+//!
+//! Excel counts UTF-16 units, and Calc characters. Half of a pair of units becomes U+FFFD.
+
+use std::fmt::Write;
+
+use isobit_book::{CellError, Value};
+
+use super::arguments::{append, ensure, limited};
+use super::{Function, function};
+use crate::eval::{Call, MAX_TEXT, Result, Val};
+use crate::text;
+
+pub const FUNCTIONS: &[Function] = &[
+    function("LEN", 1, "v", len),
+    function("LENB", 1, "v", len),
+    function("LEFT", 1, "vv", left),
+    function("LEFTB", 1, "vv", left),
+    function("RIGHT", 1, "vv", right),
+    function("RIGHTB", 1, "vv", right),
+    function("MID", 3, "vvv", mid),
+    function("MIDB", 3, "vvv", mid),
+    function("REPLACE", 4, "vvvv", replace),
+    function("REPLACEB", 4, "vvvv", replace),
+    function("FIND", 2, "vvv", find),
+    function("FINDB", 2, "vvv", find),
+    function("SEARCH", 2, "vvv", search),
+    function("SEARCHB", 2, "vvv", search),
+    function("SUBSTITUTE", 3, "vvvv", substitute),
+    function("REPT", 2, "vv", repeat),
+    function("EXACT", 2, "vv", |call| Ok((call.text(0)? == call.text(1)?).into())),
+    function("UPPER", 1, "v", |call| {
+        Ok(call.text(0)?.chars().map(upper).collect::<String>().into())
+    }),
+    function("LOWER", 1, "v", |call| limited(call.text(0)?.to_lowercase())),
+    function("PROPER", 1, "v", proper),
+    function("TRIM", 1, "v", trim),
+    function("CLEAN", 1, "v", |call| Ok(call.text(0)?.replace(|c| c < ' ', "").into())),
+    function("CHAR", 1, "v", character),
+    function("CODE", 1, "v", code),
+    function("UNICHAR", 1, "v", unicode_character),
+    function("UNICODE", 1, "v", |call| Ok((first(call)? as usize).into())),
+    function("ENCODEURL", 1, "v", encode_url),
+    function("T", 1, "r", only_text),
+];
+
+/// The characters 128 to 159 of Windows-1252. The others are Unicode's.
+const WINDOWS: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
+
+fn width(call: &Call, c: char) -> usize {
+    if call.is_calc() { 1 } else { c.len_utf16() }
+}
+
+fn length(call: &Call, text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.chars().map(|c| width(call, c)).sum() }
+}
+
+/// The units of `text` in `start..end`.
+fn cut(call: &Call, text: &str, start: usize, end: usize) -> String {
+    let (mut part, mut from) = (String::new(), 0);
+    for c in text.chars().take(end) {
+        let to = from + width(call, c);
+        if from.max(start) < to.min(end) {
+            part.push(if start <= from && to <= end { c } else { char::REPLACEMENT_CHARACTER });
+        }
+        from = to;
+    }
+    part
+}
+
+/// An argument that counts from 1, as an index. If the call does not have it, it is the first.
+fn position(call: &Call, index: usize) -> Result<usize> {
+    Ok(one_unless_given(call, index)?.checked_sub(1).ok_or(CellError::Value)?)
+}
+
+fn one_unless_given(call: &Call, index: usize) -> Result<usize> {
+    if index < call.count() { call.natural(index) } else { Ok(1) }
+}
+
+fn len(call: &Call) -> Result<Val> {
+    Ok(length(call, &call.text(0)?).into())
+}
+
+fn left(call: &Call) -> Result<Val> {
+    Ok(cut(call, &call.text(0)?, 0, one_unless_given(call, 1)?).into())
+}
+
+fn right(call: &Call) -> Result<Val> {
+    let (text, count) = (call.text(0)?, one_unless_given(call, 1)?);
+    Ok(cut(call, &text, length(call, &text).saturating_sub(count), usize::MAX).into())
+}
+
+fn mid(call: &Call) -> Result<Val> {
+    let (text, start) = (call.text(0)?, position(call, 1)?);
+    Ok(cut(call, &text, start, start + call.natural(2)?).into())
+}
+
+fn replace(call: &Call) -> Result<Val> {
+    let (text, start, count) = (call.text(0)?, position(call, 1)?, call.natural(2)?);
+    let (before, after) = (cut(call, &text, 0, start), cut(call, &text, start + count, usize::MAX));
+    limited(before + &call.text(3)? + &after)
+}
+
+/// `offset_of` takes what is wanted and a text to find it in.
+fn locate(call: &Call, offset_of: &dyn Fn(&str, &str) -> Option<usize>) -> Result<Val> {
+    let (wanted, text, start) = (call.text(0)?, call.text(1)?, position(call, 2)?);
+    ensure(start <= length(call, &text), CellError::Value)?;
+    let rest = cut(call, &text, start, usize::MAX);
+    let offset = offset_of(&wanted, &rest).ok_or(CellError::Value)?;
+    Ok((start + length(call, &rest[..offset]) + 1).into())
+}
+
+fn find(call: &Call) -> Result<Val> {
+    locate(call, &|wanted, text| text.find(wanted))
+}
+
+fn search(call: &Call) -> Result<Val> {
+    locate(call, &|wanted, text| text::search(wanted, text, call.eval.book().settings()))
+}
+
+fn substitute(call: &Call) -> Result<Val> {
+    let (text, old, new) = (call.text(0)?, call.text(1)?, call.text(2)?);
+    let only = (call.count() > 3).then(|| position(call, 3)).transpose()?;
+    if old.is_empty() {
+        return Ok(Val::Text(text));
+    }
+    let mut pieces = text.split(&*old);
+    let mut result = String::from(pieces.next().unwrap_or_default());
+    for (index, piece) in pieces.enumerate() {
+        append(&mut result, if only.is_none_or(|only| only == index) { &new } else { &old })?;
+        result += piece;
+    }
+    limited(result)
+}
+
+fn repeat(call: &Call) -> Result<Val> {
+    let (text, count) = (call.text(0)?, call.natural(1)?);
+    ensure(text.encode_utf16().count().saturating_mul(count) <= MAX_TEXT, CellError::Value)?;
+    Ok(text.repeat(count).into())
+}
+
+/// A letter whose capital is several letters, such as `ß`, stays.
+fn upper(c: char) -> char {
+    let mut capital = c.to_uppercase();
+    if capital.len() == 1 { capital.next().unwrap_or(c) } else { c }
+}
+
+fn proper(call: &Call) -> Result<Val> {
+    let (mut result, mut is_in_word) = (String::new(), false);
+    for c in call.text(0)?.chars() {
+        result.push(if is_in_word { c.to_lowercase().next().unwrap_or(c) } else { upper(c) });
+        is_in_word = c.is_alphabetic();
+    }
+    Ok(result.into())
+}
+
+fn trim(call: &Call) -> Result<Val> {
+    let text = call.text(0)?;
+    Ok(text.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ").into())
+}
+
+fn of_windows(code: u8) -> char {
+    code.checked_sub(128).and_then(|index| WINDOWS.chars().nth(index.into())).unwrap_or(code.into())
+}
+
+fn character(call: &Call) -> Result<Val> {
+    let code = u8::try_from(call.natural(0)?).ok().filter(|&code| code > 0 || call.is_calc());
+    Ok(of_windows(code.ok_or(CellError::Value)?).to_string().into())
+}
+
+fn first(call: &Call) -> Result<char> {
+    Ok(call.text(0)?.chars().next().ok_or(CellError::Value)?)
+}
+
+fn code(call: &Call) -> Result<Val> {
+    if call.is_calc() && call.text(0)?.is_empty() {
+        return Ok(0.0.into());
+    }
+    let c = first(call)?;
+    Ok(f64::from((0..=u8::MAX).find(|&code| of_windows(code) == c).unwrap_or(b'?')).into())
+}
+
+fn unicode_character(call: &Call) -> Result<Val> {
+    let code = call.natural(0)?;
+    ensure((1..=char::MAX as usize).contains(&code), CellError::Value)?;
+    Ok(char::from_u32(code as u32).ok_or(CellError::NA)?.to_string().into())
+}
+
+fn encode_url(call: &Call) -> Result<Val> {
+    let mut encoded = String::new();
+    for byte in call.text(0)?.bytes() {
+        match byte.is_ascii_alphanumeric() || b"-_.".contains(&byte) {
+            true => encoded.push(byte.into()),
+            false => write!(encoded, "%{byte:02X}").unwrap_or_default(),
+        }
+    }
+    limited(encoded)
+}
+
+/// Of a range it takes the first cell, and of an array each element.
+fn only_text(call: &Call) -> Result<Val> {
+    let (eval, val) = (call.eval, call.val(0)?);
+    let one = |vals: &[Val]| match eval.element(&vals[0])? {
+        value @ (Value::Text(_) | Value::Error(_)) => Ok(value.into()),
+        _ => Ok("".into()),
+    };
+    let is_array = !matches!(val, Val::Ref(_));
+    eval.lifted(&[val], |_| is_array, true, &one)
+}

@@ -1,0 +1,235 @@
+//! The look-ups that take their keys and their results from separate ranges.
+
+use isobit_book::{Area, COLS, CellError, Patterns, Pos, ROWS, Range, Settings, Value};
+use isobit_formulas::{Aggregate, Cell, Context, Match};
+use isobit_ir::lane::{self, Int, Truth};
+
+use super::arguments::{ensure, fit_in_lane};
+use super::lookup::{Checks, line, pick, position};
+use super::sorted::partition_point;
+use super::{Function, expressions, function};
+use crate::eval::{Call, Eval, Result, Stop, Val, View};
+use crate::store::Reading;
+use crate::strip::Axis;
+use crate::text::Pattern;
+
+pub const FUNCTIONS: &[Function] = &[
+    function("XLOOKUP", 3, "vaacvv", look_up).in_kernels(),
+    function("XMATCH", 2, "vavv", find).in_kernels(),
+    function("LOOKUP", 2, "vaa", look_up_sorted).in_kernels(),
+];
+
+/// Negative, 0 or positive as `a` sorts before, with or after `b`: numbers, texts in either case,
+/// booleans, errors, and last empty cells.
+pub fn order(eval: &Eval, a: Cell, b: Cell) -> Int {
+    let class = |cell: Cell| {
+        let plain = cell.is_number().select_int(0, cell.is_text().select_int(1, 2));
+        cell.is_empty().select_int(u8::MAX, cell.is_error().select_int(cell.error, plain))
+    };
+    let texts = || eval.in_either_case(|| eval.text_order(a.text_id(), b.text_id()));
+    let numbers = || a.value.gt(b.value).to_int() - a.value.lt(b.value).to_int();
+    let within = lane::branch(a.is_text() & b.is_text(), texts, numbers);
+    class(a).eq(class(b)).select_int(within, class(a) - class(b))
+}
+
+/// A search in a row or column.
+struct Search<'a> {
+    eval: &'a Eval<'a>,
+    keys: Val,
+    view: View<'a>,
+    key: Cell,
+    /// If there is no equal key: -1 takes the next smaller, 1 the next larger, and 0 none.
+    side: i64,
+    is_backward: bool,
+}
+
+impl Search<'_> {
+    /// The index of the best key, looking at all of them.
+    fn scan(&self) -> Int {
+        let (eval, size) = (self.eval, self.view.size());
+        // Of the empty cells at the end, only the first or the last can be the best.
+        let count = (self.view.end() + 1).min(size);
+        let (best, _) = lane::repeat(count, (Int::new(-1), Cell::EMPTY), |index, (best, held)| {
+            let cell = self.view.nth(index);
+            let to_key = order(eval, cell, self.key);
+            let is_beside = (to_key * self.side).gt(0) & !cell.is_empty() & !cell.is_error();
+            let gain = order(eval, held, cell) * self.side;
+            let is_better = best.lt(0) | gain.gt(0) | gain.eq(0) & self.is_backward;
+            ((to_key.eq(0) | is_beside) & is_better).pick((index, cell), (best, held))
+        });
+        (best.eq(count - 1) & self.is_backward).select_int(size - 1, best)
+    }
+
+    /// What [`scan`](Self::scan) gives, if an index of the range tells.
+    fn indexed(&self) -> Option<i64> {
+        let (store, key) = (self.eval.store, self.key.known().filter(|&key| key != Value::Empty)?);
+        let Val::Ref(reference) = self.keys else { return None };
+        let range = Some(reference.range).filter(|_| !self.eval.is_traced(&self.keys))?;
+        let start = Axis::of(range.area).span(range.area).0;
+        let equal = |key| {
+            let end = |places: &[u32]| {
+                if self.is_backward { places.last() } else { places.first() }.copied()
+            };
+            let place =
+                store.with_places(range, store.key(key, Reading::AsText), Reading::AsText, end);
+            place.map(|place| i64::from(place - start))
+        };
+        match (equal(key), key) {
+            (Some(index), _) => Some(index),
+            _ if self.side == 0 => Some(-1),
+            (_, Value::Number(x)) => {
+                let sorted = store.sorted_numbers(range)?;
+                let above = sorted.partition_point(|entry| entry.0 < x);
+                let next = if self.side > 0 { Some(above) } else { above.checked_sub(1) };
+                let has_others =
+                    self.view.aggregate(Aggregate::Filled).known()? > sorted.len() as f64;
+                match next.and_then(|next| sorted.get(next)) {
+                    Some(entry) => equal(Value::Number(entry.0)),
+                    None => (self.side < 0 || !has_others).then_some(-1),
+                }
+            }
+            _ => None,
+        }
+    }
+
+    fn linear(&self) -> Result<Int> {
+        if self.side == 0 && !self.is_backward && self.key.is_empty().known() != Some(true) {
+            self.eval.give_up(self.key.is_empty());
+            return Ok(self
+                .eval
+                .in_either_case(|| self.view.position(self.eval, self.key, Match::Exact)));
+        }
+        if let Some(index) = self.indexed() {
+            return Ok(index.into());
+        }
+        if self.key.known().is_none() || self.eval.is_traced(&self.keys) {
+            fit_in_lane(self.eval, self.view.end().known().ok_or(Stop::Varies)? as usize)?;
+        }
+        Ok(self.scan())
+    }
+
+    /// By bisection. The keys ascend if `direction` is 1, and descend if it is -1.
+    fn binary(&self, direction: i64) -> Int {
+        let to_key = |index| order(self.eval, self.view.nth(index), self.key);
+        let end = self.view.end();
+        let is_before =
+            |index| (to_key(index) * direction).lt(0) & !self.view.nth(index).is_empty();
+        let next = partition_point(Int::ZERO, end, is_before);
+        let has_next = next.lt(end) & !self.view.nth(next.min(end - 1).max(0)).is_empty();
+        let beside = match self.side * direction {
+            0 => Int::new(-1),
+            1 => has_next.select_int(next, -1),
+            _ => next - 1,
+        };
+        (has_next & to_key(next.min(end - 1).max(0)).eq(0)).select_int(next, beside)
+    }
+
+    /// The first or last text that a pattern matches.
+    fn like(&self, matches: &dyn Fn(&str) -> bool) -> Result<Int> {
+        let grid = self.eval.grid_of_any(&self.keys)?;
+        let is_like = |&(row, col): &(usize, usize)| matches!(grid.get(row, col), Value::Text(id) if matches(&self.eval.store.text(id)));
+        let mut places = grid.places().filter(is_like);
+        let found = if self.is_backward { places.last() } else { places.next() };
+        Ok(found.map_or(-1, |(row, col)| (row + col) as i64).into())
+    }
+}
+
+/// The index at which the first argument is in the second, or -1. The argument at `modes` says what
+/// matches, and the next how to search.
+fn search(call: &Call, modes: usize, checks: &mut Checks) -> Result<Int> {
+    let (eval, keys) = (call.eval, call.val(1)?);
+    let (key, view) = (checks.pass(call.cell(0)?)?, eval.view(&keys)?);
+    if !keys.is_many() && !matches!(keys, Val::Ref(_)) {
+        checks.pass(eval.cell(&keys)?)?;
+    }
+    let (mode, how) =
+        (checks.known(call.integer(modes))?, checks.known(call.or(modes + 1, 1, Call::integer))?);
+    let is_valid = matches!((mode, how), (-1..=1, -2 | 2) | (-1..=3, -1 | 1));
+    checks.known(ensure(is_valid, CellError::Value))?;
+    checks.refuse(view.rows().gt(1) & view.cols().gt(1), CellError::Value)?;
+    let side = if mode > 1 { 0 } else { mode };
+    let search = Search { eval, keys, view, key, side, is_backward: how == -1 };
+    match mode {
+        2 if key.is_text().known() != Some(false) => {
+            let settings = *eval.book().settings();
+            let settings = Settings { patterns: Patterns::Wildcards, whole_cell: true, ..settings };
+            let pattern = Pattern::new(&call.text(0)?, &settings);
+            search.like(&|text| pattern.matches(text))
+        }
+        3 => {
+            let regex = expressions::compile(&call.text(0)?, false)?;
+            search.like(&|text| regex.is_match(text))
+        }
+        _ if how.abs() == 2 => Ok(search.binary(how / 2)),
+        _ => search.linear(),
+    }
+}
+
+fn find(call: &Call) -> Result<Val> {
+    let mut checks = Checks::new();
+    let found = search(call, 2, &mut checks)?;
+    checks.refuse(found.lt(0), CellError::NA)?;
+    checks.give((found + 1).to_num())
+}
+
+fn look_up(call: &Call) -> Result<Val> {
+    let (eval, results, mut checks) = (call.eval, call.val(2)?, Checks::new());
+    let found = search(call, 4, &mut checks)?;
+    let (keys, size) = (eval.size(&call.val(1)?)?, eval.size(&results)?);
+    let axis = if keys.1 == 1 && (keys.0 > 1 || size.0 == 1) { Axis::Down } else { Axis::Across };
+    checks.known(ensure(axis.choose(keys) == axis.choose(size), CellError::Value))?;
+
+    let failure = checks.finish(Cell::EMPTY);
+    let result = || match found.known() {
+        Some(index) if !matches!(results, Val::Mapped(_)) => {
+            match line(eval, &results, axis, index as usize)? {
+                Val::Array(array) if array.size() == (1, 1) => Ok(array.get(0, 0).into()),
+                part => Ok(part),
+            }
+        }
+        _ if axis.other().choose(size) > 1 => Err(Stop::Varies),
+        _ => {
+            let (row, col) = axis.arrange(found, Int::ZERO);
+            let cell = pick(eval, &results, row, col)?;
+            Ok(if matches!(results, Val::Ref(_)) { Val::Picked(cell) } else { cell.into() })
+        }
+    };
+    let missing = || call.or(3, CellError::NA.into(), Call::val);
+    call.branch(failure.is_error(), &|| Ok(failure.into()), &|| {
+        call.branch(found.lt(0), &missing, &result)
+    })
+}
+
+/// A table is searched along its longer side, and its last line has the results.
+fn look_up_sorted(call: &Call) -> Result<Val> {
+    let (eval, table, mut checks) = (call.eval, call.val(1)?, Checks::new());
+    let (key, size) = (checks.pass(call.cell(0)?)?, eval.size(&table)?);
+    let along = |(rows, cols)| if cols > rows { Axis::Across } else { Axis::Down };
+    let axis = along(size);
+    let found = position(eval, &line(eval, &table, axis.other(), 0)?, key, Match::Ascending)?;
+    checks.refuse(found.lt(0), CellError::NA)?;
+    if !call.has(2) {
+        let (row, col) = axis.arrange(found, (axis.other().choose(size) - 1).into());
+        return Ok(checks.finish(pick(eval, &table, row, col)?).into());
+    }
+
+    let (mut results, length) = (call.val(2)?, axis.choose(size));
+    let own = eval.size(&results)?;
+    let axis = if own == (1, 1) { Axis::Across } else { along(own) };
+    checks.refuse(Truth::from(own.0.min(own.1) > 1), CellError::NA)?;
+    match results {
+        // A range of results is as long as the keys, whatever length it is written with.
+        Val::Ref(written) if axis.choose(own) < length => {
+            let Range { sheet, area: Area { first, .. } } = written.fixed()?;
+            let (down, across) = axis.arrange(length as u32 - 1, 0);
+            let last = Pos::new(first.row + down, first.col + across);
+            checks.known(ensure(last.row < ROWS && last.col < COLS, CellError::Ref))?;
+            let range = Range { sheet, area: Area { first, last } };
+            eval.watch(range);
+            results = range.into();
+        }
+        _ => checks.refuse(found.ge(axis.choose(own)), CellError::NA)?,
+    }
+    let (row, col) = axis.arrange(found, Int::ZERO);
+    Ok(checks.finish(pick(eval, &results, row, col)?).into())
+}

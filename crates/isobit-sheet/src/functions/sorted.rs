@@ -1,0 +1,161 @@
+//! The numbers of some arguments in ascending order, on the host or in each lane.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use isobit_book::Value;
+use isobit_formulas::{Aggregate, Context, Take};
+use isobit_ir::lane::{self, Int, Num, Truth};
+
+use super::arguments::{filled_values, fit_in_lane, parts};
+use super::lookup::Checks;
+use crate::eval::{Array, Eval, Grid, Result, Stop, Val, View};
+use crate::store::taken;
+
+/// Numbers in ascending order.
+pub struct Sorted<'a> {
+    pub count: Int,
+    storage: Storage<'a>,
+}
+
+enum Storage<'a> {
+    /// The view makes them an input of a kernel, if they are read at a traced index.
+    Known(&'a Eval<'a>, Rc<[(f64, u32)]>, OnceCell<Option<View<'a>>>),
+    Traced(lane::Array<Num>),
+}
+
+/// Arguments as `SUM` reads them: one that is neither a reference nor an array becomes a number.
+fn converted(eval: &Eval, vals: Vec<Val>) -> Result<Vec<Val>> {
+    let convert = |val| match val {
+        Val::Picked(_) => Err(Stop::Varies),
+        Val::Ref(_) | Val::Array(_) | Val::Mapped(_) => Ok(val),
+        _ => Ok(eval.cell(&val)?.to_number(eval).into()),
+    };
+    vals.into_iter().flat_map(parts).map(convert).collect()
+}
+
+/// The known numbers of some arguments, in their own order. The first error is passed on.
+pub fn numbers(eval: &Eval, vals: Vec<Val>) -> Result<Vec<f64>> {
+    let (mut numbers, take) = (Vec::new(), Take::under(eval.rules()));
+    for val in converted(eval, vals)? {
+        for value in filled_values(&eval.grid(&val)?)? {
+            if let Value::Error(error) = value {
+                return Err(error.into());
+            }
+            let (number, tag) = value.pack();
+            numbers.extend(taken(take, number, tag).map(|number| number + 0.0));
+        }
+    }
+    Ok(numbers)
+}
+
+impl<'a> Sorted<'a> {
+    /// Known numbers.
+    pub fn of(eval: &'a Eval<'a>, mut numbers: Vec<f64>) -> Self {
+        numbers.sort_unstable_by(f64::total_cmp);
+        Self::known(eval, numbers.into_iter().map(|number| (number, 0)).collect())
+    }
+
+    fn known(eval: &'a Eval<'a>, entries: Rc<[(f64, u32)]>) -> Self {
+        Self {
+            count: entries.len().into(),
+            storage: Storage::Known(eval, entries, OnceCell::new()),
+        }
+    }
+
+    /// The numbers of some arguments. A range that many cells ask for is sorted once.
+    pub fn read(eval: &'a Eval<'a>, vals: Vec<Val>, checks: &mut Checks) -> Result<Self> {
+        let (vals, take) = (converted(eval, vals)?, Take::under(eval.rules()));
+        if vals.iter().any(|val| eval.is_traced(val)) {
+            return Self::traced(eval, &vals, take, checks);
+        }
+        if let [val @ Val::Ref(reference)] = &vals[..] {
+            let view = eval.view(val)?;
+            checks.pass(view.first_error())?;
+            let count = view.aggregate(Aggregate::Count(take)).known();
+            let kept =
+                eval.store.clip(reference.range).and_then(|range| eval.store.sorted_numbers(range));
+            if let Some(entries) = kept.filter(|entries| count == Some(entries.len() as f64)) {
+                return Ok(Self::known(eval, entries));
+            }
+        }
+        Ok(Self::of(eval, checks.known(numbers(eval, vals))?))
+    }
+
+    /// What is not a number is taken for infinity, and so goes last.
+    fn traced(eval: &'a Eval<'a>, vals: &[Val], take: Take, checks: &mut Checks) -> Result<Self> {
+        let sizes = vals.iter().map(|val| eval.size(val).map(|(rows, cols)| rows * cols));
+        let sizes = sizes.collect::<Result<Vec<_>>>()?;
+        let length = sizes.iter().sum();
+        fit_in_lane(eval, length)?;
+        let (items, mut count, mut start) = (lane::Array::new(length, Num::ZERO), Int::ZERO, 0);
+        for (val, size) in vals.iter().zip(sizes) {
+            let view = eval.view(val)?;
+            checks.pass(view.first_error())?;
+            count = lane::repeat(size, count, |index, count| {
+                let (is_taken, x) = take.number(view.nth(index));
+                items.set(index + start, is_taken.select(x + 0.0, f64::INFINITY));
+                count + is_taken.to_int()
+            });
+            start += size;
+        }
+        sort(&items);
+        Ok(Self { count, storage: Storage::Traced(items) })
+    }
+
+    /// The number at `index`, counted from 0. Outside them it is any number.
+    pub fn get(&self, index: Int) -> Num {
+        let index = index.min(self.count - 1).max(0);
+        match (&self.storage, index.known()) {
+            (Storage::Traced(items), _) => items.get(index),
+            (Storage::Known(_, entries, _), Some(index)) => {
+                entries.get(index as usize).map_or(0.0, |entry| entry.0).into()
+            }
+            (Storage::Known(eval, entries, view), None) => {
+                let view = view.get_or_init(|| {
+                    let items = entries.iter().map(|entry| Value::Number(entry.0)).collect();
+                    Some(eval.known_view(Grid::Array(Array::new(1, items).ok()?.into())))
+                });
+                view.as_ref().map_or(Num::ZERO, |view| view.nth(index).value)
+            }
+        }
+    }
+
+    /// How many of the first numbers pass a test that all later ones fail.
+    pub fn count_while(&self, passes: impl Fn(Num) -> Truth) -> Int {
+        partition_point(Int::ZERO, self.count, |index| passes(self.get(index)))
+    }
+}
+
+/// By bisection, the first integer of `low..high` that fails a test, or else `high`.
+pub fn partition_point(low: Int, high: Int, passes: impl Fn(Int) -> Truth) -> Int {
+    let goes_on = |&(low, high): &(Int, Int)| low.lt(high);
+    let step = |_, (low, high): (Int, Int)| {
+        let middle = (low + high) >> 1;
+        passes(middle).pick((middle + 1, high), (low, middle))
+    };
+    lane::repeat_while(64, (low, high), goes_on, step).0
+}
+
+/// Pratt's network: one pass for each gap `2^p 3^q`, from the widest down. All lanes use the same
+/// indices.
+fn sort(items: &lane::Array<Num>) {
+    let length = items.size();
+    let powers = |first, factor| {
+        std::iter::successors(Some(first), move |gap| Some(gap * factor))
+            .take_while(move |&gap| gap < length)
+    };
+    let mut gaps: Vec<usize> = powers(1, 2).flat_map(|first| powers(first, 3)).collect();
+    gaps.sort_unstable_by(|a, b| b.cmp(a));
+    let table =
+        lane::Array::from_slice(&gaps.iter().map(|&gap| Int::from(gap)).collect::<Vec<_>>());
+    lane::repeat(gaps.len(), (), |pass, ()| {
+        let gap = table.get(pass);
+        lane::repeat(Int::from(length) - gap, (), |index, ()| {
+            let (a, b) = (items.get(index), items.get(index + gap));
+            let (low, high) = b.lt(a).pick((b, a), (a, b));
+            items.set(index, low);
+            items.set(index + gap, high);
+        });
+    });
+}

@@ -1,0 +1,132 @@
+//! Numbers as texts, and texts as numbers.
+
+use std::rc::Rc;
+
+use isobit_book::{CellError, Value};
+
+use super::arguments::{all_values, append, ensure, limited};
+use super::joining::switch;
+use super::{Function, function};
+use crate::eval::{Call, MAX_TEXT, Result, Val};
+use crate::text::{self, Decimal, Format};
+
+pub const FUNCTIONS: &[Function] = &[
+    function("TEXT", 2, "vv", formatted),
+    function("FIXED", 1, "vvv", |call| fixed(call, "", !call.truth(2)?)),
+    function("DOLLAR", 1, "vv", |call| fixed(call, "$", true)),
+    function("VALUE", 1, "v", value).in_kernels(),
+    function("NUMBERVALUE", 1, "vvv", number_value),
+    function("VALUETOTEXT", 1, "vv", |call| {
+        limited(written(call, call.value(0)?, switch(call, 1)?)?.to_string())
+    }),
+    function("ARRAYTOTEXT", 1, "av", array_to_text),
+];
+
+/// The most characters in a format.
+const LONGEST_FORMAT: usize = 255;
+const MOST_PLACES: i64 = 127;
+
+fn formatted(call: &Call) -> Result<Val> {
+    let (value, settings) = (call.value(0)?, call.eval.book().settings());
+    let (text, number) = match value {
+        Value::Number(number) => ("".into(), Some(number)),
+        Value::Empty => ("".into(), Some(0.0)),
+        _ => {
+            let text = call.text(0)?;
+            (text.clone(), text::spelled_number(&text, settings))
+        }
+    };
+    let code = call.text(1)?;
+    ensure(code.chars().count() <= LONGEST_FORMAT, CellError::Value)?;
+    let shown = Format::parse(&code).and_then(|format| match number {
+        Some(number) => format.number(number, settings.dates),
+        None => format.text(&text, 3 * MAX_TEXT),
+    });
+    limited(shown.ok_or(CellError::Value)?)
+}
+
+/// In Excel a negative amount of a currency is in parentheses.
+fn fixed(call: &Call, currency: &str, is_grouped: bool) -> Result<Val> {
+    let number = call.number(0)?;
+    let places = if call.count() > 1 { call.integer(1)? } else { 2 };
+    ensure(places <= MOST_PLACES, CellError::Value)?;
+    let rounded = Decimal::of(number).rounded(places.max(-400) as i32);
+    let (whole, mut shown) = (format!("{:0>1}", rounded.whole()), String::from(currency));
+    for (index, digit) in whole.char_indices() {
+        let starts_group = is_grouped && index > 0 && (whole.len() - index).is_multiple_of(3);
+        shown.extend(starts_group.then_some(',').into_iter().chain([digit]));
+    }
+    if places > 0 {
+        shown += &format!(".{:0<1$}", rounded.fraction(), places as usize);
+    }
+    Ok(match number < 0.0 && !rounded.is_zero() {
+        true if currency.is_empty() || call.is_calc() => format!("-{shown}").into(),
+        true => format!("({shown})").into(),
+        false => shown.into(),
+    })
+}
+
+fn value(call: &Call) -> Result<Val> {
+    let cell = call.cell(0)?;
+    let is_refused = cell.is_boolean() & !call.is_calc();
+    Ok(cell.to_number(call.eval).unless(is_refused, CellError::Value).into())
+}
+
+/// A number with the decimal mark and the group separator that are given. Spaces do not count.
+fn number_value(call: &Call) -> Result<Val> {
+    let text = call.text(0)?;
+    let mark = |index, default: Option<char>| match call.has(index) {
+        true => Ok(Some(call.text(index)?.chars().next().ok_or(CellError::Value)?)),
+        false => Result::Ok(default),
+    };
+    let point = mark(1, Some('.'))?.unwrap_or('.');
+    let separator = mark(2, (point != ',').then_some(','))?;
+    ensure(separator != Some(point), CellError::Value)?;
+    ensure(!matches!(call.value(0)?, Value::Bool(_)) || call.is_calc(), CellError::Value)?;
+
+    let text: String = text.chars().filter(|c| !c.is_whitespace()).collect();
+    if text.is_empty() {
+        return Ok(0.0.into());
+    }
+    let (mut plain, mut is_past_point) = (String::new(), false);
+    for c in text.trim_end_matches('%').chars() {
+        match c {
+            _ if c == point => plain.push('.'),
+            _ if Some(c) == separator && !is_past_point => {}
+            _ if Some(c) == separator || matches!(c, '.' | ',') => {
+                return Err(CellError::Value.into());
+            }
+            _ => plain.push(c),
+        }
+        is_past_point |= c == point;
+    }
+    let number = text::spelled_number(&plain, call.eval.book().settings());
+    let percents = text.chars().rev().take_while(|&c| c == '%');
+    Ok(percents.fold(number.ok_or(CellError::Value)?, |number, _| number / 100.0).into())
+}
+
+/// A value as a text. If `is_strict`, a text is in quotes, as in a formula.
+fn written(call: &Call, value: Value, is_strict: bool) -> Result<Rc<str>> {
+    Ok(match value {
+        Value::Error(error) => error.code().into(),
+        Value::Text(id) if is_strict => {
+            format!("\"{}\"", call.eval.store.text(id).replace('"', "\"\"")).into()
+        }
+        _ => call.eval.text(&value.into())?,
+    })
+}
+
+fn array_to_text(call: &Call) -> Result<Val> {
+    let (grid, is_strict) = (call.eval.grid_of_any(&call.val(0)?)?, switch(call, 1)?);
+    let mut shown = String::new();
+    for (index, value) in all_values(&grid)?.into_iter().enumerate() {
+        shown += match index % grid.size().1 {
+            _ if index == 0 => "",
+            _ if !is_strict => ", ",
+            0 => ";",
+            _ => ",",
+        };
+        append(&mut shown, &written(call, value, is_strict)?)?;
+    }
+    limited(if is_strict { format!("{{{shown}}}") } else { shown })
+}

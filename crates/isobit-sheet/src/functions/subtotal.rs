@@ -1,0 +1,154 @@
+//! Aggregates that leave out hidden rows, errors or other subtotals.
+
+use isobit_book::formula::Node;
+use isobit_book::{Area, Book, CellError, Pos, Range, RowState, Source, Value};
+
+use super::arguments::{ensure, filled_values, parts};
+use super::{Function, find, function};
+use crate::eval::{Array, Call, Eval, Lambda, Ref, Result, Val};
+
+pub const FUNCTIONS: &[Function] = &[
+    function("SUBTOTAL", 2, "vr", subtotal).repeating(1).in_kernels(),
+    function("AGGREGATE", 3, "vva", aggregate).repeating(1).in_kernels(),
+    function("COUNTBLANK", 1, "r", count_blank).in_kernels(),
+    function("PERCENTOF", 2, "aa", share).in_kernels(),
+];
+
+/// The functions by their numbers, from 1.
+const NUMBERED: [&str; 19] = [
+    "AVERAGE", "COUNT", "COUNTA", "MAX", "MIN", "PRODUCT", "STDEV", "STDEVP", "SUM", "VAR", "VARP",
+    "MEDIAN", "MODE", "LARGE", "SMALL", "PERCENTILE", "QUARTILE", "PERCENTILE.EXC", "QUARTILE.EXC",
+];
+/// How many of them `SUBTOTAL` has, and how many take only a list.
+const IN_SUBTOTAL: usize = 11;
+const OF_LISTS: usize = 13;
+
+/// What the function with this name gives.
+pub fn apply(call: &Call, name: &str, args: &[Val]) -> Result<Val> {
+    let callee = find(name).ok_or(CellError::Name)?;
+    call.eval.invoke(&Lambda::Function(callee, call.frame.clone()), args)
+}
+
+/// What is left out of a range.
+#[derive(Clone, Copy)]
+struct Skips {
+    rows: &'static [RowState],
+    /// The cells whose formulas call one of these.
+    callers_of: &'static [&'static str],
+}
+
+const NOT_SHOWN: &[RowState] = &[RowState::Filtered, RowState::Hidden];
+const TOTALS: &[&str] = &["SUBTOTAL", "AGGREGATE"];
+
+impl Skips {
+    fn is_total(self, book: &Book, sheet: usize, source: Source) -> bool {
+        let id = match source {
+            Source::Formula(id) => Some(id),
+            Source::Array(id) => book.sheet(sheet).array(id).and_then(|array| array.kind.formula()),
+        };
+        let nodes =
+            id.and_then(|id| book.formula(id).expr().ok()).map_or(&[][..], |expr| expr.nodes());
+        nodes.iter().any(
+            |node| matches!(node, Node::Call { name, .. } if self.callers_of.contains(&&**name)),
+        )
+    }
+
+    /// The parts of a reference that are not left out. If that is all of it, it stays whole.
+    fn remaining(self, eval: &Eval, reference: Ref) -> Result<Vec<Ref>> {
+        let Some(Range { sheet, area }) = eval.store.clip(eval.hull(reference)) else {
+            return Ok(vec![reference]);
+        };
+        let (book, top, bottom) = (eval.book(), area.first.row, area.last.row);
+        let hidden = book.sheet(sheet).hidden_rows(top, bottom);
+        let hidden = hidden.filter(|(_, _, state)| self.rows.contains(state));
+        let hidden: Vec<_> = hidden.map(|(first, last, _)| (first, last)).collect();
+        let (mut parts, mut is_whole) = (Vec::new(), true);
+        for col in area.first.col..=area.last.col {
+            let spans = book.sheet(sheet).column(col).spans_in(top, bottom).iter();
+            let totals = spans.filter(|span| self.is_total(book, sheet, span.source));
+            let mut gaps: Vec<_> = totals.map(|span| (span.first_row, span.last_row)).collect();
+            gaps.extend(&hidden);
+            gaps.sort_unstable();
+            is_whole &= gaps.is_empty();
+            let mut start = top;
+            for (first, last) in gaps.into_iter().chain([(bottom + 1, bottom)]) {
+                if start < first {
+                    let area = Area::new(Pos::new(start, col), Pos::new(first - 1, col));
+                    parts.push(Range { sheet, area }.into());
+                }
+                start = start.max(last + 1);
+            }
+        }
+        if is_whole { Ok(vec![reference]) } else { reference.fixed().map(|_| parts) }
+    }
+
+    /// The same for any value, as one argument.
+    fn apply(self, eval: &Eval, val: Val) -> Result<Val> {
+        if !matches!(val, Val::Ref(_) | Val::Areas(_)) {
+            return Ok(val);
+        }
+        let parts = eval.areas(&val)?.into_iter().map(|area| self.remaining(eval, area));
+        let parts = parts.collect::<Result<Vec<_>>>()?.concat();
+        Ok(match parts[..] {
+            [] => Array::new(1, vec![Value::Empty])?.into(),
+            [only] => only.into(),
+            _ => Val::Areas(parts.into()),
+        })
+    }
+}
+
+fn subtotal(call: &Call) -> Result<Val> {
+    let number = call.natural(0)?;
+    let (index, rows) =
+        if number > 100 { (number - 100, NOT_SHOWN) } else { (number, &NOT_SHOWN[..1]) };
+    ensure((1..=IN_SUBTOTAL).contains(&index), CellError::Value)?;
+    let skips = Skips { rows, callers_of: &TOTALS[..1] };
+    let argument = |index| {
+        let val = call.val(index)?;
+        call.eval.areas(&val)?;
+        skips.apply(call.eval, val)
+    };
+    apply(call, NUMBERED[index - 1], &(1..call.count()).map(argument).collect::<Result<Vec<_>>>()?)
+}
+
+/// The bits of the option leave out hidden rows (1) and errors (2), and keep subtotals (4).
+fn aggregate(call: &Call) -> Result<Val> {
+    let (number, option) = (call.natural(0)?, call.natural(1)?);
+    let is_list = number <= OF_LISTS;
+    ensure((1..=NUMBERED.len()).contains(&number) && option < 8, CellError::Value)?;
+    ensure(is_list || call.count() == 4, CellError::Value)?;
+    let skips = Skips {
+        rows: if option & 1 != 0 { NOT_SHOWN } else { &[] },
+        callers_of: if option & 4 == 0 { TOTALS } else { &[] },
+    };
+    let argument = |index| match call.val(index)? {
+        val if index > 2 && !is_list => Ok(val),
+        val if option & 2 == 0 => skips.apply(call.eval, val),
+        val => without_errors(call.eval, skips.apply(call.eval, val)?),
+    };
+    apply(call, NUMBERED[number - 1], &(2..call.count()).map(argument).collect::<Result<Vec<_>>>()?)
+}
+
+fn without_errors<'a>(eval: &'a Eval<'a>, val: Val) -> Result<Val> {
+    if !matches!(val, Val::Areas(_))
+        && eval.view(&val)?.first_error().is_error().known() == Some(false)
+    {
+        return Ok(val);
+    }
+    let mut values = vec![Value::Empty];
+    for part in parts(val) {
+        values.extend(filled_values(&eval.grid_of_any(&part)?)?);
+        Array::check_size(values.len(), 1)?;
+    }
+    values.retain(|value| !matches!(value, Value::Error(_)));
+    Ok(Array::new(1, values)?.into())
+}
+
+fn count_blank(call: &Call) -> Result<Val> {
+    apply(call, "COUNTIF", &[call.val(0)?, "".into()])
+}
+
+fn share(call: &Call) -> Result<Val> {
+    let sum = |index| call.eval.cell(&apply(call, "SUM", &[call.val(index)?])?);
+    Ok(isobit_formulas::Operator::Divide.apply(call.eval, sum(0)?, sum(1)?).into())
+}

@@ -1,0 +1,215 @@
+//! Showing a magnitude in a section that is not a date's.
+
+use super::Decimal;
+use super::parse::Token;
+
+/// The most characters that `General` shows.
+const GENERAL_WIDTH: usize = 11;
+/// A fraction's denominator has at most this many digits.
+const MOST_BELOW: u32 = 9;
+
+/// The text, and whether the number was rounded to zero.
+pub fn show(tokens: &[Token], size: f64) -> (String, bool) {
+    if !tokens.iter().any(Token::is_digit) || tokens.contains(&Token::General) {
+        let piece = |token: &Token| match token {
+            Token::General => general(size),
+            _ => token.literal().into(),
+        };
+        return (tokens.iter().map(piece).collect(), false);
+    }
+    let (tokens, is_grouped, shift) = without_commas(tokens);
+    let number = Decimal::of(size).shifted(shift);
+    if let Some(at) = tokens.iter().position(|token| matches!(token, Token::Exponent(..))) {
+        return (scientific(&tokens, at, &number), false);
+    }
+    if let Some(shown) = fraction(&tokens, &number, is_grouped) {
+        return shown;
+    }
+    let number = number.rounded(places(&tokens));
+    (fixed(&tokens, &number, is_grouped), number.is_zero())
+}
+
+fn general(size: f64) -> String {
+    let plain = |number: Decimal| match number.fraction() {
+        fraction if fraction.is_empty() => format!("{:0>1}", number.whole()),
+        fraction => format!("{:0>1}.{fraction}", number.whole()),
+    };
+    let number = Decimal::of(size);
+    let shown = match number.exponent() {
+        exponent @ -4..=10 => Some(plain(number.rounded((9 - exponent.max(0)).max(0)))),
+        -9..=-5 => Some(plain(number.rounded(12))),
+        _ => None,
+    };
+    shown.filter(|shown| shown.len() <= GENERAL_WIDTH).unwrap_or_else(|| {
+        let number = number.rounded(5 - number.exponent());
+        format!("{}E{:+03}", plain(number.shifted(-number.exponent())), number.exponent())
+    })
+}
+
+/// A comma between digits groups them, and one after digits divides by 1000. This gives the other
+/// tokens, whether to group, and the power of ten that commas and percent signs stand for.
+fn without_commas(tokens: &[Token]) -> (Vec<Token>, bool, i32) {
+    let (mut kept, mut is_grouped, mut shift) = (Vec::<Token>::new(), false, 0);
+    for run in tokens.chunk_by(|a, b| {
+        *a == Token::Comma && *b == Token::Comma || *a == Token::Comma && b.is_digit()
+    }) {
+        let commas = run.iter().filter(|token| **token == Token::Comma).count();
+        let follows_digit =
+            kept.last().is_some_and(|last| last.is_digit() || *last == Token::Point);
+        if commas == 0 || !follows_digit {
+            shift += 2 * i32::from(run[0] == Token::Percent);
+            kept.extend_from_slice(run);
+        } else if commas < run.len() {
+            is_grouped = true;
+            kept.extend_from_slice(&run[commas..]);
+        } else {
+            shift -= 3 * commas as i32;
+        }
+    }
+    (kept, is_grouped, shift)
+}
+
+fn split_at_point(tokens: &[Token]) -> (&[Token], &[Token]) {
+    tokens.split_at(tokens.iter().position(|token| *token == Token::Point).unwrap_or(tokens.len()))
+}
+
+fn count(tokens: &[Token]) -> i32 {
+    tokens.iter().filter(|token| token.is_digit()).count() as i32
+}
+
+fn places(tokens: &[Token]) -> i32 {
+    count(split_at_point(tokens).1)
+}
+
+/// What a placeholder shows when there is no digit for it.
+fn padding(placeholder: char) -> Option<char> {
+    match placeholder {
+        '0' => Some('0'),
+        '?' => Some(' '),
+        _ => None,
+    }
+}
+
+/// Fills placeholders from the right. The first takes all the digits that are left.
+fn leftward(tokens: &[Token], digits: &str, is_grouped: bool) -> String {
+    let first = tokens.iter().position(Token::is_digit);
+    let (mut reversed, mut digits, mut written) = (String::new(), digits.chars().rev(), 0);
+    let mut write = |reversed: &mut String, digit: char| {
+        if is_grouped && written > 0 && written % 3 == 0 {
+            reversed.push(if digit == ' ' { ' ' } else { ',' });
+        }
+        reversed.push(digit);
+        written += 1;
+    };
+    if first.is_none() {
+        reversed.extend(digits.by_ref());
+    }
+    for (index, token) in tokens.iter().enumerate().rev() {
+        match *token {
+            Token::Digit(placeholder) => {
+                digits
+                    .next()
+                    .or(padding(placeholder))
+                    .into_iter()
+                    .for_each(|digit| write(&mut reversed, digit));
+            }
+            _ => reversed.extend(token.literal().chars().rev()),
+        }
+        if Some(index) == first {
+            digits.by_ref().for_each(|digit| write(&mut reversed, digit));
+        }
+    }
+    reversed.chars().rev().collect()
+}
+
+/// Fills placeholders from the left.
+fn rightward(tokens: &[Token], digits: &str) -> String {
+    let (mut shown, mut digits) = (String::new(), digits.chars());
+    for token in tokens {
+        match *token {
+            Token::Digit(placeholder) => shown.extend(digits.next().or(padding(placeholder))),
+            _ => shown += token.literal(),
+        }
+    }
+    shown
+}
+
+fn fixed(tokens: &[Token], number: &Decimal, is_grouped: bool) -> String {
+    let (before, after) = split_at_point(tokens);
+    leftward(before, &number.whole(), is_grouped) + &rightward(after, &number.fraction())
+}
+
+/// The exponent, whose token is at `at`, is a multiple of the number of places before the point.
+fn scientific(tokens: &[Token], at: usize, number: &Decimal) -> String {
+    let (mantissa, step) = (&tokens[..at], count(split_at_point(&tokens[..at]).0));
+    let exponent_of = |number: &Decimal| match step {
+        0 => number.exponent() + i32::from(!number.is_zero()),
+        _ => number.exponent().div_euclid(step) * step,
+    };
+    let number = number.rounded(places(mantissa) - exponent_of(number));
+    let exponent = exponent_of(&number);
+    let mut shown = fixed(mantissa, &number.shifted(-exponent), false);
+    if let Token::Exponent(letter, shows_plus) = tokens[at] {
+        shown.push(letter);
+        shown.extend(if exponent < 0 { Some('-') } else { shows_plus.then_some('+') });
+    }
+    shown + &leftward(&tokens[at + 1..], &exponent.abs().to_string(), false)
+}
+
+/// `# ?/?`, `?/?` or `# ?/16`, if the tokens are such a format.
+fn fraction(tokens: &[Token], number: &Decimal, is_grouped: bool) -> Option<(String, bool)> {
+    let slash = tokens.iter().position(|token| *token == Token::Slash)?;
+    let start = slash - tokens[..slash].iter().rev().take_while(|token| token.is_digit()).count();
+    let (front, above, rest) = (&tokens[..start], &tokens[start..slash], &tokens[slash + 1..]);
+    let numeral = |token: &Token| match token {
+        Token::Digit(placeholder) => Some(*placeholder),
+        _ => token.literal().parse().ok().filter(char::is_ascii_digit),
+    };
+    let written: String = rest.iter().map_while(numeral).collect();
+    let (below, back) = rest.split_at(written.len());
+    if above.is_empty() || below.is_empty() {
+        return None;
+    }
+
+    let mut whole: f64 = format!("0{}", number.whole()).parse().ok()?;
+    let part: f64 = format!("0.{}", number.fraction()).parse().ok()?;
+    let given = written.parse::<u32>().ok().filter(|&given| given > 0).map(f64::from);
+    let (mut numerator, denominator) = match given {
+        Some(given) => ((part * given).round(), given),
+        None => convergent(part, 10_u32.pow(MOST_BELOW.min(below.len() as u32)).into()),
+    };
+    let is_mixed = count(front) > 0;
+    if !is_mixed {
+        (whole, numerator) = (0.0, numerator + whole * denominator);
+    } else if numerator == denominator {
+        (whole, numerator) = (whole + 1.0, 0.0);
+    }
+
+    let digits = |x: f64| format!("{:0>1}", Decimal::of(x).whole());
+    let below = match given {
+        Some(given) => digits(given),
+        None => format!("{:<1$}", digits(denominator), written.replace('#', "").len()),
+    };
+    let mut ratio = format!("{}/{below}", leftward(above, &digits(numerator), false));
+    let mut whole_digits = Decimal::of(whole).whole();
+    if is_mixed && numerator == 0.0 {
+        let is_padded = above.contains(&Token::Digit('?'));
+        (whole_digits, ratio) =
+            (digits(whole), " ".repeat(if is_padded { ratio.len() } else { 0 }));
+    }
+    let shown = leftward(front, &whole_digits, is_grouped) + &ratio + &rightward(back, "");
+    Some((shown, whole == 0.0 && numerator == 0.0))
+}
+
+/// The last convergent of the continued fraction of `x`, in `0..1`, whose denominator is below `limit`.
+fn convergent(mut x: f64, limit: f64) -> (f64, f64) {
+    let (mut before, mut last) = ((1.0, 0.0), (0.0, 1.0));
+    loop {
+        let term = (1.0 / x).floor();
+        let next = (term * last.0 + before.0, term * last.1 + before.1);
+        if next.1 >= limit {
+            return last;
+        }
+        (before, last, x) = (last, next, 1.0 / x - term);
+    }
+}

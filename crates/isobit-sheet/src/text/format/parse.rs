@@ -1,0 +1,152 @@
+//! Reading the code of a number format.
+
+use std::cmp::Ordering;
+
+/// What a format has between two semicolons.
+#[derive(Default)]
+pub struct Section {
+    pub condition: Option<Condition>,
+    pub tokens: Vec<Token>,
+}
+
+/// `[>=100]`.
+#[derive(Clone, Copy)]
+pub struct Condition {
+    pub side: Ordering,
+    pub or_equal: bool,
+    pub negated: bool,
+    pub bound: f64,
+}
+
+impl Condition {
+    fn parse(code: &str) -> Option<Self> {
+        let (operator, bound) = code.split_at(code.find(|c| !matches!(c, '<' | '=' | '>'))?);
+        let side = match operator {
+            "<" | "<=" => Ordering::Less,
+            ">" | ">=" => Ordering::Greater,
+            "=" | "<>" => Ordering::Equal,
+            _ => return None,
+        };
+        let (or_equal, negated) = (operator.ends_with('='), operator == "<>");
+        Some(Self { side, or_equal, negated, bound: bound.trim().parse().ok()? })
+    }
+
+    pub fn holds(self, number: f64) -> bool {
+        let is_on_side = number.partial_cmp(&self.bound) == Some(self.side);
+        (is_on_side || self.or_equal && number == self.bound) != self.negated
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Token {
+    Literal(String),
+    /// `0`, `#` or `?`.
+    Digit(char),
+    Point,
+    Comma,
+    Percent,
+    Slash,
+    /// `E` or `e`, and whether a plus sign is shown.
+    Exponent(char, bool),
+    /// `@`.
+    Text,
+    General,
+    /// A run of one of the letters `ymdhsb`, and its length.
+    Field(char, usize),
+    /// The same in brackets, as in `[h]`.
+    Elapsed(char, usize),
+    /// What stands for the morning and for the afternoon.
+    Half([String; 2]),
+}
+
+impl Token {
+    pub fn is_of_date(&self) -> bool {
+        matches!(self, Self::Field(..) | Self::Elapsed(..) | Self::Half(_))
+    }
+
+    pub fn is_digit(&self) -> bool {
+        matches!(self, Self::Digit(_))
+    }
+
+    /// What it shows where it has no special meaning.
+    pub fn literal(&self) -> &str {
+        match self {
+            Self::Literal(text) => text,
+            Self::Point => ".",
+            Self::Comma => ",",
+            Self::Percent => "%",
+            Self::Slash => "/",
+            _ => "",
+        }
+    }
+}
+
+const COLOURS: [&str; 9] =
+    ["black", "blue", "cyan", "green", "magenta", "red", "white", "yellow", "color"];
+
+pub fn sections(code: &str) -> Option<Vec<Section>> {
+    let (mut sections, mut section, mut rest) = (Vec::new(), Section::default(), code);
+    while !rest.is_empty() {
+        if let Some(after) = rest.strip_prefix(';') {
+            sections.push(std::mem::take(&mut section));
+            rest = after;
+        } else if let Some(after) = rest.strip_prefix('[') {
+            let inside;
+            (inside, rest) = after.split_once(']')?;
+            bracket(inside, &mut section)?;
+        } else {
+            let (token, length) = token(rest)?;
+            section.tokens.push(token);
+            rest = &rest[length..];
+        }
+    }
+    sections.push(section);
+    Some(sections)
+}
+
+fn bracket(inside: &str, section: &mut Section) -> Option<()> {
+    let lower = inside.to_ascii_lowercase();
+    match lower.chars().next()? {
+        '<' | '=' | '>' => section.condition = Some(Condition::parse(inside)?),
+        // A currency, and then the number of a locale.
+        '$' => section.tokens.push(Token::Literal(inside[1..].split('-').next()?.into())),
+        unit @ ('h' | 'm' | 's') if lower.chars().all(|c| c == unit) => {
+            section.tokens.push(Token::Elapsed(unit, lower.len()));
+        }
+        _ if COLOURS.iter().any(|colour| lower.starts_with(colour)) => {}
+        _ => return None,
+    }
+    Some(())
+}
+
+/// The token that `code` starts with, and its length in bytes.
+fn token(code: &str) -> Option<(Token, usize)> {
+    let starts = |word: &str| code.get(..word.len()).is_some_and(|s| s.eq_ignore_ascii_case(word));
+    let mut chars = code.chars();
+    let (first, second) = (chars.next()?, chars.next());
+    let letter = first.to_ascii_lowercase();
+    let run = || code.chars().take_while(|c| c.eq_ignore_ascii_case(&first)).count();
+    Some(match first {
+        '"' => {
+            let (text, _) = code[1..].split_once('"')?;
+            (Token::Literal(text.into()), text.len() + 2)
+        }
+        '\\' => (Token::Literal(second?.into()), 1 + second?.len_utf8()),
+        '_' => (Token::Literal(" ".into()), 1 + second?.len_utf8()),
+        // A text has no width to fill.
+        '*' => (Token::Literal(String::new()), 1 + second?.len_utf8()),
+        '0' | '#' | '?' => (Token::Digit(first), 1),
+        '.' => (Token::Point, 1),
+        ',' => (Token::Comma, 1),
+        '%' => (Token::Percent, 1),
+        '/' => (Token::Slash, 1),
+        '@' => (Token::Text, 1),
+        _ if starts("e+") || starts("e-") => (Token::Exponent(first, second == Some('+')), 2),
+        _ if starts("general") => (Token::General, 7),
+        _ if starts("am/pm") => (Token::Half(["AM".into(), "PM".into()]), 5),
+        _ if starts("a/p") => (Token::Half([code[..1].into(), code[2..3].into()]), 3),
+        _ if letter == 'e' => (Token::Field('y', 4), run()),
+        _ if "ymdhsb".contains(letter) => (Token::Field(letter, run()), run()),
+        _ => (Token::Literal(first.into()), first.len_utf8()),
+    })
+}
