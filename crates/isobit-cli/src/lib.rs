@@ -9,6 +9,7 @@ mod devices;
 mod eval;
 mod layout;
 mod outcome;
+mod recalc;
 mod tune;
 
 use std::ffi::OsString;
@@ -29,6 +30,8 @@ enum Command {
     Eval(eval::Arguments),
     /// Show what `eval` would do: its passes, device, stages and kernel source
     Explain(eval::Arguments),
+    /// Recalculate a workbook: .xlsx, .xlsm or .ods
+    Recalc(recalc::Arguments),
     /// Measure math functions against an independent reference
     Conform(conform::Arguments),
     /// List the devices that can be used
@@ -44,6 +47,7 @@ impl Command {
         match self {
             Self::Eval(arguments) => eval::run(&arguments),
             Self::Explain(arguments) => eval::explain(&arguments),
+            Self::Recalc(arguments) => recalc::run(&arguments),
             Self::Conform(arguments) => conform::run(&arguments),
             Self::Tune(arguments) => tune::run(&arguments),
             Self::Devices => devices::run(),

@@ -1,0 +1,178 @@
+//! `isobit recalc`: recalculate a workbook, and save, print or check its results.
+
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use indicatif::{ProgressBar, ProgressStyle};
+use isobit_sheet::{Content, Error, Options, Summary, Workbook};
+
+use crate::compute::Compute;
+use crate::outcome::{tell, usage};
+
+/// A run that is over sooner shows no progress.
+const QUIET_FOR: Duration = Duration::from_millis(500);
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("work").required(true).multiple(true))]
+pub struct Arguments {
+    /// The workbook
+    book: PathBuf,
+
+    /// Where to save it, in its own format; this may be the workbook itself
+    #[arg(short, long, value_name = "FILE", group = "work")]
+    output: Option<PathBuf>,
+
+    /// Print a cell or a range, as CSV
+    #[arg(long, value_name = "REF", group = "work")]
+    get: Vec<String>,
+
+    /// List the results that differ from those in the file, and fail if there are any
+    #[arg(long, group = "work")]
+    check: bool,
+
+    /// Save and print what can be calculated, even if some cells cannot
+    #[arg(long)]
+    keep_going: bool,
+
+    #[command(flatten)]
+    calculation: Calculation,
+}
+
+/// The options of every command that calculates a workbook.
+#[derive(clap::Args)]
+pub struct Calculation {
+    /// Give a cell, a range or a defined name a constant: Inputs!B1=0.05
+    #[arg(long, value_name = "REF=VALUE", value_parser = assignment)]
+    set: Vec<(String, String)>,
+
+    /// What decides the numbers of RAND
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+
+    /// What NOW is, such as 2024-01-31T09:30:00 [default: the clock, in UTC]
+    #[arg(long, value_name = "TIME")]
+    now: Option<String>,
+
+    /// Evaluate every cell on its own, with no kernels
+    #[arg(long)]
+    no_grouping: bool,
+
+    #[command(flatten)]
+    compute: Compute,
+}
+
+/// Splits at the first `=` that is not in a sheet's quoted name or a table's brackets.
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (mut is_quoted, mut depth) = (false, 0);
+    for (index, c) in text.char_indices() {
+        match c {
+            '\'' if depth == 0 => is_quoted = !is_quoted,
+            '[' if !is_quoted => depth += 1,
+            ']' if !is_quoted => depth -= 1,
+            '=' if !is_quoted && depth == 0 => {
+                return Ok((text[..index].into(), text[index + 1..].into()));
+            }
+            _ => {}
+        }
+    }
+    Err("write a reference, `=` and a value, such as Inputs!B1=0.05")
+}
+
+impl Calculation {
+    /// Opens a workbook, and sets its cells.
+    pub fn open(&self, path: &std::path::Path) -> Result<Workbook> {
+        if self.compute.relaxed {
+            return Err(usage("workbooks have no relaxed mode"));
+        }
+        let (device, grouping) = (self.compute.options()?.device, !self.no_grouping);
+        let mut options = Options { device, grouping, seed: self.seed, ..Options::default() };
+        if let Some(time) = &self.now {
+            options = options.at(time).map_err(usage)?;
+        }
+        let mut workbook = Workbook::open(path, options)?;
+        for (reference, value) in &self.set {
+            workbook.set_parsed(reference, value).context("--set")?;
+        }
+        Ok(workbook)
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let extension = |path: &PathBuf| path.extension().map(|text| text.to_ascii_lowercase());
+    if let Some((Some(from), Some(to))) =
+        arguments.output.as_ref().map(|output| (extension(&arguments.book), extension(output)))
+        && from != to
+        && [&from, &to].iter().all(|text| ["xlsx", "xlsm", "ods", "csv"].iter().any(|e| *text == e))
+    {
+        let from = from.display();
+        return Err(usage(format!(
+            "a workbook is saved in its own format, so -o must end in .{from}"
+        )));
+    }
+    let mut workbook = arguments.calculation.open(&arguments.book)?;
+    for reference in &arguments.get {
+        workbook.locate(reference).context("--get")?;
+    }
+    let summary = recalculate(&mut workbook)?;
+    let problems = Some(summary.problems.clone()).filter(|problems| !problems.is_empty());
+    if let Some(problems) = problems.clone().filter(|_| !arguments.keep_going) {
+        let problems = Error::Problems(problems);
+        bail!(
+            "{problems}\nNothing was written. --keep-going leaves only those cells without results."
+        );
+    }
+    tell(&summary);
+    if let Some(output) = &arguments.output {
+        workbook.save_partial(output)?;
+    }
+    let differences = if arguments.check { workbook.differences()? } else { Vec::new() };
+    let printed = print(&mut workbook, &arguments.get, &differences);
+    match (problems, differences.len()) {
+        (Some(problems), _) => Err(Error::Problems(problems).into()),
+        (None, 0) => printed,
+        (None, 1) => bail!("1 result differs from the stored one"),
+        (None, count) => bail!("{count} results differ from the stored ones"),
+    }
+}
+
+fn recalculate(workbook: &mut Workbook) -> Result<Summary> {
+    let (start, bar) = (Instant::now(), ProgressBar::new(0));
+    bar.set_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} formulas, {eta} left")?);
+    let summary = workbook.recalculate_with(&mut |done, all| {
+        if start.elapsed() > QUIET_FOR {
+            bar.set_length(all);
+            bar.set_position(done);
+        }
+    });
+    bar.finish_and_clear();
+    Ok(summary?)
+}
+
+fn print(
+    workbook: &mut Workbook,
+    references: &[String],
+    differences: &[isobit_sheet::Difference],
+) -> Result<()> {
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    for reference in references {
+        for row in workbook.get_range(reference)? {
+            writeln!(out, "{}", row.iter().map(field).collect::<Vec<_>>().join(","))?;
+        }
+    }
+    differences.iter().try_for_each(|difference| writeln!(out, "{difference}"))?;
+    Ok(out.flush()?)
+}
+
+/// A field of CSV. A text that a spreadsheet would run as a formula gets a `'` before it.
+fn field(content: &Option<Content>) -> String {
+    let Some(Content::Text(text)) = content else {
+        return content.as_ref().map(Content::to_string).unwrap_or_default();
+    };
+    let mark = if text.starts_with(['=', '+', '-', '@', '\t', '\r', '\'']) { "'" } else { "" };
+    match text.contains([',', '"', '\n', '\r']) {
+        true => format!("\"{mark}{}\"", text.replace('"', "\"\"")),
+        false => format!("{mark}{text}"),
+    }
+}
