@@ -99,6 +99,11 @@ impl Checks {
         Ok(number.to_int().clamp(i32::MIN, i32::MAX))
     }
 
+    /// Whether every lane is known to have passed.
+    pub fn are_known(&self) -> bool {
+        self.0.known().is_some()
+    }
+
     pub fn finish(self, result: Cell) -> Cell {
         result.after(self.0)
     }
@@ -167,7 +172,7 @@ fn index(call: &Call) -> Result<Val> {
     checks.refuse(row.lt(0) | col.lt(0), CellError::Value)?;
     checks.refuse(row.gt(rows) | col.gt(cols), CellError::Ref)?;
 
-    if let (Some(row), Some(col), Some(_)) = (row.known(), col.known(), checks.0.known()) {
+    if let (Some(row), Some(col), true) = (row.known(), col.known(), checks.are_known()) {
         let mut part = whole;
         for (axis, number) in [(Axis::Down, row), (Axis::Across, col)] {
             part = if number == 0 { part } else { line(eval, &part, axis, number as usize - 1)? };

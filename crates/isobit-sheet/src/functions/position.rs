@@ -74,7 +74,7 @@ fn offset(call: &Call) -> Result<Val> {
         covered.range = Range { area: axis.part(covered.range.area, first, last), ..base.range };
     }
     eval.watch(eval.hull(covered));
-    if shifts.iter().all(|shift| shift.known().is_some()) {
+    if shifts.iter().all(|shift| shift.known().is_some()) && checks.are_known() {
         return Ok(covered.into());
     }
     if lengths.iter().any(|length| length.known() != Some(1)) {

@@ -72,8 +72,10 @@ impl Store<'_> {
         reading: Reading,
         work: impl FnOnce(&[u32]) -> R,
     ) -> R {
-        let Some(line) = self.clip(line) else { return work(&[]) };
-        let (band, wanted) = Band::of(line);
+        let (Some(filled), (band, whole)) = (self.clip(line), Band::of(line)) else {
+            return work(&[]);
+        };
+        let wanted = whole.start..whole.start + band.axis.len(filled.area);
         let at = |start| (band, reading, start);
         let mut indexes = self.memo.indexes.keys.indexes.borrow_mut();
         let before = indexes.range(at(0)..=at(wanted.start)).next_back();
