@@ -5,3 +5,4 @@ mod faults;
 mod others;
 mod support;
 mod tables;
+mod workbooks;

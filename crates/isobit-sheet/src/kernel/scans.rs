@@ -3,13 +3,14 @@
 //! The hull is laid out line after line. A range that slides is then a window, one that grows is a
 //! prefix, and one that shrinks is a prefix of the reverse.
 
-use isobit_book::{Pos, Tag};
+use isobit_book::{Pos, Range, Tag};
 use isobit_formulas::Aggregate;
 use isobit_ir::Fold;
 use isobit_ir::lane::{Column, Int, Num, Statistic, Value};
 use isobit_math::exact_sum::Precision;
 
 use super::moving::Moving;
+use crate::eval::Ref;
 use crate::store::taken;
 
 /// Over this many lines or fewer, a loop in each lane is faster.
@@ -30,9 +31,12 @@ pub fn aggregate(range: &Moving, what: Aggregate) -> Option<Num> {
     if matches!(what, Aggregate::Exact(Statistic::Dot, _)) || !inputs.has_room(rows * cols) {
         return None;
     }
+    let exact = |statistic, numbers: Vec<f64>| {
+        let fold = Fold::Exact { statistic, precision: Precision::Double, skip_nan: false };
+        scanned(range, fold, inputs.numbers(numbers.into()))
+    };
     let count = |counts: &dyn Fn(f64, Tag) -> bool| {
-        let ones = laid_out(range, 0, |_, value, tag| counts(value, tag).then_some(1));
-        scanned(range, Fold::IntSum, inputs.words(ones)).to_num()
+        exact(Statistic::Sum, laid_out(range, 0.0, |_, x, tag| counts(x, tag).then_some(1.0)))
     };
     let greatest = |take, none: f64, of: fn(f64) -> f64| {
         let keys = laid_out(range, key(none), |_, x, tag| taken(take, x, tag).map(|x| key(of(x))));
@@ -53,13 +57,26 @@ pub fn aggregate(range: &Moving, what: Aggregate) -> Option<Num> {
             let words = laid_out(range, 0, |pos, _, tag| tag.error().map(|_| word(pos, tag)));
             (scanned(range, Fold::Max, inputs.words(words)) & 0xff).to_num()
         }
-        Aggregate::Exact(statistic, take) => {
-            let numbers = laid_out(range, f64::NAN, |_, value, tag| taken(take, value, tag));
-            let skip_nan = !range.is_full(Aggregate::Count(take));
-            let fold = Fold::Exact { statistic, precision: Precision::Double, skip_nan };
-            scanned(range, fold, inputs.numbers(numbers.into()))
+        // A scan counts every entry, and only a sum is unchanged by zeros in the gaps.
+        Aggregate::Exact(statistic, take)
+            if statistic == Statistic::Sum || range.is_full(Aggregate::Count(take)) =>
+        {
+            exact(statistic, laid_out(range, 0.0, |_, value, tag| taken(take, value, tag)))
         }
+        Aggregate::Exact(..) => inputs.numbers(on_host(range, what).into()).by_lane(0),
     })
+}
+
+/// Each lane's aggregate, from the host's moving sums.
+fn on_host(range: &Moving, what: Aggregate) -> Vec<f64> {
+    let (Ref { range: cells, moves }, strip) = (range.reference, range.source.strip);
+    let (first, last) = strip.axis.span(cells.area);
+    let of_lane = |lane: u32| {
+        let shifts = moves.map(|moves| if moves { lane } else { 0 });
+        let area = strip.axis.part(cells.area, first + shifts[0], last + shifts[1]);
+        range.eval.store.aggregate(Range { area, ..cells }, what)
+    };
+    (0..strip.len).map(of_lane).collect()
 }
 
 fn shrinks(range: &Moving) -> bool {

@@ -1,0 +1,74 @@
+//! `isobit recalc`.
+
+use isobit_sheet::Book;
+
+use crate::support::{Folder, everywhere};
+
+fn with_book(entries: &[(&str, &str)]) -> Folder {
+    let mut book = Book::new(&["Loan", "a=b"]).unwrap();
+    book.define_name("rate", None, "'a=b'!$A$1").unwrap();
+    for (cells, input) in entries {
+        book.enter(cells, input).unwrap();
+    }
+    let folder = Folder::with(&[]);
+    book.save(folder.path("in.xlsx")).unwrap();
+    folder
+}
+
+#[test]
+fn cells_are_set_printed_saved_and_checked() {
+    let folder =
+        with_book(&[("A1", "1000"), ("A2:A3", "=A1*(1+rate)"), ("B1", "=C1&\",\"&TODAY()")]);
+    let run =
+        |more: &[&str]| [&["recalc", "in.xlsx", "--now", "2024-01-01"], more].concat().join("\n");
+    let output = |more: &[&str]| folder.output(&run(more).lines().collect::<Vec<_>>());
+    let sets = ["--set", "'a=b'!A1=0.5", "--set", "C1==1", "--get", "A:B", "--get", "rate"];
+    assert_eq!(output(&sets), "1000,\"'=1,45292\"\n1500,\n2250,\n0.5\n");
+
+    let unchecked = folder.pipe("", &["recalc", "in.xlsx", "--check"]);
+    assert_eq!((unchecked.code, unchecked.stdout.lines().count()), (Some(1), 3));
+    assert!(unchecked.stdout.contains("Loan!A3: stored nothing, calculated 1000"));
+    assert!(unchecked.stderr.starts_with("3 formulas calculated\n"), "{}", unchecked.stderr);
+    output(&["--set", "rate=1", "-o", "in.xlsx"]);
+    assert_eq!(output(&["--check", "--get", "A3"]), "4000\n");
+}
+
+#[test]
+fn the_file_is_the_same_on_every_device_and_without_groups() {
+    let folder = with_book(&[("A1:A300", "=LN(ROW()-2)*RAND()")]);
+    let saved = |options: &[&str]| {
+        folder.output(&[&["recalc", "in.xlsx", "-o", "out.xlsx"], options].concat());
+        std::fs::read(folder.path("out.xlsx")).unwrap()
+    };
+    let wanted = saved(&["--no-grouping"]);
+    everywhere()
+        .iter()
+        .for_each(|[name, value]| assert!(saved(&[name, value]) == wanted, "{value}"));
+    assert!(saved(&["--seed", "1"]) != wanted);
+}
+
+#[test]
+fn nothing_is_written_past_a_problem_unless_asked() {
+    let folder = with_book(&[("A1", "=WEBSERVICE(1)"), ("A2", "=A1"), ("A3", "=3"), ("A4", "=A4")]);
+    let args = ["recalc", "in.xlsx", "-o", "out.xlsx", "--get", "A1:A3"];
+    folder.refuses(&args, 1, &["Loan!A1: the function WEBSERVICE", "Loan!A4: it is in a cycle"]);
+    assert_eq!(folder.names(), ["in.xlsx"]);
+    let ended = folder.pipe("", &[&args[..], &["--keep-going"]].concat());
+    assert_eq!((ended.code, &*ended.stdout), (Some(1), "\n\n3\n"));
+    let saved = Book::open(folder.path("out.xlsx")).unwrap();
+    let spans = saved.sheet(0).groups().into_iter();
+    let stored: Vec<_> =
+        spans.map(|(area, _)| saved.sheet(0).stored(area.first).is_some()).collect();
+    assert_eq!(stored, [false, false, true, false]);
+}
+
+#[test]
+fn mistakes_in_the_command_are_named() {
+    let folder = with_book(&[]);
+    folder.refuses(&["recalc", "in.xlsx"], 2, &["--output"]);
+    folder.refuses(&["recalc", "in.xlsx", "--check", "--set", "A1"], 2, &["Inputs!B1=0.05"]);
+    folder.refuses(&["recalc", "in.xlsx", "--check", "--now", "soon"], 2, &["`soon`"]);
+    folder.refuses(&["recalc", "in.xlsx", "-o", "out.ods"], 2, &["must end in .xlsx"]);
+    folder.refuses(&["recalc", "in.xlsx", "--get", "Nowhere!A1"], 1, &["--get", "no sheet"]);
+    folder.refuses(&["recalc", "gone.xlsx", "--check"], 1, &["gone.xlsx"]);
+}

@@ -1,0 +1,9 @@
+//! Workbooks that are built in code, and calculated in every way.
+
+mod arrays;
+mod changes;
+mod evaluation;
+mod kernels;
+mod order;
+mod ranges;
+mod support;

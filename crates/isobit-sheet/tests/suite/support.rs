@@ -1,0 +1,110 @@
+//! Building books, and comparing the ways to calculate them.
+
+use isobit_book::{Place, Pos, Value};
+use isobit_sheet::{Book, Content, Device, Options, Summary, Workbook};
+
+/// A book with the sheets `S`, `T` and `U`, and these entries.
+pub fn book(entries: &[(&str, &str)]) -> Book {
+    let mut book = Book::new(&["S", "T", "U"]).unwrap();
+    for (cells, input) in entries {
+        book.enter(cells, input).unwrap_or_else(|error| panic!("{input}: {error}"));
+    }
+    book
+}
+
+/// Fills a column of the first sheet from the top.
+pub fn fill(book: &mut Book, column: &str, inputs: impl IntoIterator<Item = impl ToString>) {
+    for (row, input) in (1..).zip(inputs) {
+        book.enter(&format!("{column}{row}"), &input.to_string()).unwrap();
+    }
+}
+
+pub fn on(device: Device) -> Options {
+    Options { device, now: 45_000.5, ..Options::default() }
+}
+
+pub fn open(book: Book) -> Workbook {
+    Workbook::new(book, on(Device::cpu()))
+}
+
+pub fn ungrouped(book: Book) -> Workbook {
+    Workbook::new(book, Options { grouping: false, ..on(Device::cpu()) })
+}
+
+/// The devices that `ISOBIT_TEST_DEVICES` names.
+pub fn gpus() -> Vec<Device> {
+    let names = std::env::var("ISOBIT_TEST_DEVICES").unwrap_or_default();
+    names
+        .split(',')
+        .filter(|name| !name.is_empty())
+        .map(|name| Device::open(name).unwrap())
+        .collect()
+}
+
+/// A range as text: `,` between cells, `;` between rows, and `?` for no result.
+pub fn shown(workbook: &mut Workbook, range: &str) -> String {
+    let cell = |cell: &Option<Content>| cell.as_ref().map_or("?".into(), Content::to_string);
+    let row = |row: &Vec<_>| row.iter().map(cell).collect::<Vec<String>>().join(",");
+    workbook.get_range(range).unwrap().iter().map(row).collect::<Vec<_>>().join(";")
+}
+
+/// Asserts what each formula shows in cell Z2 of a book.
+#[track_caller]
+pub fn check(book: &Book, cases: &[(&str, &str)]) {
+    let wrong = cases.iter().filter_map(|&(formula, wanted)| {
+        let mut book = book.clone();
+        book.enter("Z2", formula).unwrap_or_else(|error| panic!("{formula}: {error}"));
+        let got = shown(&mut open(book), "Z2");
+        (got != wanted).then(|| format!("{formula} is {got}, not {wanted}"))
+    });
+    let wrong: Vec<_> = wrong.collect();
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+/// Asserts that two calculated workbooks hold the same bits.
+#[track_caller]
+pub fn assert_same(got: &Workbook, wanted: &Workbook, what: &str) {
+    let exactly = |book: &Book, place| match book.value(place) {
+        Some(Value::Text(id)) => format!("{:?}", book.texts().get(id)),
+        value => format!("{value:?}"),
+    };
+    let (got, wanted) = (got.book(), wanted.book());
+    for (sheet, (ours, theirs)) in got.sheets().iter().zip(wanted.sheets()).enumerate() {
+        for (col, column) in ours.columns().chain(theirs.columns()) {
+            for row in column.spans().iter().flat_map(|span| span.first_row..=span.last_row) {
+                let place = Place::new(sheet, Pos::new(row, col));
+                let (ours, theirs) = (exactly(got, place), exactly(wanted, place));
+                let formula = || wanted.formula_text(place).unwrap_or_default();
+                assert_eq!(ours, theirs, "{what}: {} {}", wanted.label(place), formula());
+            }
+        }
+    }
+}
+
+/// Calculates a book cell by cell, in kernels on the CPU and on `devices`. All must agree. Gives the
+/// workbook and the summary of the CPU's kernels.
+#[track_caller]
+pub fn agreed(book: &Book, devices: Vec<Device>) -> (Workbook, Summary) {
+    let mut wanted = ungrouped(book.clone());
+    assert!(wanted.recalculate().unwrap().in_kernels.is_empty());
+    let mut runs = [Device::cpu()].into_iter().chain(devices).map(|device| {
+        let mut workbook = Workbook::new(book.clone(), on(device.clone()));
+        let summary = workbook.recalculate().unwrap();
+        assert_same(&workbook, &wanted, &device.name());
+        assert!(summary.in_kernels.keys().all(|name| *name == device.name()), "{summary}");
+        (workbook, summary)
+    });
+    let first = runs.next().unwrap();
+    runs.for_each(|(_, summary)| assert_eq!(in_kernels(&summary), in_kernels(&first.1)));
+    first
+}
+
+pub fn in_kernels(summary: &Summary) -> u64 {
+    summary.in_kernels.values().sum()
+}
+
+/// Seeded numbers below `limit`.
+pub fn draws(seed: u64, limit: u64) -> impl Iterator<Item = u64> {
+    let bits = move |index: u64| isobit::ir::lane::random_bits(seed, index, 0).known().unwrap();
+    (0..).map(move |index| bits(index) as u64 % limit)
+}
