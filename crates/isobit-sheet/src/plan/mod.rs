@@ -60,9 +60,12 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// For each group, its step.
     pub step_of: Vec<usize>,
-    /// For each sheet and column: the first row, the last row and the index of its groups, in order.
-    columns: BTreeMap<(usize, u32), Vec<(u32, u32, usize)>>,
+    /// By sheet and column.
+    columns: BTreeMap<(usize, u32), Spans>,
 }
+
+/// The first row, the last row and the index of each group in a column, in order.
+type Spans = Vec<(u32, u32, usize)>;
 
 impl Plan {
     pub fn new(book: &Book) -> Self {

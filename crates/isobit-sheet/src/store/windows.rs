@@ -21,13 +21,16 @@ const MOST_SUMS: usize = 8;
 /// A table with more entries is emptied.
 const MOST_ENTRIES: usize = 1 << 16;
 
+type Block = (Band, Take, Indices<u32>);
+type Summed = (Band, Take, Statistic);
+
 #[derive(Default)]
 pub struct Windows {
-    blocks: RefCell<Map<(Band, Take, Indices<u32>), Tally>>,
+    blocks: RefCell<Map<Block, Tally>>,
     /// A formula asks for several aggregates of a range in a row.
     latest: RefCell<Option<(Range, Take, Tally)>>,
     /// The most recently used is last.
-    sums: RefCell<Map<(Band, Take, Statistic), Vec<Sum>>>,
+    sums: RefCell<Map<Summed, Vec<Sum>>>,
 }
 
 #[derive(Clone)]
