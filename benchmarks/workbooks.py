@@ -73,7 +73,7 @@ def sheet(rows: dict[int, dict[str, float | str]]) -> str:
     """A worksheet of numbers and formulas, with no stored results."""
 
     def cell(name: str, content: float | str) -> str:
-        inside = f"<f>{content}</f>" if isinstance(content, str) else f"<v>{content}</v>"
+        inside = f"<f>{content}</f><v/>" if isinstance(content, str) else f"<v>{content}</v>"
         return f'<c r="{name}">{inside}</c>'
 
     lines = (
@@ -203,7 +203,7 @@ def main() -> None:
             cost = measure(sys.executable, "-c", IRONCALC, book, folder / "ironcalc.xlsx")
             report("IronCalc", cost)
             check(out, folder / "ironcalc.xlsx", args.rows)
-            evaluation = float(cost.printed)
+            evaluation = float(cost.printed.split()[-1])
 
         changes = measure(what_if, book, "rate", "M2", 0.04, 0.05, 0.06, 0.07, 0.08)
         seconds = statistics.median(map(float, changes.printed.split()[::3]))
