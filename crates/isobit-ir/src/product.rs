@@ -63,6 +63,12 @@ impl Axis {
         axis
     }
 
+    #[inline]
+    fn of(leaf: Mode) -> Self {
+        let leaves = SmallVec::from_buf_and_len([leaf; 2], usize::from(leaf.extent != 1));
+        Self { size: leaf.extent, leaves }
+    }
+
     /// The number of positions.
     #[inline]
     pub fn size(&self) -> u64 {
@@ -127,6 +133,19 @@ impl Matrix {
     /// apart from axes of extent 1.
     #[inline]
     pub fn new(storage: DType, leaves: &[Mode], batch: &[u64], [rows, columns]: [u64; 2]) -> Self {
+        const LONE: Mode = Mode { extent: 1, stride: 0 };
+        let (first, second) = match *leaves {
+            [first] => (first, LONE),
+            [first, second] => (first, second),
+            _ => return Self::nested(storage, leaves, batch, [rows, columns]),
+        };
+        if !batch.is_empty() || [first.extent, second.extent] != [rows, columns] {
+            return Self::nested(storage, leaves, batch, [rows, columns]);
+        }
+        Self { storage, batch: Axis::of(LONE), rows: Axis::of(first), columns: Axis::of(second) }
+    }
+
+    fn nested(storage: DType, leaves: &[Mode], batch: &[u64], [rows, columns]: [u64; 2]) -> Self {
         if leaves.iter().any(|leaf| leaf.extent == 0) {
             let [batch, rows, columns] = [batch.iter().product(), rows, columns]
                 .map(|extent| Axis::new([Mode { extent, stride: 0 }]));

@@ -1,7 +1,11 @@
 //! Matrix products straight on views, for callers that meet new shapes at every call. No graph is
 //! built, and the bits are those of `gemm` and `gemv` in a formula: see docs/blas-orders.md.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use isobit_cpu::{Region, Team};
+use isobit_gpu::Gpu;
+use isobit_gpu::print::Target;
 use isobit_gpu::product::GpuProduct;
 use isobit_ir::product::{Matrix, Order, Product, Scales, Sizes, Triangle};
 use isobit_ir::show_shape;
@@ -102,7 +106,8 @@ fn describe(order: Order, [a, b, c]: [&View; 3], options: &ProductOptions) -> Re
     if order == Order::Gemv {
         shapes[1..].iter_mut().for_each(|shape| shape.push(1));
     }
-    match shapes.each_ref().map(|shape| shape.split_last_chunk::<2>()) {
+    let [left, right, result] = &shapes;
+    match [left.split_last_chunk(), right.split_last_chunk(), result.split_last_chunk()] {
         [Some(left @ (_, &[m, k])), Some(right @ (_, &[inner, n])), Some((batch, &last))]
             if k == inner && last == [m, n] =>
         {
@@ -126,6 +131,14 @@ fn describe(order: Order, [a, b, c]: [&View; 3], options: &ProductOptions) -> Re
     }
 }
 
+#[inline]
+fn on_host<'a>(view: &View<'a>) -> Option<Region<'a>> {
+    match view.place {
+        Place::Host(span) => Some(Region { span, origin: view.origin }),
+        Place::Device(_) => None,
+    }
+}
+
 fn multiply(
     order: Order,
     views: [&View; 3],
@@ -135,16 +148,30 @@ fn multiply(
     let mut product = describe(order, views, options)?;
     let ProductOptions { alpha, beta, .. } = options;
     let scales = Scales { alpha: [alpha.re, alpha.im], beta: [beta.re, beta.im] };
-    let on_host = views.map(|view| match view.place {
-        Place::Host(span) => Some(Region { span, origin: view.origin }),
-        Place::Device(_) => None,
-    });
-    let ([Some(a), Some(b), Some(c)], None) = (on_host, device.gpu()) else {
+    let (Some(a), Some(b), Some(c), None) =
+        (on_host(views[0]), on_host(views[1]), on_host(views[2]), device.gpu())
+    else {
         return on_gpu(product, scales, views, options, device);
     };
     tuning::apply(&mut product, || device.host());
     let team = Team { threads: device.cpu.threads, interrupt: None };
     Ok(isobit_cpu::product::multiply(device.cpu, &product, scales, [a, b, c], c, team)?)
+}
+
+/// A product made ready for a GPU. The latest are kept, so that a repeat prints no kernel.
+fn prepared(gpu: &Gpu, product: Product) -> Result<Arc<GpuProduct>> {
+    const KEPT: usize = 16;
+    static LATEST: Mutex<Vec<(Gpu, Product, Arc<GpuProduct>)>> = Mutex::new(Vec::new());
+    let latest = || LATEST.lock().unwrap_or_else(PoisonError::into_inner);
+    let is_here = |other: &Gpu| other.shares_context(gpu) && Target::of(other) == Target::of(gpu);
+    if let Some(known) = latest().iter().find(|known| known.1 == product && is_here(&known.0)) {
+        return Ok(known.2.clone());
+    }
+    let ready = Arc::new(GpuProduct::new(gpu, product.clone())?);
+    let mut latest = latest();
+    latest.truncate(KEPT - 1);
+    latest.insert(0, (gpu.clone(), product, ready.clone()));
+    Ok(ready)
 }
 
 #[inline(never)]
@@ -163,7 +190,7 @@ fn on_gpu(
     let region = |(buffer, origin)| isobit_gpu::Region { buffer, origin };
     if let [Some(a), Some(b), Some(c)] = views.map(|view| view.buffer().map(region)) {
         tuning::apply(&mut product, || device);
-        let product = GpuProduct::new(gpu, product)?;
+        let product = prepared(gpu, product)?;
         let enqueue = |scratch: isobit_gpu::Region| {
             Ok(product.enqueue(gpu, scales, [a, b, c], c, scratch)?)
         };

@@ -5,10 +5,10 @@ use std::ops::Range;
 use isobit_ir::DType;
 use isobit_math::narrow::{float_to_bfloat, float_to_half, round_bfloat, round_half};
 use isobit_math::{Float, Lanes, Scalar32};
-use isobit_simd::Simd;
+use isobit_simd::{Simd, Span};
 
 use super::Job;
-use super::operand::{Operand, Real, Storage, adjacent, kernel, with_adjacent, with_storage};
+use super::operand::{Operand, Real, Storage, kernel, load, part, store, with_storage};
 
 /// Stores the elements of one matrix that lie in some lines of each operand.
 pub struct Finish<'a, T> {
@@ -29,7 +29,7 @@ fn fma<T: Real>(a: T, b: T, c: T) -> T {
 
 impl<T: Real> Finish<'_, T> {
     #[inline(always)]
-    fn on<L: Simd>(self) {
+    pub fn on<L: Simd>(self) {
         let (job, zero) = (self.job, T::default());
         let (c, out, parts) = (job.c.matrix(self.batch), job.out.matrix(self.batch), job.out.parts);
         let reads = job.scales.beta != [0.0; 2];
@@ -74,30 +74,29 @@ impl<T: Real> Finish<'_, T> {
     /// Real elements that are adjacent in `c` and in the result, from these two offsets on.
     #[inline(always)]
     fn plain<L: Simd>(&self, sums: &[T], [from, to]: [i64; 2]) {
-        let whole = sums.len() / L::LANES * L::LANES;
-        for index in (0..whole).step_by(L::LANES) {
-            self.vector::<L>(&sums[index..], from + index as i64, to + index as i64);
-        }
-        for index in whole..sums.len() {
-            self.vector::<T::One>(&sums[index..], from + index as i64, to + index as i64);
-        }
+        let (job, len) = (self.job, sums.len());
+        let (scales, whole) =
+            ([job.scales.alpha[0], job.scales.beta[0]], len / L::LANES * L::LANES);
+        let out = part::<T>(job.out.span, to, len);
+        let c = if scales[1] == 0.0 { out } else { part::<T>(job.c.span, from, len) };
+        scale::<T, L>(scales, sums, c, out, 0..whole);
+        scale::<T, T::One>(scales, sums, c, out, whole..len);
     }
+}
 
-    #[inline(always)]
-    fn vector<L: Simd>(&self, sums: &[T], from: i64, to: i64) {
-        let (job, [alpha, _], [beta, _]) = (self.job, self.job.scales.alpha, self.job.scales.beta);
-        let old = match beta {
-            0.0 => Float::<L>::from(0.0),
-            _ => L::load_float(adjacent::<T>(job.c.span, from, L::LANES)) * beta,
-        };
-        let new = (L::load_float(sums) + 0.0).fma(alpha, old).canonical();
-        with_adjacent::<T>(
-            job.out.span,
-            to,
-            L::LANES,
-            #[inline(always)]
-            |to| L::store(to, new),
+/// Stores some whole vectors of a row.
+#[inline(always)]
+fn scale<T: Real, L: Simd>(scales: [f64; 2], sums: &[T], c: Span, out: Span, range: Range<usize>) {
+    let (alpha, beta) = (Float::<L>::from(scales[0]), Float::<L>::from(scales[1]));
+    let mut index = range.start;
+    while index < range.end {
+        let old = if scales[1] == 0.0 { Float::from(0.0) } else { load::<T, L>(c, index) * beta };
+        store::<T, L>(
+            out,
+            index,
+            (L::load_float(&sums[index..]) + 0.0).fma(alpha, old).canonical(),
         );
+        index += L::LANES;
     }
 }
 
@@ -125,8 +124,9 @@ fn times_plus<T: Real>([re, im]: [T; 2], x: [T; 2], mut y: [T; 2]) -> [T; 2] {
     [fma(re, x[0], y[0]), fma(re, x[1], y[1])]
 }
 
+/// The real number at an offset.
 #[inline(always)]
-fn read<T: Real>(from: &Operand, offset: i64) -> T {
+pub fn read<T: Real>(from: &Operand, offset: i64) -> T {
     with_storage!(from, S => <S as Storage<T>>::decode(from.span.get(offset as usize)))
 }
 

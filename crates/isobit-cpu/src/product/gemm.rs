@@ -6,15 +6,20 @@
 use std::ops::Range;
 
 use isobit_ir::product::BLOCK;
-use isobit_simd::{Isa, Span};
+use isobit_math::Lanes;
+use isobit_simd::{Isa, Simd, Span};
 
 use super::blocks::{Blocks, cycles};
-use super::finish::Finish;
-use super::operand::{Operand, Real, tabulate};
+use super::finish::{Finish, read};
+use super::operand::{Operand, Real, kernel, tabulate};
 use super::pack::Pack;
 use super::tile::{Columns, HEIGHT, Rows, Sweep, Widths};
 use super::{Call, Job, add, pieces, with_buffers};
 use crate::{Interrupted, Memory, Team};
+
+/// A product with at most so many sums, and terms in all, is done sooner than it is planned.
+const TINY_SUMS: usize = 32;
+const TINY_TERMS: usize = 96;
 
 pub fn run<'a, T: Real>(
     call: &Call<'a>,
@@ -22,13 +27,19 @@ pub fn run<'a, T: Real>(
     team: Team,
 ) -> Result<(), Interrupted> {
     let (k, widths, out) = (call.k, Widths::of(call.cpu.isa, T::DOUBLE), &call.product.out);
-    let Job { a, b, .. } = call.job(memory, false);
-    let plain = cycles::<T>(&a, &b, out.columns.stride() == Some(1), k, widths);
-    let flipped = cycles::<T>(&b, &a, out.rows.stride() == Some(1), k, widths);
+    let job = call.job(memory, false);
+    let (a, b, sums) = (&job.a, &job.b, job.a.count().saturating_mul(job.b.count()));
+    if out.batch.size() == 1 && sums <= TINY_SUMS && k <= TINY_TERMS && sums * k <= TINY_TERMS {
+        call.cpu.isa.run(Tiny::<T> { job: &job, k, sums: &mut [T::default(); TINY_SUMS] });
+        return Ok(());
+    }
+    let plain = cycles::<T>(a, b, out.columns.stride() == Some(1), k, widths);
+    let flipped = cycles::<T>(b, a, out.rows.stride() == Some(1), k, widths);
     let (transposed, batch) = (flipped < plain, out.batch.size() as usize);
     let cycles = ((plain.min(flipped) + 200.0) * batch as f64) as usize;
 
-    let (job, team) = (call.job(memory, transposed), call.team(team, cycles));
+    let (job, team) =
+        (if transposed { call.job(memory, true) } else { job }, call.team(team, cycles));
     let blocks = Blocks::new::<T>(call, &job, widths, team.threads);
     let (m, n) = (job.a.count(), job.b.count());
     let (down, across) = (m.div_ceil(blocks.rows), n.div_ceil(blocks.columns));
@@ -56,6 +67,34 @@ pub fn run<'a, T: Real>(
             }
         });
     })
+}
+
+/// A whole product, one number at a time.
+struct Tiny<'a, T> {
+    job: &'a Job<'a>,
+    k: usize,
+    /// Zeros.
+    sums: &'a mut [T],
+}
+kernel!(Tiny);
+
+impl<T: Real> Tiny<'_, T> {
+    #[inline(always)]
+    fn on<L: Simd>(self) {
+        let Self { job: job @ Job { a, b, .. }, k, sums } = self;
+        let (m, n) = (a.count(), b.count());
+        for step in 0..k {
+            let (along_a, along_b) = (a.step(step), b.step(step));
+            for column in 0..n {
+                let factor = read::<T>(b, b.line(column) + along_b);
+                for row in 0..m {
+                    let sum = &mut sums[row * n + column];
+                    *sum = T::One::fma(read::<T>(a, a.line(row) + along_a), factor, *sum);
+                }
+            }
+        }
+        Finish { job, batch: 0, rows: 0..m, columns: 0..n, sums, pitch: n }.on::<L>();
+    }
 }
 
 /// One thread, and its buffers.

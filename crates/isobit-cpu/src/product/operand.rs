@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use isobit_ir::product::{Axis, Matrix};
 use isobit_ir::{DType, Kind};
 use isobit_math::narrow::{bfloat_to_float, half_to_float};
-use isobit_math::{Int, Scalar32, Scalar64};
+use isobit_math::{Float, Int, Scalar32, Scalar64};
 use isobit_simd::{Simd, Span};
 
 use crate::Region;
@@ -199,19 +199,26 @@ pub fn part<T>(span: Span, first: i64, count: usize) -> Span {
     span.part((first as usize).wrapping_mul(size_of::<T>()), count * size_of::<T>())
 }
 
-/// `count` adjacent numbers of `a` or `b`, or of a `c` that is not being written.
+/// `count` adjacent numbers of `a` or `b`.
 #[inline(always)]
 pub fn adjacent<T: Pod>(span: Span<'_>, first: i64, count: usize) -> &[T] {
     // SAFETY: by `multiply`'s rule nothing writes them.
     bytemuck::cast_slice(unsafe { part::<T>(span, first, count).as_slice() })
 }
 
-/// `count` adjacent numbers of the result, for `work` to change.
+/// The vector from a number of `span` on.
 #[inline(always)]
-pub fn with_adjacent<T: Pod>(span: Span, first: i64, count: usize, work: impl FnOnce(&mut [T])) {
-    let bytes = part::<T>(span, first, count);
+pub fn load<T, L: Simd>(span: Span, index: usize) -> Float<L> {
+    let bytes = span.part(index * size_of::<T>(), size_of::<L::I>());
+    // SAFETY: it is in bounds, and any bits are a vector of integers.
+    Int::<L>(unsafe { bytes.as_ptr().cast::<L::I>().read_unaligned() }).as_float()
+}
+
+/// Writes the vector from a number of `span` on.
+#[inline(always)]
+pub fn store<T, L: Simd>(span: Span, index: usize, value: Int<L>) {
+    let bytes = span.part(index * size_of::<T>(), size_of::<L::I>());
     assert!(bytes.is_writable());
-    // SAFETY: they are in bounds, and a task has its elements of the result to itself.
-    let bytes = unsafe { std::slice::from_raw_parts_mut(bytes.as_ptr(), bytes.len()) };
-    work(bytemuck::cast_slice_mut(bytes));
+    // SAFETY: it is in bounds and writable.
+    unsafe { bytes.as_ptr().cast::<L::I>().write_unaligned(value.0) }
 }

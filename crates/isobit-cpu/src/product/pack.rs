@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use isobit_ir::product::Axis;
-use isobit_simd::Simd;
+use isobit_simd::{Simd, prefetch};
 
 use super::operand::{Operand, Real, Storage, adjacent, kernel, part, with_storage};
 use super::pieces;
@@ -11,8 +11,8 @@ use super::tile::HEIGHT;
 
 /// The steps that are transposed together, so that their part of a panel stays in the cache.
 const TRANSPOSED: usize = 64;
-/// How many steps ahead a copy prefetches.
-const AHEAD: usize = 4;
+/// The steps that are copied together, so that each panel is written in whole cache lines.
+const COPIED: usize = 8;
 
 /// Fills panels of `width` lines each: `to[panel][step][line]`. The last vector is padded with zeros.
 pub struct Pack<'a, T> {
@@ -75,20 +75,26 @@ impl<T: Real> Pack<'_, T> {
 
     #[inline(always)]
     fn copy<S: Storage<T>>(&mut self, lines: Range<usize>, run: usize) {
-        let (span, width, size) = (self.from.span, self.width, size_of::<S::Stored>());
+        let (span, width) = (self.from.span, self.width);
         let (start, panel) = (self.lines[lines.start], width * self.steps.len());
-        let first = (lines.start / width * panel, lines.start % width);
-        for (step, offset) in self.steps.iter().enumerate() {
-            if let Some(later) = self.steps.get(step + AHEAD) {
-                span.prefetch((start + later) as usize * size, lines.len() * size);
+        for chunk in pieces(0..self.steps.len(), COPIED) {
+            let (mut sources, steps) = ([&[][..]; COPIED], &self.steps[chunk.clone()]);
+            for (source, offset) in sources.iter_mut().zip(steps) {
+                *source = adjacent::<S::Stored>(span, start + offset, lines.len());
             }
-            let (mut row, mut column) = (first.0 + step * width, first.1);
-            for from in adjacent(span, start + offset, lines.len()).chunks_exact(run) {
-                let mut numbers = [T::default(); 16];
-                for (number, &stored) in numbers.iter_mut().zip(from) {
-                    *number = S::decode(stored);
+            // How far the next chunk lies from this one, if the steps are evenly spaced.
+            let ahead = self.steps.get(chunk.end).map_or(0, |next| (next - steps[0]) as isize);
+            let mut row = lines.start / width * panel + chunk.start * width;
+            let mut column = lines.start % width;
+            for first in (0..lines.len()).step_by(run) {
+                for (step, source) in sources[..steps.len()].iter().enumerate() {
+                    let (from, mut numbers) = (&source[first..first + run], [T::default(); 16]);
+                    prefetch(from.as_ptr().wrapping_offset(ahead).cast());
+                    for (number, &stored) in numbers.iter_mut().zip(from) {
+                        *number = S::decode(stored);
+                    }
+                    self.to[row + step * width + column..][..run].copy_from_slice(&numbers[..run]);
                 }
-                self.to[row + column..][..run].copy_from_slice(&numbers[..run]);
                 column += run;
                 if column == width {
                     (row, column) = (row + panel, 0);

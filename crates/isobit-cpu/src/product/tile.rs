@@ -82,6 +82,17 @@ fn checked<T>(span: Span, start: i64, stride: i64, depth: usize, len: usize) -> 
     span.as_ptr().cast_const().cast::<T>().wrapping_offset(start as isize)
 }
 
+/// `index`, with its origin hidden. Otherwise the compiler keeps a pointer for each row at each
+/// unrolled step, and runs out of registers.
+#[inline(always)]
+fn opaque(mut index: isize) -> isize {
+    // SAFETY: there is no instruction.
+    unsafe {
+        std::arch::asm!("/* {} */", inout(reg) index, options(pure, nomem, nostack, preserves_flags));
+    }
+    index
+}
+
 impl<T: Real> Sweep<'_, T> {
     #[inline(always)]
     fn on<L: Simd>(self) {
@@ -122,7 +133,7 @@ impl<T: Real> Sweep<'_, T> {
     unsafe fn tile<L: Simd, const R: usize, const V: usize>(
         &mut self,
         rows: [*const T; R],
-        mut columns: *const T,
+        columns: *const T,
         first: usize,
     ) {
         let mut sums = [[Float::<L>::from(0.0); V]; R];
@@ -134,11 +145,12 @@ impl<T: Real> Sweep<'_, T> {
                 }
             }
         }
-        let (a_stride, b_stride, mut along) = (self.a.stride as isize, self.b.stride as isize, 0);
+        let (a_stride, b_stride) = (self.a.stride as isize, self.b.stride as isize);
+        let (mut along, mut down) = (0, 0);
         macro_rules! step {
             () => {
                 // SAFETY: the caller's terms.
-                let b = unsafe { std::slice::from_raw_parts(columns, V * L::LANES) };
+                let b = unsafe { std::slice::from_raw_parts(columns.offset(down), V * L::LANES) };
                 let mut vectors = [Float::<L>::from(0.0); V];
                 for v in 0..V {
                     vectors[v] = L::load_float(&b[v * L::LANES..]);
@@ -150,7 +162,7 @@ impl<T: Real> Sweep<'_, T> {
                         sums[r][v] = vectors[v].fma(a, sums[r][v]);
                     }
                 }
-                (along, columns) = (along + a_stride, columns.wrapping_offset(b_stride));
+                (along, down) = (opaque(along + a_stride), opaque(down + b_stride));
             };
         }
         // Half a cache line for each turn covers a tile of the next sweep in 192 steps.

@@ -73,12 +73,7 @@ INLINE void fetch(const Arguments *p, a_Reader *a, b_Reader *b, i64 k, int left)
   }
 }
 
-#ifdef __CUDACC__
-extern "C" __global__ __launch_bounds__(GROUP, RESIDENT) void
-#else
-KERNEL
-#endif
-multiply(PARAMETERS, i64 first, i64 tiles) {
+RESIDENT_KERNEL multiply(PARAMETERS, i64 first, i64 tiles) {
   const Arguments arguments = {ARGUMENTS}, *p = &arguments;
   SHARED real_vector memory[(2 * STAGE > SLAB ? 2 * STAGE : SLAB) / RUN];
   LOCAL real *const shared = (LOCAL real *)memory;
@@ -105,11 +100,11 @@ multiply(PARAMETERS, i64 first, i64 tiles) {
   }
   a_Reader from_a;
   b_Reader from_b;
-  a_open(p, &from_a, tile.batch, tile.row, p->m * PARTS);
-  b_open(p, &from_b, tile.batch, tile.column, p->n * PARTS);
+  a_open(p, &from_a, tile.batch, tile.row, p->m * PARTS, k);
+  b_open(p, &from_b, tile.batch, tile.column, p->n * PARTS, k);
   fetch(p, &from_a, &from_b, k, left);
-  a_stash(&from_a, shared);
-  b_stash(&from_b, shared + TILE_K * a_PITCH);
+  a_stash(p, &from_a, shared);
+  b_stash(p, &from_b, shared + TILE_K * a_PITCH);
   BARRIER();
   Factors factors[2];
   read_factors(&factors[0], shared + own_a, shared + own_b, 0);
@@ -123,8 +118,8 @@ multiply(PARAMETERS, i64 first, i64 tiles) {
       advance(sums, &factors[slice % 2]);
     }
     stage = STAGE - stage;
-    a_stash(&from_a, shared + stage);
-    b_stash(&from_b, shared + stage + TILE_K * a_PITCH);
+    a_stash(p, &from_a, shared + stage);
+    b_stash(p, &from_b, shared + stage + TILE_K * a_PITCH);
     BARRIER();
     read_factors(&factors[0], shared + stage + own_a, shared + stage + own_b, 0);
     advance(sums, &factors[1]);

@@ -7,30 +7,31 @@
 #define $_STARTS ($_ALONG_K || $_VECTORS ? 1 : RUN)
 #define $_PITCH ($_TILE + PADDING)
 
-INLINE u32 $_chunk_line(int chunk) {
-  const u32 index = (u32)(chunk * GROUP + LANE);
+// The line and the step of the group's chunk with this index. Both only move the index's bits, so
+// those of a thread's chunk are those of its first one plus constants.
+INLINE u32 $_line_of(u32 index) {
   return $_ALONG_K ? index / 2 % $_TILE : index % ($_TILE / RUN) * RUN;
 }
 
-INLINE u32 $_chunk_step(int chunk) {
-  const u32 index = (u32)(chunk * GROUP + LANE);
+INLINE u32 $_step_of(u32 index) {
   return $_ALONG_K ? (index % 2 + index / (2 * $_TILE) * 2) * RUN : index / ($_TILE / RUN);
 }
 
 typedef struct {
-  // Where each chunk's lines begin; with evenly spaced steps, where the chunk's own first step is.
+  // Where each chunk's lines begin; with evenly spaced steps, where the next chunk itself is.
   GLOBAL const $_stored *start[$_CHUNKS][$_STARTS];
   $_stored held[$_CHUNKS][RUN];
 } $_Reader;
 
 // Lines past the last repeat it. Their sums are never stored.
-INLINE void $_open(const Arguments *p, $_Reader *reader, i64 batch, i64 first, i64 count) {
+INLINE void $_open(const Arguments *p, $_Reader *reader, i64 batch, i64 first, i64 count, i64 k) {
   const i64 last = count - ($_VECTORS && !$_ALONG_K ? RUN : 1);
   UNROLL for (int chunk = 0; chunk < $_CHUNKS; chunk++) {
+    const u32 index = chunk * GROUP + LANE;
     UNROLL for (int j = 0; j < $_STARTS; j++) {
-      const u64 line = (u64)least(first + $_chunk_line(chunk) + j, last);
+      const u64 line = (u64)least(first + $_line_of(index) + j, last);
       reader->start[chunk][j] = $_first(p, batch) + $_lines(p, line / PARTS) + line % PARTS +
-                                ($_EVEN ? $_steps(p, $_chunk_step(chunk)) : 0);
+                                ($_EVEN ? $_steps(p, k + $_step_of(index)) : 0);
     }
   }
 }
@@ -38,8 +39,8 @@ INLINE void $_open(const Arguments *p, $_Reader *reader, i64 batch, i64 first, i
 // Loads the steps from `k` on. Only `left` of them exist; the others are zeros.
 INLINE void $_fetch(const Arguments *p, $_Reader *reader, i64 k, u32 left, bool whole) {
   UNROLL for (int chunk = 0; chunk < $_CHUNKS; chunk++) {
-    const u32 step = $_chunk_step(chunk);
-    const i64 own = $_EVEN ? k : k + step;
+    const u32 step = $_step_of(LANE) + $_step_of(chunk * GROUP);
+    const i64 own = $_EVEN ? 0 : k + step;
     UNROLL for (int j = 0; j < RUN; j++) reader->held[chunk][j] = 0;
 #if $_VECTORS
     if (whole || step < left) {
@@ -57,9 +58,12 @@ INLINE void $_fetch(const Arguments *p, $_Reader *reader, i64 k, u32 left, bool 
   }
 }
 
-INLINE void $_stash(const $_Reader *reader, LOCAL real *panel) {
+// Stores what was fetched, and moves on.
+INLINE void $_stash(const Arguments *p, $_Reader *reader, LOCAL real *panel) {
+  panel += $_step_of(LANE) * $_PITCH + $_line_of(LANE);
   UNROLL for (int chunk = 0; chunk < $_CHUNKS; chunk++) {
-    LOCAL real *to = panel + $_chunk_step(chunk) * $_PITCH + $_chunk_line(chunk);
+    UNROLL for (int j = 0; j < $_STARTS; j++) reader->start[chunk][j] += $_EVEN ? $_steps(p, TILE_K) : 0;
+    LOCAL real *to = panel + ($_step_of(chunk * GROUP) * $_PITCH + $_line_of(chunk * GROUP));
     real numbers[RUN];
     UNROLL for (int j = 0; j < RUN; j++) numbers[j] = $_decode(reader->held[chunk][j]);
 #if $_ALONG_K

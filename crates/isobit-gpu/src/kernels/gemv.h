@@ -13,6 +13,10 @@ INLINE void load_turn(const Arguments *p, Turn *to, GLOBAL const a_stored **star
   const a_vector run = *(GLOBAL const a_vector *)(starts[0] + a_steps(p, k));
   UNPACK(to->a, run);
 #endif
+#if a_VECTORS && a_ALONG_K && b_VECTORS
+  const b_vector factors = *(GLOBAL const b_vector *)(x + b_steps(p, k));
+  UNPACK(to->x, factors);
+#else
   UNROLL for (int j = 0; j < RUN; j++) {
     const int further = a_ALONG_K ? j / PARTS : 0, part = j % PARTS;
     const bool exists = a_VECTORS || further < left;
@@ -21,6 +25,7 @@ INLINE void load_turn(const Arguments *p, Turn *to, GLOBAL const a_stored **star
 #endif
     to->x[j] = exists ? x[b_steps(p, k + further) + part] : 0;
   }
+#endif
 }
 
 INLINE void advance(real sums[EACH][SUMS], const Turn *turn) {
@@ -32,7 +37,7 @@ INLINE void advance(real sums[EACH][SUMS], const Turn *turn) {
   }
 }
 
-KERNEL multiply(PARAMETERS, i64 first, i64 tiles) {
+RESIDENT_KERNEL multiply(PARAMETERS, i64 first, i64 tiles) {
   const Arguments arguments = {ARGUMENTS}, *p = &arguments;
   SHARED real lanes[32][ROWS * SUMS + 1];
   const u32 block = (u32)GROUP_INDEX / (u32)tiles, thread = (u32)LANE;

@@ -5,6 +5,13 @@
 // Tiles go down bands of so many rows of tiles, so that those in flight share their operands.
 #define BAND 8
 
+// A kernel that may take the registers that RESIDENT groups on a multiprocessor leave it.
+#ifdef __CUDACC__
+#define RESIDENT_KERNEL extern "C" __global__ __launch_bounds__(GROUP, RESIDENT) void
+#else
+#define RESIDENT_KERNEL KERNEL
+#endif
+
 // The matrix of a tile, and its first line in each operand.
 typedef struct { i64 batch, row, column; } Tile;
 

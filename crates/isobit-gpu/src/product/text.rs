@@ -135,7 +135,7 @@ impl Printer {
 
     fn arguments(&mut self) {
         let buffer =
-            |name| [("GLOBAL u8 *", format!("{name}")), ("i64 ", format!("{name}_origin"))];
+            |name| [("GLOBAL u8 *", String::from(name)), ("i64 ", format!("{name}_origin"))];
         let numbers = (0..self.numbers.len()).map(|index| format!("number{index}"));
         let words = WORDS.into_iter().map(String::from).chain(numbers).map(|name| ("i64 ", name));
         let (declared, names): (Vec<_>, Vec<_>) =
@@ -205,6 +205,7 @@ impl Text {
             ("PARTS", parts),
             ("RUN", run),
             ("BLOCK", BLOCK),
+            ("RESIDENT", tiling.resident(product.is_double())),
             ("TILE_M", tile_m),
             ("TILE_N", tile_n),
         ];
@@ -220,7 +221,6 @@ impl Text {
                 ("EACH_N", tiling.each[1]),
                 ("PADDING", PADDING),
                 ("TENSOR", tiling.tensor.into()),
-                ("RESIDENT", tiling.resident(product.is_double())),
             ];
             own.into_iter().for_each(|(name, value)| unit.define(name, value));
             if tiling.tensor {

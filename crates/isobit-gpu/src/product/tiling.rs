@@ -9,9 +9,11 @@ pub const PADDING: u64 = 4;
 
 /// For gemm: a tile's rows, columns and steps, then a thread's rows and columns.
 const SMALL: Sizes = [16, 32, 8, 4, 4];
-const LARGE: [Sizes; 18] = [
+/// The first three are the defaults for f32, for f64, and for f64 on tensor cores.
+const LARGE: [Sizes; 17] = [
     [128, 128, 8, 16, 8],
     [128, 128, 8, 8, 8],
+    [128, 64, 8, 4, 8],
     [128, 128, 16, 8, 8],
     [128, 128, 16, 16, 8],
     [128, 128, 8, 8, 16],
@@ -23,8 +25,6 @@ const LARGE: [Sizes; 18] = [
     [64, 128, 8, 8, 8],
     [128, 64, 16, 8, 8],
     [128, 128, 8, 4, 16],
-    [128, 128, 8, 4, 8],
-    [128, 64, 8, 4, 8],
     [64, 64, 16, 8, 8],
     [64, 64, 16, 4, 8],
     [64, 64, 8, 8, 4],
@@ -119,23 +119,27 @@ impl Tiling {
         let (m, n) = (m * kind.parts, n * kind.parts);
         let large_tiles =
             (batch * m.div_ceil(128) * n.div_ceil(128)).saturating_mul(k.div_ceil(BLOCK));
-        let medium = if kind.tensor { [64, 64, 16, 4, 8] } else { [64, 64, 8, 8, 4] };
+        let medium = [64, 64, 8, 8, 4];
         let usual: &[Sizes] = match kind.order {
             Order::Gemv if units == 0 && !target.cramped => &[[32, 2, 0, 0, 0]],
             Order::Gemv => &[[256, 8, 0, 0, 0], [32, 8, 0, 0, 0]],
             Order::Gemm if target.cramped => &[medium],
             Order::Gemm if units == 0 || m.min(n) <= 16 || m.max(n) <= 32 => &[],
             Order::Gemm if m.min(n) <= 64 || large_tiles < units => &[medium],
-            Order::Gemm => &[LARGE[usize::from(kind.double)], medium],
+            Order::Gemm => &[LARGE[usize::from(kind.double) + usize::from(kind.tensor)], medium],
         };
         let mut choices = product.sizes.iter().chain(usual);
         let chosen = choices.find_map(|&sizes| Self::new(sizes, kind, target));
         chosen.or_else(|| Self::new(SMALL, Kind { tensor: false, ..kind }, target))
     }
 
-    /// The groups that a multiprocessor should hold at once, with twice the sums' registers each.
+    /// The groups that a multiprocessor should hold at once. A thread of gemm gets twice its sums'
+    /// registers, and one of gemv enough for its loads.
     pub fn resident(&self, double: bool) -> u64 {
-        let registers = (2 * self.each[0] * self.each[1] * (1 + u64::from(double))).max(128);
+        let registers = match self.each[0] * self.each[1] {
+            0 => (8 * self.depth).max(64),
+            sums => (2 * sums * (1 + u64::from(double))).max(128),
+        };
         ((1 << 16) / (registers * self.group)).max(1)
     }
 }

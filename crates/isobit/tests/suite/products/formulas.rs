@@ -52,7 +52,8 @@ fn matmul_follows_numpy() {
     let data: Vec<f32> = (0..24).map(|i| i as f32).collect();
     let array =
         |shape: &[u64]| View::new(&data[..shape.iter().product::<u64>() as usize], shape).unwrap();
-    let cases: [(&[u64], &[u64], &[u64], &[f32]); 8] = [
+    type Shape = &'static [u64];
+    let cases: [(Shape, Shape, Shape, &[f32]); 8] = [
         (&[2, 3], &[3, 2], &[2, 2], &[10., 13., 28., 40.]),
         (&[2, 3], &[3], &[2], &[5., 14.]),
         (&[3], &[3, 2], &[2], &[10., 13.]),
