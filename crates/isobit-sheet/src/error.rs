@@ -21,6 +21,9 @@ pub enum Error {
     /// An argument does not fit the call.
     #[error("{0}")]
     Argument(String),
+    /// The caller asked for the work to stop.
+    #[error("interrupted")]
+    Interrupted,
 }
 
 /// Why some cells of one group have no result. What depends on them has none either.

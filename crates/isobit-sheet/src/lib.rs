@@ -26,6 +26,7 @@
 //! | `functions` | The functions that are not numeric, a file for each family |
 //! | `store` | Reading known cells, with indexes and moving sums |
 //! | `kernel` | Tracing the walk for a strip of cells, and running that |
+//! | `sweep` | One kernel for a whole model, with a scenario in each lane |
 //! | `text` | Conversions, order and patterns of texts |
 
 mod check;
@@ -41,6 +42,7 @@ mod run;
 mod store;
 mod strip;
 mod summary;
+mod sweep;
 mod text;
 mod workbook;
 
@@ -52,6 +54,7 @@ pub use isobit::Device;
 pub use isobit_book::{Book, CellError};
 pub use options::Options;
 pub use summary::Summary;
+pub use sweep::{Others, Scenarios, Sweep, SweepSummary};
 pub use workbook::Workbook;
 
 type Map<K, V> = std::collections::HashMap<K, V, ahash::RandomState>;

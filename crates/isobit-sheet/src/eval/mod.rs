@@ -157,7 +157,8 @@ impl<'a> Eval<'a> {
         grid.part((0, 0), grid.size())
     }
 
-    fn root(&self, id: FormulaId, in_array: bool) -> Result<Val> {
+    /// The value of a whole formula.
+    pub fn root(&self, id: FormulaId, in_array: bool) -> Result<Val> {
         if self.book().settings().precision_as_shown {
             return Err(Stop::Unsupported(
                 "the setting `precision as shown` is not supported".into(),

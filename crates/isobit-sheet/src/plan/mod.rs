@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use isobit_book::{ArrayKind, Book, Place, Range, Source};
 pub use readers::{Readers, forget};
 
-use self::components::components;
+pub use self::components::components;
 use self::precedents::precedents;
 use crate::strip::Axis;
 

@@ -111,7 +111,7 @@ impl Engine {
     }
 
     /// Calculates everything, or only what `goal` needs.
-    fn calculate(
+    pub fn calculate(
         &mut self,
         goal: Option<Range>,
         progress: &mut dyn FnMut(u64, u64),

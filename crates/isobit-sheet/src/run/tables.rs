@@ -68,6 +68,11 @@ impl Pass<'_> {
 impl Engine {
     /// A copy to try the inputs of a data table on.
     fn trial(&self, table: Range) -> Self {
+        Self { trial_for: [&self.trial_for[..], &[table]].concat(), ..self.fork() }
+    }
+
+    /// A copy, with the results so far.
+    pub fn fork(&self) -> Self {
         Self {
             book: self.book.clone(),
             options: self.options.clone(),
@@ -77,7 +82,7 @@ impl Engine {
             kernels: Kernels::default(),
             changed: self.changed.clone(),
             has_results: true,
-            trial_for: [&self.trial_for[..], &[table]].concat(),
+            trial_for: Vec::new(),
         }
     }
 }

@@ -1,0 +1,283 @@
+//! A model's kernels: tracing them, keeping them and running them.
+
+use isobit::{Argument, DType, Device, Kernel, Layout, RunOptions, Tensor, View};
+use isobit_book::{Book, Place, Tag, Value};
+use isobit_formulas::Cell;
+use isobit_ir::lane::{self, DefaultRounding, Tracer};
+
+use super::facts::Facts;
+use super::program::Program;
+use super::schedule::{Stage, schedule};
+use super::units::{Outcome, Units};
+use crate::eval::Stop;
+use crate::kernel::Inputs;
+use crate::store::{Memo, Store};
+use crate::{Content, Error, Map, Options, Result};
+
+/// The cells of all scenarios that one run of a kernel computes: a second or two on a CPU.
+const CELLS_AT_ONCE: usize = 1 << 31;
+/// With more kernels than this, all are dropped.
+const MOST_KEPT: usize = 16;
+
+/// An input of a kernel.
+pub enum Given<'a> {
+    Numbers(View<'a>),
+    /// Values, and their tags unless all are numbers.
+    Cells(Vec<f64>, Option<Vec<u8>>),
+}
+
+impl From<Vec<(f64, Tag)>> for Given<'_> {
+    fn from(cells: Vec<(f64, Tag)>) -> Self {
+        let is_mixed = cells.iter().any(|cell| cell.1 != Tag::Number);
+        let tags = is_mixed.then(|| cells.iter().map(|cell| cell.1 as u8).collect());
+        Self::Cells(cells.iter().map(|cell| cell.0).collect(), tags)
+    }
+}
+
+/// A row for each result and a column for each lane. A lane that was given up has a pending tag.
+pub struct Packed {
+    /// On the GPU that the inputs are on, if any.
+    pub values: Tensor,
+    pub tags: Vec<u8>,
+    pub device: String,
+}
+
+/// What a kernel's code depends on.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Form {
+    is_quick: bool,
+    /// For each input, whether it comes with tags.
+    has_tags: Vec<bool>,
+}
+
+/// A kernel, and the tables of constants that it reads.
+struct Ready {
+    kernel: Kernel,
+    constants: Vec<Tensor>,
+}
+
+pub struct Compiled {
+    /// Its pending cells are those that differ between scenarios.
+    book: Book,
+    options: Options,
+    units: Units,
+    stages: Vec<Stage>,
+    inputs: Vec<Place>,
+    results: Vec<Place>,
+    facts: Map<Form, Facts>,
+    /// By form and number of lanes. On a GPU, those of one form share their code.
+    ready: Map<(Form, usize), Ready>,
+}
+
+impl Compiled {
+    /// In `book`, just the cells that depend on the inputs are pending.
+    pub fn new(
+        mut book: Book,
+        options: Options,
+        inputs: &[Place],
+        results: &[Place],
+    ) -> Outcome<Self> {
+        let _rounding = DefaultRounding::enter();
+        // With the inputs pending too, no function can take one for a constant.
+        for &place in inputs {
+            book.set_formula(place, "=0").map_err(|error| error.to_string())?;
+        }
+        let mut memo = Memo::default();
+        let store = Store { book: &book, memo: &memo };
+        let mut units = Units::new(store, inputs, results)?;
+        let stages = schedule(&mut units, store, &options)?;
+        memo.hand_over_texts(&mut book);
+        let (inputs, results) = (inputs.to_vec(), results.to_vec());
+        let form = Form { is_quick: true, has_tags: vec![false; inputs.len()] };
+        let (facts, ready) = Default::default();
+        let mut compiled = Self { book, options, units, stages, inputs, results, facts, ready };
+        compiled.trace(&form, 1)?;
+        Ok(compiled)
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.options.device
+    }
+
+    /// The most scenarios for one run.
+    pub fn most_lanes(&self) -> usize {
+        let cells: usize = self.units.all.iter().map(|unit| unit.size()).sum();
+        let gain = if self.device().gpu().is_some() { 16 } else { 1 };
+        (CELLS_AT_ONCE / cells).saturating_mul(gain).clamp(1 << 10, 1 << 22)
+    }
+
+    pub fn unused_inputs(&self) -> Vec<usize> {
+        let is_unused = |&index: &usize| {
+            let (place, mut reads) =
+                (self.inputs[index], self.units.all.iter().flat_map(|unit| &unit.reads));
+            !self.results.contains(&place)
+                && !reads.any(|read| crate::strip::overlap(read.1, place.into()))
+        };
+        (0..self.inputs.len()).filter(is_unused).collect()
+    }
+
+    pub fn text_count(&self) -> usize {
+        self.book.texts().count()
+    }
+
+    /// Forgets all texts but the first `count`, and the kernels that may know of them.
+    pub fn forget_texts(&mut self, count: usize) {
+        if self.text_count() > count {
+            self.book.texts_mut().truncate(count);
+            self.ready.clear();
+        }
+    }
+
+    pub fn packed(&mut self, content: &Content) -> (f64, Tag) {
+        content.in_book(&mut self.book).pack()
+    }
+
+    pub fn content(&self, value: f64, tag: u8) -> Content {
+        let value = Tag::from_code(tag).and_then(|tag| Value::unpack(value, tag));
+        Content::of(value.unwrap_or_default(), &self.book)
+    }
+
+    /// Runs the quick or the full kernel, unless there is none for such inputs.
+    pub fn run(
+        &mut self,
+        given: &[Given],
+        lanes: usize,
+        is_quick: bool,
+        goes_on: &dyn Fn() -> bool,
+    ) -> Result<Outcome<Packed>> {
+        let has_tags =
+            given.iter().map(|input| matches!(input, Given::Cells(_, Some(_)))).collect();
+        let key = (Form { is_quick, has_tags }, lanes);
+        if !self.ready.contains_key(&key) {
+            if self.ready.len() >= MOST_KEPT {
+                self.ready.clear();
+                self.facts.retain(|form, _| !form.has_tags.contains(&true));
+            }
+            match self.trace(&key.0, lanes) {
+                Ok(ready) => self.ready.insert(key.clone(), ready),
+                Err(reason) => return Ok(Err(reason)),
+            };
+        }
+        let (Ready { kernel, constants }, mut home) = (&self.ready[&key], Device::cpu());
+        let dense = |input: &Given| match input {
+            Given::Numbers(view) if !view.layout().is_row_major() => densely(view).map(Some),
+            _ => Ok(None),
+        };
+        let copies = given.iter().map(dense).collect::<isobit::Result<Vec<_>>>()?;
+        let mut arguments: Vec<Argument> = Vec::new();
+        for (input, copy) in given.iter().zip(&copies) {
+            match input {
+                Given::Numbers(view) => {
+                    home = home_of(view).unwrap_or(home);
+                    arguments.push(copy.as_ref().map_or_else(|| view.view(), Tensor::view).into());
+                }
+                Given::Cells(values, tags) => {
+                    arguments.push((&values[..]).into());
+                    arguments.extend(tags.as_deref().map(Argument::from));
+                }
+            }
+        }
+        arguments.extend(constants.iter().map(Argument::from));
+
+        let shape = [self.results.len() as u64, lanes as u64];
+        let mut values = Tensor::unfilled(DType::F64, rows(&shape)?, &home)?;
+        let mut tags = vec![0_u8; self.results.len() * lanes];
+        let mut outputs = [values.view_mut(), isobit::ViewMut::new(&mut tags, &shape)?];
+        let interrupt = || !goes_on();
+        let mut options = RunOptions { interrupt: Some(&interrupt), ..RunOptions::default() };
+        match kernel.run_with(&arguments, &mut outputs, &mut options) {
+            Err(isobit::Error::Interrupted) => return Err(Error::Interrupted),
+            outcome => outcome?,
+        }
+        let device = kernel.device_for(&arguments, &outputs)?.name();
+        drop(outputs);
+        Ok(Ok(Packed { values, tags, device }))
+    }
+
+    fn trace(&mut self, form: &Form, lanes: usize) -> Outcome<Ready> {
+        let facts = self.facts.remove(form).unwrap_or_else(|| Facts::new(self.units.all.len()));
+        let mut memo = Memo::default();
+        let ready = loop {
+            let store = Store { book: &self.book, memo: &memo };
+            let built =
+                lane::build(lanes as u64, |tracer| self.scenario(store, tracer, form, &facts));
+            match built {
+                _ if facts.take_news() => {}
+                // The texts that this trace made all exist now.
+                Ok((_, Ok(None))) => {}
+                Ok((graph, Ok(Some(constants)))) => {
+                    break Ok(Ready {
+                        kernel: Kernel::from_graph(graph, self.device()),
+                        constants,
+                    });
+                }
+                Ok((_, Err(reason))) => break Err(reason),
+                Err(error) => break Err(error.to_string()),
+            }
+        };
+        memo.hand_over_texts(&mut self.book);
+        self.facts.insert(form.clone(), facts);
+        ready
+    }
+
+    /// Traces a scenario, and gives the tables of constants, unless it has to be traced again.
+    fn scenario(
+        &self,
+        store: Store,
+        tracer: &Tracer,
+        form: &Form,
+        facts: &Facts,
+    ) -> Outcome<Option<Vec<Tensor>>> {
+        let declared = |&has_tags: &bool| {
+            let value = tracer.numbers(tracer.lanes()).by_lane(0);
+            let tag = || tracer.integers(DType::U8, tracer.lanes()).by_lane(0);
+            if has_tags { Cell::unpack(value, tag()) } else { Cell::number(value) }
+        };
+        let given: Vec<_> = form.has_tags.iter().map(declared).collect();
+        let inputs = Inputs::new(tracer);
+        for (cell, _) in given.iter().zip(&form.has_tags).filter(|(_, has_tags)| !**has_tags) {
+            inputs.give_up(cell.is_error());
+        }
+        let program =
+            Program::new(store, &self.options, &self.units, &inputs, facts, form.is_quick)?;
+        let cells = program.run(&self.stages, &given, &self.results)?;
+
+        let values = tracer.rows("values", cells.len() as u64);
+        let tags = tracer.rows_as("tags", DType::U8, cells.len() as u64);
+        for (row, cell) in cells.into_iter().enumerate() {
+            // If no result says which error it is, the work of telling them apart is left out.
+            let error = if form.is_quick { (Tag::Pending as u8).into() } else { cell.error };
+            let (value, tag) = inputs.packed(Cell { error, ..cell });
+            values.store(row, value);
+            tags.store(row, tag);
+        }
+        let tables = inputs.finish(store).map_err(|stop| match stop {
+            Stop::NoKernel(reason) => reason,
+            _ => "the constants do not fit in a kernel".into(),
+        })?;
+        let copied = |argument: Argument| match argument {
+            Argument::Array(view) => view.to(&Device::cpu()).map_err(|error| error.to_string()),
+            _ => Err("a constant is not in a table".into()),
+        };
+        tables
+            .map(|tables| tables.iter().map(|table| copied(table.argument())).collect())
+            .transpose()
+    }
+}
+
+fn rows(shape: &[u64]) -> isobit::Result<Layout> {
+    Ok(Layout::row_major(shape)?)
+}
+
+/// The GPU that a view is on, if any.
+fn home_of(view: &View) -> Option<Device> {
+    view.buffer().map(|(buffer, _)| buffer.gpu().clone().into())
+}
+
+/// A copy with its elements side by side, on the same device.
+fn densely(view: &View) -> isobit::Result<Tensor> {
+    let home = home_of(view).unwrap_or_else(Device::cpu);
+    let mut copy = Tensor::unfilled(view.dtype(), rows(&view.shape())?, &home)?;
+    isobit::copy(&mut copy.view_mut(), view, &home)?;
+    Ok(copy)
+}

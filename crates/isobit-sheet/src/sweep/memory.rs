@@ -1,0 +1,123 @@
+//! The cells that a scenario keeps in an array, because they are read out of turn.
+
+use std::cell::RefCell;
+
+use isobit_book::{Place, Pos, Range, Value};
+use isobit_formulas::Cell;
+use isobit_ir::lane::{Array, Int, MAX_ARRAY, Num};
+
+use super::facts::Facts;
+use super::units::{Outcome, Units};
+use crate::Map;
+use crate::eval::{self, Grid};
+use crate::kernel::{Block, Inputs};
+use crate::store::Store;
+
+/// An array that no formula reads is left out of the kernel, as that of the errors often is.
+pub struct Memory<'a> {
+    store: Store<'a>,
+    units: &'a Units,
+    facts: &'a Facts,
+    values: Array<Num>,
+    kinds: Array<Int>,
+    errors: Array<Int>,
+    /// Where the cells of each unit start, if they are kept.
+    starts: Vec<Option<usize>>,
+    maps: RefCell<Map<Range, RangeMap>>,
+}
+
+/// Where the cells of a range are.
+#[derive(Clone, Copy)]
+pub struct RangeMap {
+    /// Each one's index in the arrays, or -1 for a constant.
+    indices: Block,
+    constants: Option<Block>,
+    /// The one kind of those in the arrays, if there is one.
+    kind: Option<i64>,
+}
+
+impl<'a> Memory<'a> {
+    pub fn new(store: Store<'a>, units: &'a Units, facts: &'a Facts) -> Outcome<Self> {
+        let (mut starts, mut len) = (Vec::new(), 0);
+        for (index, unit) in units.all.iter().enumerate() {
+            starts.push(facts.of(index).is_kept.then_some(len));
+            len += if facts.of(index).is_kept { unit.size() } else { 0 };
+        }
+        if len > MAX_ARRAY {
+            return Err(format!(
+                "a scenario has to keep {len} cells, and a kernel keeps {MAX_ARRAY}"
+            ));
+        }
+        let (values, [kinds, errors]) =
+            (Array::new(len, Num::ZERO), [(); 2].map(|()| Array::new(len, Int::ZERO)));
+        Ok(Self { store, units, facts, values, kinds, errors, starts, maps: RefCell::default() })
+    }
+
+    /// Stores a unit's cell with this index, if the unit is kept.
+    pub fn put(&self, unit: usize, index: Int, cell: Cell) {
+        if let Some(start) = self.starts[unit] {
+            self.values.set(index + start, cell.value);
+            self.kinds.set(index + start, cell.kind);
+            self.errors.set(index + start, cell.error);
+        }
+    }
+
+    /// A unit's cell with this index.
+    pub fn get(&self, unit: usize, index: usize) -> Cell {
+        self.cell(self.index(unit, index).into(), self.facts.of(unit).kind)
+    }
+
+    /// If the unit is not kept yet, this trace is repeated.
+    fn index(&self, unit: usize, index: usize) -> usize {
+        self.facts.keep(unit);
+        self.starts[unit].unwrap_or(0) + index
+    }
+
+    fn cell(&self, index: Int, kind: Option<i64>) -> Cell {
+        let kind = kind.map_or_else(|| self.kinds.get(index), Into::into);
+        Cell { value: self.values.get(index), kind, error: self.errors.get(index) }
+    }
+
+    /// The cell at a row and a column of a mapped range.
+    pub fn at(&self, map: RangeMap, row: Int, col: Int) -> Cell {
+        let index = map.indices.at(row, col).value.to_int();
+        let kept = self.cell(index, map.kind);
+        map.constants.map_or(kept, |constants| index.lt(0).pick(constants.at(row, col), kept))
+    }
+
+    /// The map of a range, whose pending cells are kept from now on.
+    pub fn map(&self, inputs: &Inputs, range: Range) -> eval::Result<RangeMap> {
+        if let Some(&map) = self.maps.borrow().get(&range) {
+            return Ok(map);
+        }
+        // One more row and column than are filled stand for all the empty ones.
+        let (filled, Range { sheet, area }) = (self.store.filled(range), range);
+        let (rows, cols) =
+            (area.rows().min(filled.0 + 1) as usize, area.cols().min(filled.1 + 1) as usize);
+        let place = |row: usize, col: usize| {
+            Place::new(sheet, Pos::new(area.first.row + row as u32, area.first.col + col as u32))
+        };
+        let (mut kinds, mut some_constant) = (Vec::new(), None);
+        let indices = eval::Array::from_fn(rows, cols, |row, col| {
+            let place = place(row, col);
+            if let Some(constant) = self.store.book.value(place) {
+                some_constant = Some(constant);
+                return Ok(Value::Number(-1.0));
+            }
+            let unit = self.units.owner(place).ok_or(eval::Stop::Wait(range))?;
+            kinds.push(self.facts.of(unit).kind);
+            Ok(Value::Number(self.index(unit, self.units.all[unit].index(place)) as f64))
+        })?;
+        let block = |array: eval::Array| inputs.block(&Grid::Array(array.into()));
+        // In the place of a pending cell, another constant keeps the tags alike if they are.
+        let constants = some_constant.map(|filler| {
+            let constant = |row, col| Ok(self.store.book.value(place(row, col)).unwrap_or(filler));
+            eval::Array::from_fn(rows, cols, constant).map(block)
+        });
+        kinds.dedup();
+        let kind = if let [only] = kinds[..] { only } else { None };
+        let map = RangeMap { indices: block(indices), constants: constants.transpose()?, kind };
+        self.maps.borrow_mut().insert(range, map);
+        Ok(map)
+    }
+}

@@ -1,0 +1,93 @@
+//! Scenarios one at a time: set the inputs, and calculate what the results need.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use isobit_book::Place;
+
+use crate::run::Engine;
+use crate::{Content, Error, Result};
+
+/// A round of scenarios is made longer until it takes this long.
+const ROUND: Duration = Duration::from_millis(50);
+/// A copy of the book that has gained so many texts is replaced.
+const MOST_TEXTS: usize = 1 << 16;
+
+pub struct Trials {
+    original: Engine,
+    /// A copy for each thread, once it is needed.
+    copies: Vec<Option<Engine>>,
+    cells: Cells,
+}
+
+struct Cells {
+    inputs: Vec<Place>,
+    results: Vec<Place>,
+}
+
+impl Trials {
+    pub fn new(original: Engine, inputs: Vec<Place>, results: Vec<Place>, threads: usize) -> Self {
+        let copies = (0..threads.max(1)).map(|_| None).collect();
+        Self { original, copies, cells: Cells { inputs, results } }
+    }
+
+    /// The results of each scenario, from a column for each input.
+    pub fn run(
+        &mut self,
+        columns: &[Vec<Content>],
+        progress: &dyn Fn(usize) -> bool,
+    ) -> Result<Vec<Vec<Content>>> {
+        let (count, mut rows, mut share) = (columns[0].len(), Vec::new(), 16);
+        while rows.len() < count {
+            let (began, cells) = (Instant::now(), &self.cells);
+            let shares = (rows.len()..count).step_by(share).map(|row| row..count.min(row + share));
+            let most_texts = self.original.book.texts().count() + MOST_TEXTS;
+            let outcomes: Vec<_> = std::thread::scope(|scope| {
+                let mut threads = Vec::new();
+                for (copy, share) in self.copies.iter_mut().zip(shares) {
+                    copy.take_if(|copy| copy.book.texts().count() > most_texts);
+                    let engine = copy.get_or_insert_with(|| self.original.fork());
+                    threads.push(scope.spawn(move || cells.run(engine, columns, share)));
+                }
+                threads.into_iter().map(|thread| thread.join()).collect()
+            });
+            for outcome in outcomes {
+                rows.extend(outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            }
+            if !progress(rows.len()) {
+                return Err(Error::Interrupted);
+            }
+            share *= if began.elapsed() < ROUND { 2 } else { 1 };
+        }
+        Ok(rows)
+    }
+}
+
+impl Cells {
+    fn run(
+        &self,
+        engine: &mut Engine,
+        columns: &[Vec<Content>],
+        rows: Range<usize>,
+    ) -> Result<Vec<Vec<Content>>> {
+        let scenario = |row: usize| {
+            for (&place, column) in self.inputs.iter().zip(columns) {
+                engine.edit(place.into(), |book| {
+                    let value = column[row].in_book(book);
+                    book.set(place, value)
+                })?;
+            }
+            // Later results are often ready with the first.
+            let result = |(index, &place): (usize, &Place)| {
+                let mut problems = Vec::new();
+                if index == 0 || engine.book.value(place).is_none() {
+                    problems = engine.calculate(Some(place.into()), &mut |_, _| {})?.problems;
+                }
+                let value = engine.book.value(place).ok_or(Error::Problems(problems))?;
+                Ok(Content::of(value, &engine.book))
+            };
+            self.results.iter().enumerate().map(result).collect()
+        };
+        rows.map(scenario).collect()
+    }
+}

@@ -1,0 +1,351 @@
+//! The cells that lie between the inputs and the results, in units, and what each unit reads.
+//!
+//! Those cells are the book's pending ones. What a unit reads is found by tracing its formula with
+//! stand-ins, so it is exact for names, tables and `OFFSET` too.
+
+use std::cell::RefCell;
+
+use isobit_book::formula::Node;
+use isobit_book::{Area, ArrayKind, Book, CellError, FormulaId, Place, Range, Source, Tag};
+use isobit_formulas::{Aggregate, Cell, Match, Range as LaneRange};
+use isobit_ir::lane::{self, Int, Num};
+
+use super::program::turns;
+use crate::eval::{self, Cells, Eval, Link, Ref, Stop, View};
+use crate::kernel::Inputs;
+use crate::store::{Store, first_pending};
+use crate::strip::{Axis, Strip};
+use crate::{Map, Options, Set};
+
+/// The most units in a kernel, and the most times that their formulas are written out.
+pub const MOST_UNITS: usize = 20_000;
+/// To be pending the inputs are given a formula, which these functions would see.
+const SEE_FORMULAS: [&str; 2] = ["ISFORMULA", "FORMULATEXT"];
+
+/// A result, or why the model has no kernel.
+pub type Outcome<T> = Result<T, String>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Work {
+    Input(usize),
+    Formula(FormulaId),
+    Array { formula: FormulaId, spills: bool },
+}
+
+/// An input, an array formula, or a strip of cells with one formula.
+#[derive(Clone, Debug)]
+pub struct Unit {
+    pub range: Range,
+    pub work: Work,
+    /// Its references to pending cells, each with all the cells that it comes to cover.
+    pub reads: Vec<(Ref, Range)>,
+}
+
+impl Unit {
+    /// The cells at which its formula is evaluated.
+    pub fn strip(&self) -> Strip {
+        let len = if matches!(self.work, Work::Formula(_)) { self.size() } else { 1 };
+        Strip { first: self.range.first(), axis: Axis::of(self.range.area), len: len as u32 }
+    }
+
+    pub fn size(&self) -> usize {
+        self.range.area.size() as usize
+    }
+
+    /// Whether it is an array of several cells.
+    pub fn is_block(&self) -> bool {
+        matches!(self.work, Work::Array { .. }) && self.size() > 1
+    }
+
+    /// The index of one of its cells, counting row by row.
+    pub fn index(&self, place: Place) -> usize {
+        let (area, pos) = (self.range.area, place.pos);
+        ((pos.row - area.first.row) * area.cols() + pos.col - area.first.col) as usize
+    }
+
+    /// Evaluates an array formula, and gives `put` each cell with its index.
+    pub fn array(
+        &self,
+        mut eval: Eval,
+        inputs: &Inputs,
+        put: &mut dyn FnMut(Int, Cell),
+    ) -> eval::Result<()> {
+        let Work::Array { formula, spills } = self.work else { return Ok(()) };
+        if !spills {
+            eval.home = self.range;
+        }
+        let val = eval.root(formula, true)?;
+        let val = if val.is_many() { val } else { eval.cell(&val)?.into() };
+        let (size, view, area) = (eval.size(&val)?, eval.view(&val)?, self.range.area);
+        if spills && size != (area.rows() as usize, area.cols() as usize) {
+            return Err(Stop::NoKernel("it has no room to spill".into()));
+        }
+        turns(inputs.tracer, self.size(), (), |index, ()| {
+            let spread = |at: Int, length: usize| if length == 1 { Int::ZERO } else { at };
+            let (row, col) =
+                (spread(index / area.cols(), size.0), spread(index % area.cols(), size.1));
+            let is_past = row.ge(size.0) | col.ge(size.1);
+            let is_short = |own: usize, all: u32| own > 1 && own < all as usize;
+            let is_past =
+                is_past & (is_short(size.0, area.rows()) || is_short(size.1, area.cols()));
+            let cell = view.at(row.min(size.0 - 1), col.min(size.1 - 1));
+            put(index, cell.or_zero().unless(is_past, CellError::NA));
+        });
+        Ok(())
+    }
+}
+
+/// The units that the results need. The inputs come first.
+#[derive(Default)]
+pub struct Units {
+    pub all: Vec<Unit>,
+    owners: Map<Place, usize>,
+    /// Those whose reads have yet to be found.
+    unread: Vec<usize>,
+}
+
+impl Units {
+    pub fn new(store: Store, inputs: &[Place], results: &[Place]) -> Outcome<Self> {
+        let mut units = Self::default();
+        for (index, &place) in inputs.iter().enumerate() {
+            units.add(place.into(), Work::Input(index));
+        }
+        // A spill that changes its size can come to cover cells that the results read.
+        for (sheet, cells) in store.book.sheets().iter().enumerate() {
+            for (_, array) in
+                cells.arrays().filter(|(_, a)| matches!(a.kind, ArrayKind::Dynamic(_)))
+            {
+                units.need(store, Range { sheet, area: array.area })?;
+            }
+        }
+        results.iter().try_for_each(|&place| units.need(store, place.into()))?;
+        Ok(units)
+    }
+
+    pub fn owner(&self, place: Place) -> Option<usize> {
+        self.owners.get(&place).copied()
+    }
+
+    /// The units that have cells in a range.
+    pub fn within(&self, store: Store, range: Range) -> Vec<usize> {
+        let mut found: Vec<_> =
+            pending(store, range).filter_map(|place| self.owner(place)).collect();
+        found.dedup();
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+
+    fn add(&mut self, range: Range, work: Work) {
+        let index = self.all.len();
+        self.owners.extend(range.area.cells().map(|pos| (Place::new(range.sheet, pos), index)));
+        self.all.push(Unit { range, work, reads: Vec::new() });
+        self.unread.push(index);
+    }
+
+    /// Makes units for the pending cells of a range.
+    fn need(&mut self, store: Store, range: Range) -> Outcome<()> {
+        for place in pending(store, range) {
+            if self.owners.contains_key(&place) {
+                continue;
+            }
+            let sheet = store.book.sheet(place.sheet);
+            if let Some((_, array)) = sheet.array_at(place.pos) {
+                let (ArrayKind::Fixed(formula) | ArrayKind::Dynamic(formula)) = array.kind else {
+                    return Err(format!("{}: a data table has no kernel", store.book.label(place)));
+                };
+                let spills = matches!(array.kind, ArrayKind::Dynamic(_));
+                self.add(Range { area: array.area, ..range }, Work::Array { formula, spills });
+            } else if let Some(Source::Formula(id)) = sheet.source(place.pos) {
+                self.add(self.strip_around(store.book, place), Work::Formula(id));
+            }
+        }
+        Ok(())
+    }
+
+    /// The free and pending cells around `place` with its formula, in the direction it is filled in.
+    fn strip_around(&self, book: &Book, place: Place) -> Range {
+        let (sheet, cell) = (book.sheet(place.sheet), Area::from(place.pos));
+        let stretch = |axis: Axis, belongs: &dyn Fn(Place) -> bool| {
+            let holds = |&at: &u32| belongs(Place::new(place.sheet, axis.part(cell, at, at).first));
+            let own = axis.index(place.pos);
+            let first = (0..own).rev().take_while(holds).last().unwrap_or(own);
+            axis.part(cell, first, (own + 1..axis.limit()).take_while(holds).last().unwrap_or(own))
+        };
+        let is_alike = |other: Place| {
+            sheet.source(other.pos) == sheet.source(place.pos) && book.value(other).is_none()
+        };
+        let axis = Axis::of(stretch(Axis::Down, &is_alike).hull(stretch(Axis::Across, &is_alike)));
+        let area = stretch(axis, &|other| is_alike(other) && self.owner(other).is_none());
+        Range { sheet: place.sheet, area }
+    }
+
+    /// Cuts a strip before each of these indices, which ascend.
+    pub fn cut(&mut self, index: usize, at: impl IntoIterator<Item = u32>) {
+        let (strip, work) = (self.all[index].strip(), self.all[index].work);
+        let ends: Vec<_> = at.into_iter().chain([strip.len]).collect();
+        self.all[index].range = strip.part(0, ends[0]).range();
+        self.unread.push(index);
+        for pair in ends.windows(2) {
+            self.add(strip.part(pair[0], pair[1] - pair[0]).range(), work);
+        }
+    }
+
+    /// Finds what the new units read, and adds the units for that. A strip that has no kernel is
+    /// tried cell by cell, where more is known.
+    pub fn complete(&mut self, store: Store, options: &Options) -> Outcome<()> {
+        let mut needed = Set::default();
+        while let Some(index) = self.unread.pop() {
+            if self.all.len() > MOST_UNITS {
+                return Err(format!("the model has over {MOST_UNITS} formulas that share no loop"));
+            }
+            let strip = self.all[index].strip();
+            match probe(store, options, &self.all[index]) {
+                Ok(reads) => {
+                    for &(_, hull) in reads.iter().filter(|read| needed.insert(read.1)) {
+                        self.need(store, hull)?;
+                    }
+                    self.all[index].reads = reads;
+                }
+                Err(Stop::Split(at)) if (1..strip.len).contains(&at) => self.cut(index, [at]),
+                Err(_) if strip.len > 1 => self.cut(index, 1..strip.len),
+                Err(stop) => return Err(explained(store.book, strip.first, stop)),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn pending(store: Store, range: Range) -> impl Iterator<Item = Place> + use<> {
+    let mut places = Vec::new();
+    store.each(range, |pos, _, tag| {
+        places.extend((tag == Tag::Pending).then_some(Place::new(range.sheet, pos)));
+    });
+    places.into_iter()
+}
+
+/// Whether a range has a cell that differs between scenarios.
+pub fn varies(book: &Book, range: Range) -> bool {
+    first_pending(book, range, range.area.first).is_some()
+}
+
+/// Why the formula of a cell has no kernel.
+pub fn explained(book: &Book, place: Place, stop: Stop) -> String {
+    let cause = match &stop {
+        Stop::NoKernel(cause) | Stop::Unsupported(cause) => cause,
+        Stop::Deep => "the formula is nested too deeply",
+        Stop::Wait(_) => "a function that has no kernel reads cells that depend on the inputs",
+        Stop::Varies | Stop::Error(_) | Stop::Split(_) => {
+            "an array or an address depends on the inputs"
+        }
+    };
+    format!("{}: {cause}", book.label(place))
+}
+
+fn sees_formulas(book: &Book, formula: FormulaId, sheet: usize) -> bool {
+    let (mut unread, mut seen) = (vec![(formula, sheet)], Set::default());
+    while let Some((formula, sheet)) = unread.pop() {
+        for node in book.formula(formula).expr().map_or(&[][..], |expr| expr.nodes()) {
+            match (node, Link::of(book, node, sheet)) {
+                (Node::Call { name, .. }, _) if SEE_FORMULAS.contains(&&**name) => return true,
+                (_, Link::Name(code)) if seen.insert(code) => unread.push(code),
+                _ => {}
+            }
+        }
+    }
+    false
+}
+
+fn probe(store: Store, options: &Options, unit: &Unit) -> eval::Result<Vec<(Ref, Range)>> {
+    let (Work::Formula(formula) | Work::Array { formula, .. }) = unit.work else {
+        return Ok(Vec::new());
+    };
+    if sees_formulas(store.book, formula, unit.range.sheet) {
+        return Err(Stop::NoKernel("it asks what formula a cell has".into()));
+    }
+    let built = lane::build(1, |tracer| {
+        let (book, inputs, reads) = (store.book, Inputs::new(tracer), RefCell::default());
+        let probe = Probe { book, inputs, strip: unit.strip(), reads };
+        let eval = Eval::traced(store, options, &probe);
+        match unit.work {
+            Work::Formula(_) => eval.formula(formula).map(drop)?,
+            _ => unit.array(eval, &probe.inputs, &mut |_, _| {})?,
+        }
+        probe.inputs.finish(store)?;
+        Ok(probe.reads.take())
+    });
+    built.map_err(|error| Stop::NoKernel(error.to_string()))?.1
+}
+
+/// Cells of which nothing is known, and a list of those that were asked for.
+struct Probe<'a> {
+    book: &'a Book,
+    inputs: Inputs<'a>,
+    strip: Strip,
+    reads: RefCell<Vec<(Ref, Range)>>,
+}
+
+impl Probe<'_> {
+    fn read(&self, eval: &Eval, reference: Ref) -> Cell {
+        let (read, mut reads) = ((reference, eval.hull(reference)), self.reads.borrow_mut());
+        if self.varies(read.1) && !reads.contains(&read) {
+            reads.push(read);
+        }
+        let unknown = self.index();
+        Cell { value: unknown.to_num(), kind: unknown, error: unknown }
+    }
+}
+
+impl Cells for Probe<'_> {
+    fn inputs(&self) -> &Inputs<'_> {
+        &self.inputs
+    }
+
+    fn strip(&self) -> Strip {
+        self.strip
+    }
+
+    fn index(&self) -> Int {
+        self.inputs.tracer.lane()
+    }
+
+    fn varies(&self, range: Range) -> bool {
+        varies(self.book, range)
+    }
+
+    fn cell(&self, eval: &Eval, reference: Ref) -> eval::Result<Cell> {
+        Ok(self.read(eval, reference))
+    }
+
+    fn view<'a>(&'a self, eval: &'a Eval<'a>, reference: Ref) -> eval::Result<View<'a>> {
+        let size = Axis::BOTH.map(|axis| eval.length(reference, axis));
+        Ok(Box::new(Unknown { cell: self.read(eval, reference), size }))
+    }
+}
+
+struct Unknown {
+    cell: Cell,
+    size: [Int; 2],
+}
+
+impl LaneRange for Unknown {
+    fn rows(&self) -> Int {
+        self.size[0]
+    }
+
+    fn cols(&self) -> Int {
+        self.size[1]
+    }
+
+    fn at(&self, _: Int, _: Int) -> Cell {
+        self.cell
+    }
+
+    fn quick_aggregate(&self, _: Aggregate) -> Option<Num> {
+        Some(self.cell.value)
+    }
+
+    fn quick_position(&self, _: Cell, _: Match) -> Option<Int> {
+        Some(self.cell.kind)
+    }
+}
