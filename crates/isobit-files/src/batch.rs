@@ -2,6 +2,9 @@
 
 use crate::csv::Block;
 
+/// The rows of a column, in ascending order, that hold a text in place of a number.
+pub type Texts = Vec<(usize, String)>;
+
 /// Consecutive rows of a table, with the selected columns as arrays.
 pub struct Batch {
     pub(crate) rows: usize,
@@ -21,8 +24,16 @@ impl Batch {
     /// # Panics
     /// If fewer columns were selected.
     pub fn column(&self, index: usize) -> &[u8] {
-        let Buffer { words, len } = &self.columns[index];
+        let Buffer { words, len, .. } = &self.columns[index];
         &bytemuck::cast_slice(words)[..*len]
+    }
+
+    /// The cells that are no numbers, of a column that was selected as [`Cells`](crate::Wanted::Cells).
+    ///
+    /// # Panics
+    /// If fewer columns were selected.
+    pub fn texts(&self, index: usize) -> &[(usize, String)] {
+        &self.columns[index].texts
     }
 }
 
@@ -30,16 +41,21 @@ impl Batch {
 pub(crate) struct Buffer {
     words: Vec<u64>,
     len: usize,
+    texts: Texts,
 }
 
 impl Buffer {
     pub(crate) fn from_words(words: Vec<u64>) -> Self {
-        Self { len: words.len() * 8, words }
+        Self { len: words.len() * 8, words, texts: Texts::new() }
+    }
+
+    pub(crate) fn with_texts(self, texts: Texts) -> Self {
+        Self { texts, ..self }
     }
 
     pub(crate) fn from_bytes(bytes: &[u8]) -> Self {
         let mut words = vec![0; bytes.len().div_ceil(8)];
         bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
-        Self { words, len: bytes.len() }
+        Self { words, len: bytes.len(), texts: Texts::new() }
     }
 }

@@ -39,7 +39,7 @@ mod print;
 mod table;
 mod writer;
 
-pub use batch::Batch;
+pub use batch::{Batch, Texts};
 pub use error::{Error, Result};
 pub use format::Format;
 pub use isobit_ir::DType;

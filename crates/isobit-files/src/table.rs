@@ -34,6 +34,9 @@ pub enum Wanted<'a> {
     Number(&'a str),
     /// The column's values as i64 ids: 0, 1, 2 and so on, in order of first appearance.
     Key(&'a str),
+    /// The column as a spreadsheet takes it: f64, with NaN for a cell that is blank or among
+    /// [`Batch::texts`]. Those are as typed: `TRUE` for a Parquet boolean, `'` before its strings.
+    Cells(&'a str),
 }
 
 /// A selected column.
@@ -42,6 +45,8 @@ pub(crate) struct Selected {
     pub column: usize,
     /// The values met so far, if it is a key.
     pub keys: Option<Keys>,
+    /// Whether it may hold texts among its numbers.
+    pub has_texts: bool,
 }
 
 pub(crate) enum Reader {
@@ -108,11 +113,12 @@ impl Table {
     pub fn select(&mut self, wanted: &[Wanted]) -> Result<Vec<DType>> {
         let positions = Positions::new(self.names());
         let selected = wanted.iter().map(|&wanted| {
-            let (Wanted::Number(name) | Wanted::Key(name)) = wanted;
+            let (Wanted::Number(name) | Wanted::Key(name) | Wanted::Cells(name)) = wanted;
             let Some(column) = positions.find(name)? else {
                 return invalid!("it has no column `{name}`; {}", self.describe_columns());
             };
-            Ok(Selected { column, keys: matches!(wanted, Wanted::Key(_)).then(Keys::default) })
+            let keys = matches!(wanted, Wanted::Key(_)).then(Keys::default);
+            Ok(Selected { column, keys, has_texts: matches!(wanted, Wanted::Cells(_)) })
         });
         self.selected = selected.collect::<io::Result<_>>().at(&self.place)?;
         match &mut self.reader {

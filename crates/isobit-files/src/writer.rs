@@ -8,7 +8,7 @@ use isobit_ir::DType;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use crate::batch::Batch;
+use crate::batch::{Batch, Texts};
 use crate::cells::Cells;
 use crate::csv::{self, Own, Style, Typing};
 use crate::error::{At, Result, invalid, output_name};
@@ -34,6 +34,8 @@ pub struct Field<'a> {
 pub(crate) enum Slot {
     Own(usize),
     New(usize),
+    /// The texts of a new column, which in Parquet cannot be among its numbers.
+    Texts(usize),
 }
 
 /// The columns of an output.
@@ -62,6 +64,11 @@ impl Plan {
             return invalid!("a table needs a column");
         }
         Ok(Self { names, slots, dtypes: fields.iter().map(|field| field.dtype).collect() })
+    }
+
+    fn add_texts(&mut self, fields: &[Field]) {
+        self.names.extend(fields.iter().map(|field| format!("{} text", field.name)));
+        self.slots.extend((0..fields.len()).map(Slot::Texts));
     }
 }
 
@@ -140,9 +147,22 @@ impl TableWriter {
     /// Call it after [`Table::select`] and just before the pass whose batches are written: it
     /// rewinds the table, and for Parquet from text it first reads it through to find the types.
     pub fn extend(path: &Path, table: &mut Table, fields: &[Field]) -> Result<Self> {
+        Self::extended(path, table, fields, false)
+    }
+
+    /// [`extend`](Self::extend) for fields that may [have texts](Self::write_batch_with_texts). In
+    /// Parquet those go in a column of strings for each field, `NAME text`, after all the others.
+    pub fn extend_with_texts(path: &Path, table: &mut Table, fields: &[Field]) -> Result<Self> {
+        Self::extended(path, table, fields, true)
+    }
+
+    fn extended(path: &Path, table: &mut Table, fields: &[Field], has_texts: bool) -> Result<Self> {
         let place = output_name(path);
         let style = style_for(path, Some(table)).at(&place)?;
-        let plan = Plan::new(table.names(), fields).at(&table.place)?;
+        let mut plan = Plan::new(table.names(), fields).at(&table.place)?;
+        if has_texts && style.is_none() {
+            plan.add_texts(fields);
+        }
         let output = Output::create(path)?;
         table.rewind()?;
         let (sink, route) = match (&mut table.reader, style) {
@@ -262,6 +282,32 @@ impl TableWriter {
             }
             _ => invalid!("the batch is not from the table that this one extends").at(place),
         })
+    }
+
+    /// Whether it has room for [texts](Self::write_batch_with_texts).
+    pub fn takes_texts(&self) -> bool {
+        match &self.sink {
+            Sink::Csv(_) => true,
+            Sink::Parquet(writer) => writer.takes_texts(),
+        }
+    }
+
+    /// [`write_batch`](Self::write_batch), with a list for each new column of the rows in which it
+    /// has a text instead.
+    pub fn write_batch_with_texts(
+        &mut self,
+        batch: &Batch,
+        columns: &[&[u8]],
+        texts: Vec<Texts>,
+    ) -> Result<()> {
+        if !self.takes_texts() && texts.iter().any(|texts| !texts.is_empty()) {
+            return invalid!("the table has no columns for texts").at(&self.place);
+        }
+        match &mut self.sink {
+            Sink::Csv(writer) => writer.set_texts(texts),
+            Sink::Parquet(writer) => writer.add_texts(batch.rows, texts),
+        }
+        self.write_batch(batch, columns)
     }
 
     /// Adds rows, any number of them, to a table that has only new columns.

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::layout::Layout;
-use super::number::Marks;
+use super::number::{Marks, Refusal};
 use super::scan::{Scanner, count_lines, trim, unquote};
 use super::source::{Chunk, MAX_ROW_BYTES, Text};
+use crate::batch::Texts;
 use crate::error::excerpt;
 use crate::keys::Keys;
 
@@ -53,6 +54,8 @@ impl Block {
 pub(super) struct Extract {
     pub column: usize,
     pub marks: Option<Marks>,
+    /// Whether a cell that is no number is set aside as a text.
+    pub has_texts: bool,
 }
 
 /// A chunk's content. Its lines count from 0.
@@ -61,6 +64,7 @@ pub(super) struct Parsed {
     /// For each [`Extract`], the bits of its numbers, or ids into its entry of `keys`.
     pub values: Vec<Vec<u64>>,
     pub keys: Vec<Keys>,
+    pub texts: Vec<Texts>,
     pub lines: u64,
     /// The first skipped line that might have been meant as a row of missing values.
     pub first_gap: Option<u64>,
@@ -84,6 +88,7 @@ pub(super) fn parse(chunk: Chunk, layout: &Layout, extracts: &[Extract]) -> Resu
     let fault = |offset, message| Fault { line: line_at(offset), message };
     let width = layout.names.len();
     let mut values = vec![Vec::new(); extracts.len()];
+    let mut texts = vec![Texts::new(); extracts.len()];
     let mut keys: Vec<_> = extracts.iter().map(|_| Keys::default()).collect();
     let (mut rows, mut cells, mut scratch, mut gap) = (Vec::new(), Vec::new(), Vec::new(), None);
     let mut scanner = Scanner::new(text, layout.separator);
@@ -101,11 +106,19 @@ pub(super) fn parse(chunk: Chunk, layout: &Layout, extracts: &[Extract]) -> Resu
         if cells.len() != width {
             fit(text, &mut cells, layout).map_err(|message| fault(start, message))?;
         }
-        for ((extract, values), keys) in extracts.iter().zip(&mut values).zip(&mut keys) {
+        let columns = extracts.iter().zip(&mut values).zip(&mut keys).zip(&mut texts);
+        for (((extract, values), keys), texts) in columns {
             let range = cells.get(extract.column).cloned().unwrap_or(start..start);
             let cell = &text[range.clone()];
             values.push(match extract.marks {
                 None => keys.id(Some(trim(&unquote(cell)))),
+                Some(marks) if extract.has_texts && is_text(cell, marks, &mut scratch) => {
+                    let typed = String::from_utf8(trim(&unquote(cell)).to_vec()).map_err(|_| {
+                        fault(range.start, ": a text is not UTF-8; save the file as that".into())
+                    })?;
+                    texts.push((rows.len(), typed));
+                    f64::NAN.to_bits()
+                }
                 Some(marks) => marks.read(cell, &mut scratch).map(f64::to_bits).map_err(|why| {
                     let (number, name) = (extract.column + 1, &layout.names[extract.column]);
                     let (name, cell) = (excerpt(name.as_bytes()), excerpt(trim(&unquote(cell))));
@@ -124,7 +137,15 @@ pub(super) fn parse(chunk: Chunk, layout: &Layout, extracts: &[Extract]) -> Resu
     });
     let first_gap = gap.map(line_at);
     let block = Block { text: buffer, rows, separator: layout.separator };
-    Ok(Parsed { block, values, keys, lines, first_gap, last_row })
+    Ok(Parsed { block, values, keys, texts, lines, first_gap, last_row })
+}
+
+/// Whether a cell is neither blank nor a numeral. Words such as `TRUE`, `NA` and `inf` are texts.
+fn is_text(cell: &[u8], marks: Marks, scratch: &mut Vec<u8>) -> bool {
+    match cell.iter().any(u8::is_ascii_digit) {
+        true => marks.read(cell, scratch) == Err(Refusal::NotANumber),
+        false => !trim(&unquote(cell)).is_empty(),
+    }
 }
 
 /// Drops trailing separators, and refuses a row that cannot belong under the header.

@@ -68,8 +68,9 @@ impl Reader {
     }
 
     pub(crate) fn select(&mut self, selected: &[Selected]) -> io::Result<Vec<DType>> {
-        let extract = |&Selected { column, ref keys }| Extract {
+        let extract = |&Selected { column, ref keys, has_texts }| Extract {
             column,
+            has_texts,
             marks: keys.is_none().then_some(self.marks[column]),
         };
         self.extracts = selected.iter().map(extract).collect();
@@ -89,8 +90,10 @@ impl Reader {
         let Some(parsed) = self.parse_next(!selected.is_empty())? else { return Ok(None) };
         let rows = parsed.iter().map(|part| part.block.len()).sum();
         let columns = selected.par_iter_mut().enumerate().map(|(index, selected)| {
-            let mut words = Vec::with_capacity(rows);
+            let (mut words, mut texts) = (Vec::with_capacity(rows), Vec::new());
             for part in &parsed {
+                let own = part.texts[index].iter();
+                texts.extend(own.map(|(row, text)| (words.len() + row, text.clone())));
                 if let Some(keys) = &mut selected.keys {
                     let ids: Vec<_> = part.keys[index].iter().map(|key| keys.id(key)).collect();
                     words.extend(part.values[index].iter().map(|&local| ids[local as usize]));
@@ -98,7 +101,7 @@ impl Reader {
                     words.extend_from_slice(&part.values[index]);
                 }
             }
-            Buffer::from_words(words)
+            Buffer::from_words(words).with_texts(texts)
         });
         let columns = columns.collect();
         let blocks = parsed.into_iter().map(|part| part.block).collect();

@@ -10,6 +10,7 @@ use super::block::Block;
 use super::layout::Layout;
 use super::scan::{quote_tail, unquote};
 use super::source::BOM;
+use crate::batch::Texts;
 use crate::cells::Cells;
 use crate::output::Output;
 use crate::parquet::Meaning;
@@ -59,6 +60,8 @@ struct Printer {
     keeps_cells: bool,
     /// Whether whole rows as typed are: no column is replaced either.
     keeps_rows: bool,
+    /// For each new column, if any has them: the texts of the rows that are written next.
+    texts: Vec<Texts>,
 }
 
 impl Writer {
@@ -68,7 +71,7 @@ impl Writer {
         let own = typed.map_or(0, |layout| layout.names.len());
         let keeps_rows = keeps_cells && plan.slots[..own].iter().all(|s| matches!(s, Slot::Own(_)));
         let (slots, dtypes) = (plan.slots.clone(), plan.dtypes.clone());
-        let printer = Printer { style, slots, dtypes, keeps_cells, keeps_rows };
+        let printer = Printer { style, slots, dtypes, keeps_cells, keeps_rows, texts: Vec::new() };
 
         let mut header = if style.bom { BOM.to_vec() } else { Vec::new() };
         printer.push_row(&mut header, |out, position, slot| match (slot, typed) {
@@ -76,6 +79,10 @@ impl Writer {
             _ => printer.push_text(out, plan.names[position].as_bytes()),
         });
         Self { output, printer, printed: vec![header], spare: Vec::new() }
+    }
+
+    pub(crate) fn set_texts(&mut self, texts: Vec<Texts>) {
+        self.printer.texts = texts;
     }
 
     pub(crate) fn write(&mut self, own: Own, rows: usize, new: &[&[u8]]) -> io::Result<()> {
@@ -105,6 +112,7 @@ impl Writer {
             || self.spare.par_iter_mut().zip(tasks).enumerate().for_each(print),
         );
         std::mem::swap(&mut self.printed, &mut self.spare);
+        self.printer.texts.clear();
         written
     }
 
@@ -135,7 +143,7 @@ impl Printer {
             return block.for_each_row(|cells| {
                 self.push_row(out, |out, _, slot| match slot {
                     Slot::Own(column) => self.push_typed(out, cells[column]),
-                    Slot::New(column) => self.push_new(out, new, column, row),
+                    Slot::New(column) | Slot::Texts(column) => self.push_new(out, new, column, row),
                 });
                 row += 1;
             });
@@ -168,7 +176,7 @@ impl Printer {
                         quote_tail(out, start, self.style.separator);
                     }
                 }
-                Slot::New(column) => self.push_new(out, new, column, row),
+                Slot::New(column) | Slot::Texts(column) => self.push_new(out, new, column, row),
             });
         }
     }
@@ -189,6 +197,11 @@ impl Printer {
 
     #[inline]
     fn push_new(&self, out: &mut Vec<u8>, new: &[&[u8]], column: usize, row: usize) {
+        if let Some(texts) = self.texts.get(column)
+            && let Ok(found) = texts.binary_search_by_key(&row, |text| text.0)
+        {
+            return self.push_text(out, texts[found].1.as_bytes());
+        }
         let Style { separator, decimal, .. } = self.style;
         let (start, dtype) = (out.len(), self.dtypes[column]);
         push_number(out, dtype, &new[column][row * dtype.size()..][..dtype.size()]);

@@ -41,7 +41,8 @@ pub(super) fn extend(encoded: &str, plan: &Plan, own: usize, keep_notes: bool) -
         let entry = list + 4 * position;
         match slot {
             Slot::Own(column) => into_old.push((entry, old.follow(fields + 4 + 4 * column)?)),
-            Slot::New(column) => new.column(entry, name, plan.dtypes[column]),
+            Slot::New(column) => new.column(entry, name, Some(plan.dtypes[column])),
+            Slot::Texts(_) => new.column(entry, name, None),
         }
     }
     new.align(8);
@@ -118,17 +119,20 @@ impl Builder {
         first
     }
 
-    fn column(&mut self, from: usize, name: &str, dtype: DType) {
+    /// Adds a column of numbers of this type, or else of strings.
+    fn column(&mut self, from: usize, name: &str, dtype: Option<DType>) {
         const INT: u32 = 2;
         const FLOAT: u32 = 3;
+        const STRING: u32 = 5;
         const BOOL: u32 = 6;
         // Int: width, signedness. FloatingPoint: half, single or double.
         let (tag, parameters) = match dtype {
-            DType::Bool => (BOOL, vec![]),
-            DType::F16 => (FLOAT, vec![Some(0)]),
-            DType::BF16 | DType::F32 => (FLOAT, vec![Some(1)]),
-            DType::F64 => (FLOAT, vec![Some(2)]),
-            _ => {
+            None => (STRING, vec![]),
+            Some(DType::Bool) => (BOOL, vec![]),
+            Some(DType::F16) => (FLOAT, vec![Some(0)]),
+            Some(DType::BF16 | DType::F32) => (FLOAT, vec![Some(1)]),
+            Some(DType::F64) => (FLOAT, vec![Some(2)]),
+            Some(dtype) => {
                 let is_signed = dtype.kind() == Kind::Signed;
                 (INT, vec![Some(8 * dtype.size() as u32), Some(is_signed.into())])
             }

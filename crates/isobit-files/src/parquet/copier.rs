@@ -81,6 +81,7 @@ impl Copier {
     }
 
     fn write_group(&mut self, writer: &mut Writer) -> io::Result<()> {
+        let texts = std::mem::take(&mut writer.texts);
         let mut group = writer.file.next_row_group().map_err(io_error)?;
         let row_bytes =
             |count: usize| writer.dtypes[..count].iter().map(|t| t.size()).sum::<usize>();
@@ -93,6 +94,7 @@ impl Copier {
                         self.copy_chunk(&mut group, &chunks[leaf])?;
                     }
                 }
+                Slot::Texts(column) => write_column(&mut group, |sink| texts.write(sink, column))?,
                 Slot::New(column) => write_column(&mut group, |sink| {
                     let (dtype, before) = (writer.dtypes[column], row_bytes(column));
                     let (mut start, mut bytes) = (0, Vec::new());

@@ -74,7 +74,7 @@ impl Reader {
     pub(crate) fn own_columns(&self, plan: &Plan) -> io::Result<(Cursor, Vec<Meaning>)> {
         let columns = plan.slots[..self.names.len()].iter().map(|&slot| match slot {
             Slot::Own(column) => Ok((Some(self.leaf(column)?), self.meaning(column)?)),
-            Slot::New(_) => Ok((None, Meaning::Binary)),
+            Slot::New(_) | Slot::Texts(_) => Ok((None, Meaning::Binary)),
         });
         let (leaves, meanings) = columns.collect::<io::Result<_>>()?;
         Ok((Cursor::new(self.file.clone(), leaves), meanings))
@@ -115,8 +115,12 @@ impl Reader {
 
     pub(crate) fn select(&mut self, selected: &[Selected]) -> io::Result<Vec<DType>> {
         let (mut leaves, mut conversions) = (Vec::new(), Vec::new());
-        for &Selected { column, ref keys } in selected {
-            let dtype = if keys.is_some() { DType::I64 } else { self.number_type(column)? };
+        for &Selected { column, ref keys, has_texts } in selected {
+            let dtype = match self.meaning(column)? {
+                _ if keys.is_some() => DType::I64,
+                Meaning::Text | Meaning::Number(_) if has_texts => DType::F64,
+                _ => self.number_type(column)?,
+            };
             leaves.push(Some(self.leaf(column)?));
             conversions.push((self.meaning(column)?, dtype));
         }
@@ -137,6 +141,7 @@ impl Reader {
         let columns = selected.par_iter_mut().zip(columns).zip(&self.conversions).map(
             |((selected, cells), &(meaning, dtype))| match &mut selected.keys {
                 Some(keys) => Ok(ids(&cells, meaning, keys)),
+                None if selected.has_texts && has_words(meaning) => Ok(words(&cells, meaning)),
                 None => numbers(&cells, meaning, dtype).or_else(|(row, why)| {
                     let (row, name) = (first_row + row as u64, &names[selected.column]);
                     invalid!("row {row}, column `{name}`: {why}")
@@ -147,6 +152,21 @@ impl Reader {
         self.rows_read += rows as u64;
         Ok(Some(Batch { rows, columns, blocks: Vec::new() }))
     }
+}
+
+fn has_words(meaning: Meaning) -> bool {
+    matches!(meaning, Meaning::Text | Meaning::Number(DType::Bool))
+}
+
+/// Strings or booleans, as they are typed into a spreadsheet.
+fn words(cells: &Cells, meaning: Meaning) -> Buffer {
+    let typed = |value: &[u8]| match (meaning, value) {
+        (Meaning::Text, _) => format!("'{}", String::from_utf8_lossy(value)),
+        (_, [0, ..]) => "FALSE".into(),
+        _ => "TRUE".into(),
+    };
+    let texts = cells.iter().enumerate().filter_map(|(row, cell)| Some((row, typed(cell?))));
+    Buffer::from_words(vec![f64::NAN.to_bits(); cells.iter().count()]).with_texts(texts.collect())
 }
 
 /// The ids of the cells. Both zeros are one key, and so are all NaNs.

@@ -16,6 +16,7 @@ use parquet::schema::types::{ColumnPath, Type, TypePtr};
 
 use super::io_error;
 use super::meaning::Meaning;
+use crate::batch::Texts;
 use crate::cells::Cells;
 use crate::error::invalid;
 use crate::output::Output;
@@ -26,6 +27,29 @@ pub(crate) struct Writer {
     pub(super) file: SerializedFileWriter<Output>,
     pub(super) slots: Vec<Slot>,
     pub(super) dtypes: Vec<DType>,
+    pub(super) texts: Waiting,
+}
+
+/// The texts of the row group that is written next.
+#[derive(Default)]
+pub(super) struct Waiting {
+    rows: usize,
+    columns: Vec<Texts>,
+}
+
+impl Waiting {
+    /// Writes those of a new column, with nulls between them.
+    pub(super) fn write(&self, writer: &mut ColumnWriter, column: usize) -> io::Result<()> {
+        const STEP: usize = 1 << 16;
+        let mut texts = self.columns.get(column).into_iter().flatten().peekable();
+        (0..self.rows).step_by(STEP).try_for_each(|start| {
+            let mut cells = Cells::default();
+            for row in start..self.rows.min(start + STEP) {
+                cells.push(texts.next_if(|text| text.0 == row).map(|text| text.1.as_bytes()));
+            }
+            write_cells(writer, &cells)
+        })
+    }
 }
 
 pub(super) type Group<'a> = SerializedRowGroupWriter<'a, Output>;
@@ -51,6 +75,7 @@ impl Writer {
             positions.find(name)?;
             fields.push(match slot {
                 Slot::Own(column) => own[column].clone(),
+                Slot::Texts(_) => Meaning::Text.column_type(name)?,
                 Slot::New(column) => {
                     let path = ColumnPath::new(vec![name.clone()]);
                     properties = properties.set_column_dictionary_enabled(path, false);
@@ -62,16 +87,32 @@ impl Writer {
         let schema = Arc::new(schema.map_err(io_error)?);
         let file = SerializedFileWriter::new(output, schema, Arc::new(properties.build()));
         let (slots, dtypes) = (plan.slots.clone(), plan.dtypes.clone());
-        Ok(Self { file: file.map_err(io_error)?, slots, dtypes })
+        Ok(Self { file: file.map_err(io_error)?, slots, dtypes, texts: Waiting::default() })
+    }
+
+    pub(crate) fn takes_texts(&self) -> bool {
+        self.slots.iter().any(|slot| matches!(slot, Slot::Texts(_)))
+    }
+
+    /// Takes the texts of the next `rows` rows.
+    pub(crate) fn add_texts(&mut self, rows: usize, texts: Vec<Texts>) {
+        let Waiting { rows: before, columns } = &mut self.texts;
+        columns.resize(texts.len(), Texts::new());
+        for (column, texts) in columns.iter_mut().zip(texts) {
+            column.extend(texts.into_iter().map(|(row, text)| (*before + row, text)));
+        }
+        *before += rows;
     }
 
     /// Writes a row group. Each part of `own` has all the input's columns for some of its rows.
     pub(crate) fn write_group(&mut self, own: &[Vec<Cells>], new: &[&[u8]]) -> io::Result<()> {
+        let texts = std::mem::take(&mut self.texts);
         let mut group = self.file.next_row_group().map_err(io_error)?;
         for &slot in &self.slots {
             write_column(&mut group, |writer| match slot {
                 Slot::Own(column) => own.iter().try_for_each(|p| write_cells(writer, &p[column])),
                 Slot::New(column) => write_elements(writer, self.dtypes[column], new[column]),
+                Slot::Texts(column) => texts.write(writer, column),
             })?;
         }
         group.close().map(drop).map_err(io_error)
