@@ -17,6 +17,12 @@ pub enum Content {
 }
 
 impl Content {
+    /// What [`Book::parse_value`] reads in a text, which is never a formula.
+    pub fn parse(input: &str) -> Self {
+        let mut book = Book::default();
+        Self::of(book.parse_value(input), &book)
+    }
+
     /// The number, if it is one.
     pub fn number(&self) -> Option<f64> {
         if let Self::Number(number) = self { Some(*number) } else { None }

@@ -38,6 +38,8 @@ use self::kernels::Compiled;
 use self::trials::Trials;
 use crate::{Content, Error, Result, Workbook};
 
+/// The names of columns that only tell scenarios apart.
+const LABELS: [&str; 7] = ["", "id", "scenario", "case", "run", "name", "label"];
 /// The most cells that a sweep can give for each scenario.
 const MOST_RESULTS: u64 = 1 << 14;
 /// The scenarios that are taken at once when there is no kernel.
@@ -154,6 +156,25 @@ impl Workbook {
         })
     }
 
+    /// The columns of a table that are inputs of a sweep. Those in `keep` only go along with it, as
+    /// does one with no name, or a name such as `id`, unless the book defines that.
+    ///
+    /// Any other that names no cell is an error, because a misspelt input would go unnoticed.
+    pub fn input_columns(&self, columns: &[String], keep: &[String]) -> Result<Vec<String>> {
+        if let Some(missing) = keep.iter().find(|name| !columns.contains(name)) {
+            return refused(format!("there is no column `{missing}` to keep"));
+        }
+        let mut inputs = Vec::new();
+        for column in columns.iter().filter(|column| !keep.contains(column)) {
+            match self.locate(column) {
+                Ok(_) => inputs.push(column.clone()),
+                Err(_) if LABELS.iter().any(|label| column.eq_ignore_ascii_case(label)) => {}
+                Err(error) => return refused(format!("the column {error}")),
+            }
+        }
+        Ok(inputs)
+    }
+
     fn input_cells(&self, references: &[impl AsRef<str>]) -> Result<Vec<Place>> {
         let mut places = Vec::new();
         for reference in references.iter().map(AsRef::as_ref) {
@@ -170,7 +191,11 @@ impl Workbook {
             }
             places.push(range.first());
         }
-        if places.is_empty() { refused("a sweep needs an input") } else { Ok(places) }
+        if places.is_empty() {
+            refused("a sweep needs an input that names a cell")
+        } else {
+            Ok(places)
+        }
     }
 
     fn result_cells(&self, references: &[impl AsRef<str>]) -> Result<Vec<(String, Place)>> {
@@ -214,9 +239,14 @@ impl Sweep {
         self.compiled.as_ref().map(Compiled::unused_inputs).unwrap_or_default()
     }
 
-    /// What all its runs have done.
-    pub fn summary(&self) -> &SweepSummary {
-        &self.summary
+    /// The device that it was made for.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// What its runs have done since the last call.
+    pub fn take_summary(&mut self) -> SweepSummary {
+        std::mem::take(&mut self.summary)
     }
 
     /// Runs scenarios, and fills a vector of f64 for each result. Where a result is no number, that
