@@ -11,17 +11,22 @@ Every function of the formula language is also a function here, such as `isobit.
 from isobit import _native, _nvrtc
 from isobit._layout import Layout, layout
 from isobit._native import Accumulator, DeviceArray, Kernel, compile, evaluate
+from isobit._workbook import CellError, Workbook, recalc, sweep
 from isobit.functions import *  # noqa: F403
 
 __all__ = [
     "Accumulator",
+    "CellError",
     "DeviceArray",
     "Kernel",
     "Layout",
+    "Workbook",
     "compile",
     "devices",
     "evaluate",
     "layout",
+    "recalc",
+    "sweep",
 ]
 __version__ = _native.VERSION
 

@@ -15,6 +15,7 @@ mod layout;
 mod names;
 mod ndarray;
 mod plan;
+mod workbook;
 
 use pyo3::prelude::*;
 
@@ -52,6 +53,7 @@ mod _native {
         layout::Layout,
         names::locals_of,
         signatures,
+        workbook::{Sweep, Workbook},
     };
 
     #[pymodule_export]

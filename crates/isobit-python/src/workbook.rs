@@ -1,0 +1,223 @@
+//! Workbooks and their sweeps. The package's `Workbook` wraps these, and converts tables and arrays.
+
+use std::cell::{Cell, RefCell};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use isobit::{View, ViewMut};
+use isobit_sheet::{CellError, Content, Error, Options, Scenarios};
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::{PyKeyboardInterrupt, PyTypeError, PyValueError};
+use pyo3::prelude::*;
+
+use crate::dlpack::Borrowed;
+use crate::error::raise;
+use crate::{ndarray, plan};
+
+/// How often a sweep lets Python's signal handlers run.
+const SIGNALS_EVERY: Duration = Duration::from_millis(100);
+
+/// A cell's content, other than None. An error is its code in a tuple.
+#[derive(FromPyObject)]
+enum Given {
+    Bool(bool),
+    Number(f64),
+    Text(String),
+    Error((String,)),
+}
+
+fn content(given: Option<Given>) -> PyResult<Content> {
+    Ok(match given {
+        None => Content::Empty,
+        Some(Given::Bool(truth)) => truth.into(),
+        Some(Given::Number(number)) => number.into(),
+        Some(Given::Text(text)) => text.into(),
+        Some(Given::Error((code,))) => match CellError::parse(&code) {
+            Some(error) => error.into(),
+            None => raise!(PyValueError, "`{code}` is not an error value such as #N/A"),
+        },
+    })
+}
+
+fn object(py: Python, content: Content) -> PyResult<Py<PyAny>> {
+    match content {
+        Content::Empty => Ok(py.None()),
+        Content::Number(number) => number.into_py_any(py),
+        Content::Bool(truth) => truth.into_py_any(py),
+        Content::Text(text) => text.into_py_any(py),
+        Content::Error(error) => (error.code(),).into_py_any(py),
+    }
+}
+
+fn raised(error: Error) -> PyErr {
+    match error {
+        Error::Kernel(error) => crate::error::raised(error),
+        Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+        _ => PyValueError::new_err(error.to_string()),
+    }
+}
+
+/// `work` on what a lock guards, without the GIL.
+fn with<T: Send, R: Send>(
+    py: Python,
+    lock: &Mutex<T>,
+    work: impl FnOnce(&mut T) -> isobit_sheet::Result<R> + Send,
+) -> PyResult<R> {
+    py.detach(|| work(&mut lock.lock().unwrap_or_else(PoisonError::into_inner))).map_err(raised)
+}
+
+#[pyclass(frozen, module = "isobit._native")]
+pub struct Workbook(Mutex<isobit_sheet::Workbook>);
+
+#[pymethods]
+impl Workbook {
+    #[new]
+    fn new(
+        py: Python,
+        path: PathBuf,
+        device: Option<String>,
+        threads: usize,
+        seed: u64,
+        now: Option<&str>,
+    ) -> PyResult<Self> {
+        let name =
+            device.or_else(|| std::env::var("ISOBIT_DEVICE").ok()).filter(|name| !name.is_empty());
+        let device = plan::open(py, name.as_deref().unwrap_or("auto"), true)?.with_threads(threads);
+        let mut options = Options { device, seed, ..Options::default() };
+        if let Some(time) = now {
+            options = options.at(time).map_err(raised)?;
+        }
+        let workbook = py.detach(|| isobit_sheet::Workbook::open(path, options));
+        Ok(Self(workbook.map_err(raised)?.into()))
+    }
+
+    /// Gives each cell of a range the one content, or else its own.
+    fn set(&self, py: Python, reference: &str, rows: Vec<Vec<Option<Given>>>) -> PyResult<()> {
+        let shape = (rows.len() as u32, rows.first().map_or(0, Vec::len) as u32);
+        let contents = rows.into_iter().flatten().map(content).collect::<PyResult<Vec<_>>>()?;
+        with(py, &self.0, |workbook| {
+            if let [only] = &contents[..] {
+                return workbook.set(reference, only.clone());
+            }
+            let range = workbook.locate(reference)?;
+            let own = (range.area.rows(), range.area.cols());
+            if own != shape && (shape.0 != 1 || own != (shape.1, 1)) {
+                let message =
+                    format!("`{reference}` has the shape {own:?}, and the values {shape:?}");
+                return Err(Error::Argument(message));
+            }
+            for (pos, content) in range.area.cells().zip(contents) {
+                let mut place = range.first();
+                place.pos = pos;
+                workbook.set(&workbook.book().label(place), content)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn get(&self, py: Python, reference: &str) -> PyResult<Vec<Vec<Py<PyAny>>>> {
+        let rows: Vec<Vec<_>> = with(py, &self.0, |workbook| {
+            let rows = workbook.get_range(reference)?.into_iter();
+            match rows.map(|row| row.into_iter().collect()).collect() {
+                Some(rows) => Ok(rows),
+                None => Err(Error::Problems(workbook.recalculate()?.problems)),
+            }
+        })?;
+        rows.into_iter().map(|row| row.into_iter().map(|cell| object(py, cell)).collect()).collect()
+    }
+
+    fn recalculate(&self, py: Python) -> PyResult<String> {
+        with(py, &self.0, |workbook| match workbook.recalculate()? {
+            summary if summary.problems.is_empty() => Ok(summary.to_string()),
+            summary => Err(Error::Problems(summary.problems)),
+        })
+    }
+
+    fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
+        with(py, &self.0, |workbook| workbook.save(path))
+    }
+
+    fn input_columns(
+        &self,
+        py: Python,
+        columns: Vec<String>,
+        keep: Vec<String>,
+    ) -> PyResult<Vec<String>> {
+        let hinted =
+            |error| Error::Argument(format!("{error}; `keep` lists those that are no inputs"));
+        with(py, &self.0, |workbook| workbook.input_columns(&columns, &keep).map_err(hinted))
+    }
+
+    fn sweep(&self, py: Python, inputs: Vec<String>, results: Vec<String>) -> PyResult<Sweep> {
+        let sweep = with(py, &self.0, |workbook| workbook.sweep(&inputs, &results))?;
+        let (names, why_slow) = (sweep.names().to_vec(), sweep.why_slow().map(String::from));
+        Ok(Sweep { sweep: sweep.into(), names, why_slow })
+    }
+}
+
+#[pyclass(frozen, module = "isobit._native")]
+pub struct Sweep {
+    sweep: Mutex<isobit_sheet::Sweep>,
+    #[pyo3(get)]
+    names: Vec<String>,
+    #[pyo3(get)]
+    why_slow: Option<String>,
+}
+
+type Listed<T> = Vec<(usize, T)>;
+
+#[pymethods]
+impl Sweep {
+    /// Fills the arrays in `results`, and gives the rows of each that are no numbers.
+    fn run(
+        &self,
+        py: Python,
+        inputs: Vec<(Bound<PyAny>, Listed<Option<Given>>)>,
+        results: Vec<Bound<PyAny>>,
+    ) -> PyResult<Vec<Listed<Py<PyAny>>>> {
+        let (arrays, listed): (Vec<_>, Vec<_>) = inputs.into_iter().unzip();
+        let contents =
+            |list: Listed<_>| list.into_iter().map(|(row, x)| Ok((row, content(x)?))).collect();
+        let others = listed.into_iter().map(contents).collect::<PyResult<Vec<Listed<_>>>>()?;
+        let mut inputs = Vec::new();
+        for (array, others) in arrays.iter().zip(&others) {
+            inputs.push(Scenarios { numbers: view(array)?, others });
+        }
+        let mut results = results.iter().map(view_mut).collect::<PyResult<Vec<_>>>()?;
+        let (others, exception) = with(py, &self.sweep, |sweep| {
+            let (looked, exception) = (Cell::new(Instant::now()), RefCell::new(None));
+            let goes_on = |_| {
+                if looked.get().elapsed() > SIGNALS_EVERY && exception.borrow().is_none() {
+                    exception.replace(Python::attach(|py| py.check_signals()).err());
+                    looked.set(Instant::now());
+                }
+                exception.borrow().is_none()
+            };
+            let others = sweep.run_with(&inputs, &mut results, &goes_on);
+            sweep.device().finish()?;
+            Ok((others, exception.into_inner()))
+        })?;
+        let objects =
+            |list: Listed<_>| list.into_iter().map(|(row, x)| Ok((row, object(py, x)?))).collect();
+        exception.map_or(others.map_err(raised), Err)?.into_iter().map(objects).collect()
+    }
+}
+
+fn view<'a>(array: &'a Bound<PyAny>) -> PyResult<View<'a>> {
+    match array.cast::<Borrowed>() {
+        Ok(borrowed) => borrowed.get().view(),
+        Err(_) => ndarray::view(array).ok_or_else(not_an_array),
+    }
+}
+
+fn view_mut<'a>(array: &'a Bound<PyAny>) -> PyResult<ViewMut<'a>> {
+    match array.cast::<Borrowed>() {
+        Ok(borrowed) => borrowed.get().view_mut(),
+        Err(_) => ndarray::view_mut(array)?.ok_or_else(not_an_array),
+    }
+}
+
+fn not_an_array() -> PyErr {
+    PyTypeError::new_err("a sweep takes arrays of float64")
+}

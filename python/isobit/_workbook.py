@@ -1,0 +1,125 @@
+"""Workbooks: setting and reading cells, and sweeping a model over a table of scenarios."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from isobit import _native, _operands, _scenarios
+from isobit._scenarios import CellError
+
+__all__ = ["CellError", "Workbook", "recalc", "sweep"]
+
+File = str | os.PathLike[str]
+
+
+def _listed(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+class Workbook:
+    """An .xlsx, .xlsm or .ods file, whose results follow the cells that are set.
+
+    A reference is `B1` on the first sheet, `Inputs!B1`, `A1:B9` or a defined name. `seed` decides
+    `RAND`, and `now` is an ISO time for `NOW`. No device changes a bit of any result.
+    """
+
+    def __init__(
+        self,
+        path: File,
+        *,
+        device: str | None = None,
+        threads: int | None = None,
+        seed: int = 0,
+        now: str | None = None,
+    ) -> None:
+        # A missing file is Python's own error.
+        os.stat(path)
+        self._book = _native.Workbook(Path(path), device, threads or 0, seed, now)
+        self._compiled: tuple[tuple[list[str], list[str]], _native.Sweep] | None = None
+
+    def __setitem__(self, reference: str, value: Any) -> None:
+        """Sets a cell or each cell of a range, or a range from an array or table of its shape.
+
+        None and NaN are an empty cell. A string is a text, and never a formula.
+        """
+        is_plain = isinstance(value, str | list | tuple)
+        cells = np.array(value, object) if is_plain else _operands.values(reference, value)
+        rows = [[_scenarios.to_native(reference, x) for x in row] for row in np.atleast_2d(cells)]
+        self._compiled = None
+        self._book.set(reference, rows)
+
+    def __getitem__(self, reference: str) -> Any:
+        """A cell as a float, bool, str, `CellError` or None.
+
+        A range is a 2-D array: of float64 if it holds only numbers, and else of objects.
+        """
+        rows = [[_scenarios.from_native(x) for x in row] for row in self._book.get(reference)]
+        if len(rows) == len(rows[0]) == 1:
+            return rows[0][0]
+        is_numeric = all(isinstance(x, float) for row in rows for x in row)
+        return np.array(rows, np.float64 if is_numeric else object)
+
+    def recalculate(self) -> str:
+        """Calculates what has changed, and says how. A cycle or unknown function is an error."""
+        return self._book.recalculate()
+
+    def save(self, path: File) -> None:
+        """Saves it with its results, in the format that it came in."""
+        self._book.save(Path(path))
+
+    def sweep(
+        self, scenarios: Any, get: str | Iterable[str], *, keep: str | Iterable[str] = ()
+    ) -> Any:
+        """Runs each row of a table, or of a mapping of arrays, as a scenario.
+
+        Each column names an input cell, except for those in `keep` and an `id`. The same kind of
+        table comes back, with a float64 column for each cell in `get`. Where a result is no number
+        that has NaN, and a further column `NAME text` has the error or text.
+        """
+        columns = _scenarios.column_names(scenarios)
+        key = (self._book.input_columns(columns, _listed(keep)), _listed(get))
+        compiled = self._compiled
+        if compiled is None or compiled[0] != key:
+            compiled = self._compiled = (key, self._book.sweep(*key))
+            if reason := compiled[1].why_slow:
+                message = f"scenarios run one at a time, which is slow: {reason}"
+                warnings.warn(message, RuntimeWarning, stacklevel=2)
+        inputs = {name: scenarios[name] for name in key[0]}
+        return _scenarios.extended(scenarios, _scenarios.run(compiled[1], inputs))
+
+
+def recalc(
+    path: File,
+    output: File | None = None,
+    *,
+    set: Mapping[str, Any] | None = None,
+    get: str | Iterable[str] = (),
+    **options: Any,
+) -> dict[str, Any]:
+    """Sets cells of a workbook, saves it if there is an `output`, and gives the cells in `get`.
+
+    The `options` are those of `Workbook`.
+    """
+    book = Workbook(path, **options)
+    for reference, value in (set or {}).items():
+        book[reference] = value
+    results = {reference: book[reference] for reference in _listed(get)}
+    if output is not None:
+        book.save(output)
+    return results
+
+
+def sweep(
+    path: File,
+    scenarios: Any,
+    get: str | Iterable[str],
+    *,
+    keep: str | Iterable[str] = (),
+    **options: Any,
+) -> Any:
+    """`Workbook.sweep` for a file. The `options` are those of `Workbook`."""
+    return Workbook(path, **options).sweep(scenarios, get, keep=keep)
