@@ -10,9 +10,9 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
+import isobit
 import numpy as np
 
-import isobit
 from benchmarks.common import ROOT, header, processor, row, seconds
 
 LOAN = str(ROOT / "examples" / "loan.xlsx")

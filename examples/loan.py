@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-import numpy as np
-
 import isobit
+import numpy as np
 
 rates = np.random.default_rng(0).normal(0.05, 0.01, 1_000_000)
 book = isobit.Workbook(Path(__file__).with_name("loan.xlsx"))

@@ -133,4 +133,6 @@ def extended(scenarios: Any, added: dict[str, Any]) -> Any:
     added = {name: x.tolist() if x.dtype == object else x for name, x in added.items()}
     if library == "polars":
         return scenarios.with_columns(module.Series(name, x) for name, x in added.items())
-    return type(scenarios).from_pydict({name: scenarios[name] for name in scenarios.column_names} | added)
+    return type(scenarios).from_pydict(
+        {name: scenarios[name] for name in scenarios.column_names} | added
+    )

@@ -9,7 +9,9 @@ mod devices;
 mod eval;
 mod layout;
 mod outcome;
+mod reading;
 mod recalc;
+mod sweep;
 mod tune;
 
 use std::ffi::OsString;
@@ -32,6 +34,8 @@ enum Command {
     Explain(eval::Arguments),
     /// Recalculate a workbook: .xlsx, .xlsm or .ods
     Recalc(recalc::Arguments),
+    /// Run each row of a table through a workbook's model
+    Sweep(sweep::Arguments),
     /// Measure math functions against an independent reference
     Conform(conform::Arguments),
     /// List the devices that can be used
@@ -48,6 +52,7 @@ impl Command {
             Self::Eval(arguments) => eval::run(&arguments),
             Self::Explain(arguments) => eval::explain(&arguments),
             Self::Recalc(arguments) => recalc::run(&arguments),
+            Self::Sweep(arguments) => sweep::run(&arguments),
             Self::Conform(arguments) => conform::run(&arguments),
             Self::Tune(arguments) => tune::run(&arguments),
             Self::Devices => devices::run(),

@@ -12,7 +12,7 @@ use crate::compute::Compute;
 use crate::outcome::{tell, usage};
 
 /// A run that is over sooner shows no progress.
-const QUIET_FOR: Duration = Duration::from_millis(500);
+pub const QUIET_FOR: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("work").required(true).multiple(true))]
@@ -81,6 +81,11 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Calculation {
+    /// The most threads to use, or 0 for one a core.
+    pub fn threads(&self) -> usize {
+        self.compute.threads
+    }
+
     /// Opens a workbook, and sets its cells.
     pub fn open(&self, path: &std::path::Path) -> Result<Workbook> {
         if self.compute.relaxed {
@@ -165,14 +170,19 @@ fn print(
     Ok(out.flush()?)
 }
 
-/// A field of CSV. A text that a spreadsheet would run as a formula gets a `'` before it.
-fn field(content: &Option<Content>) -> String {
-    let Some(Content::Text(text)) = content else {
-        return content.as_ref().map(Content::to_string).unwrap_or_default();
-    };
+/// A text for CSV. One that a spreadsheet would run as a formula gets a `'` before it.
+pub fn inert(text: &str) -> String {
     let mark = if text.starts_with(['=', '+', '-', '@', '\t', '\r', '\'']) { "'" } else { "" };
-    match text.contains([',', '"', '\n', '\r']) {
-        true => format!("\"{mark}{}\"", text.replace('"', "\"\"")),
-        false => format!("{mark}{text}"),
+    format!("{mark}{text}")
+}
+
+/// A field of CSV.
+fn field(content: &Option<Content>) -> String {
+    match content {
+        Some(Content::Text(text)) if text.contains([',', '"', '\n', '\r']) => {
+            format!("\"{}\"", inert(text).replace('"', "\"\""))
+        }
+        Some(Content::Text(text)) => inert(text),
+        _ => content.as_ref().map(Content::to_string).unwrap_or_default(),
     }
 }

@@ -9,12 +9,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use isobit::Program;
 use isobit::ir::MAX_FORMULA_BYTES;
-use isobit_files::{ReadOptions, Table};
+use isobit_files::Table;
 use isobit_table::Job;
 
 use self::inputs::Inputs;
 use crate::compute::Compute;
 use crate::outcome::{print, tell, usage};
+use crate::reading::Reading;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -52,32 +53,8 @@ struct TableOptions {
     #[arg(long, value_name = "COLUMN", requires = "table")]
     group_by: Option<String>,
 
-    /// The character between cells, or `tab` [default: found from the file]
-    #[arg(long, value_name = "CHAR", requires = "table", value_parser = separator)]
-    separator: Option<u8>,
-
-    /// The decimal mark, `.` or `,` [default: found from the file]
-    #[arg(long, value_name = "CHAR", requires = "table", value_parser = decimal)]
-    decimal: Option<u8>,
-
-    /// The line that names the columns, from 1 [default: found from the file]
-    #[arg(long, value_name = "N", requires = "table", value_parser = clap::value_parser!(u64).range(1..))]
-    header_line: Option<u64>,
-}
-
-fn separator(text: &str) -> Result<u8, &'static str> {
-    match text.as_bytes() {
-        b"tab" | b"\\t" => Ok(b'\t'),
-        &[byte] if !byte.is_ascii_alphanumeric() && !b"\"\r\n".contains(&byte) => Ok(byte),
-        _ => Err("give one punctuation character, a space, or `tab`"),
-    }
-}
-
-fn decimal(text: &str) -> Result<u8, &'static str> {
-    match text.as_bytes() {
-        &[mark @ (b'.' | b',')] => Ok(mark),
-        _ => Err("the decimal mark is `.` or `,`"),
-    }
+    #[command(flatten)]
+    reading: Reading,
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
@@ -112,9 +89,8 @@ impl Arguments {
         let program = Program::parse(&formula)?;
         let inputs = Inputs::open(&words, &program)?;
         let options = self.compute.options()?;
-        let TableOptions { ref table, ref group_by, separator, decimal, header_line } = self.table;
-        let reading =
-            ReadOptions { separator, decimal, header_line, threads: options.device.threads() };
+        let TableOptions { table, group_by, reading } = &self.table;
+        let reading = reading.options(options.device.threads());
         let mut table = table.as_ref().map(|path| Table::open(path, &reading)).transpose()?;
         let job = Job {
             inputs: inputs.arguments()?,

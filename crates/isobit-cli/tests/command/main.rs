@@ -4,5 +4,6 @@ mod arrays;
 mod faults;
 mod others;
 mod support;
+mod sweeps;
 mod tables;
 mod workbooks;
