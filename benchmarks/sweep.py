@@ -7,6 +7,7 @@ PyTorch and neither peer.
 
 import argparse
 import importlib
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -62,7 +63,9 @@ def one_at_a_time(scenario: Callable[[float], float], rates: list[float], wanted
 def beside_peers() -> None:
     rates = random_rates(1_000_000)
     results, ours = swept(isobit.Workbook(LOAN, device="cpu"), rates)
-    whole = seconds(lambda: isobit.sweep(LOAN, {"rate": rates}, RESULT, device="cpu"))
+    start = time.perf_counter()
+    isobit.sweep(LOAN, {"rate": rates}, RESULT, device="cpu")
+    whole = time.perf_counter() - start
     header("A million scenarios", "Scenarios a second", "isobit's, over that")
     row("isobit", f"{ours:,.0f}", "")
     row("isobit, with opening and compiling", f"{len(rates) / whole:,.0f}", "")

@@ -89,10 +89,12 @@ impl Operator {
     }
 }
 
-/// `difference`, which is `a - b`, or 0 if they cancel.
+/// `difference`, which is `a - b`, or 0 if they cancel. It is never -0.
 fn snapped(difference: Num, a: Num, b: Num) -> Num {
-    let may_cancel = difference.abs().lt(a.abs() * decimal::CANCELS);
-    branch(may_cancel, || nearly_equal(a, b).select(0.0, difference), || difference)
+    // If they cancel, this part of the difference is below a quarter of the last place of `a`.
+    let may_cancel = (difference * (f64::EPSILON / 8.0 / decimal::CANCELS) + a).eq(a);
+    // The rare side subtracts anew, so the usual one can keep `difference` with no copy.
+    branch(may_cancel, || nearly_equal(b, a).select(0.0, -(b - a)), || difference)
 }
 
 /// Unary minus.

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell as Slot, RefCell};
 
+use isobit_book::formula::{BinaryOp, Node};
 use isobit_book::{Place, Range, Value};
 use isobit_formulas::{Cell, Take};
 use isobit_ir::lane::{self, Int, State, Tracer, Truth};
@@ -11,7 +12,7 @@ use super::memory::Memory;
 use super::reader::Reader;
 use super::schedule::{Course, Stage};
 use super::tally::Tally;
-use super::units::{Outcome, Units, Work, explained};
+use super::units::{Outcome, Unit, Units, Work, explained};
 use crate::eval::{Eval, Stop};
 use crate::kernel::Inputs;
 use crate::store::Store;
@@ -171,11 +172,18 @@ impl<'a> Program<'a> {
         cell.unwrap_or_else(|stop| self.fail(strip.first, stop))
     }
 
+    /// Whether a unit can give -0, which is stored as 0. A last `+` or `-` cannot.
+    fn signs_zero(&self, unit: &Unit) -> bool {
+        let Work::Formula(id) = unit.work else { return true };
+        let root = self.store.book.formula(id).expr().map(|expr| expr.node(expr.root()));
+        !matches!(root, Ok(Node::Binary(BinaryOp::Add | BinaryOp::Sub, ..)))
+    }
+
     /// Takes the cell with this index in a strip of a unit, and gives it as its readers see it.
     fn put(&self, index: usize, strip: Strip, at: Int, cell: Cell) -> Cell {
         let (unit, take) = (&self.units.all[index], self.take());
-        // A stored zero has no sign.
-        let cell = Cell { value: cell.value + 0.0, ..cell };
+        let cell =
+            if self.signs_zero(unit) { Cell { value: cell.value + 0.0, ..cell } } else { cell };
         self.facts.see(index, cell);
         self.memory.put(index, at + unit.index(strip.first), cell);
         let tallied = |(range, _): &&mut (Range, Tally)| overlap(*range, strip.range());

@@ -179,6 +179,27 @@ fn sums_that_the_quick_kernel_cannot_round_are_still_exact() {
 }
 
 #[test]
+fn a_zero_loses_its_sign_between_cells() {
+    let book = book(&[
+        ("A1:A3", "=-$Z$1*0"),
+        ("B1:B3", "=-$Z$1*0-0"),
+        ("C1:C3", "=ATAN2(-1,A1)+ATAN2(-1,B1)+ATAN2(-1,-A1)"),
+    ]);
+    compiled(&book, &["C3"], vec![]);
+}
+
+#[test]
+fn matrices_that_depend_on_the_input_are_compiled() {
+    let book = book(&[
+        ("A1:C3", "=1/(ROW()+COLUMN()+$Z$1)"),
+        ("E1:G3", "{=MINVERSE(A1:C3)}"),
+        ("I1:I3", "{=MMULT(E1:G3,TRANSPOSE(A1:C1*Z1))}"),
+    ]);
+    let summary = agreed(&book, &["I1:I3", "F2"], &rates()[..12], vec![]);
+    assert!(summary.one_at_a_time.is_empty(), "{summary}");
+}
+
+#[test]
 fn a_long_recurrence_keeps_no_array() {
     let book = book(&[
         ("A2:A40000", "=A1*0.999+$Z$1"),
