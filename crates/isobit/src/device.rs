@@ -125,6 +125,11 @@ impl Device {
         self.cpu.threads
     }
 
+    /// The instruction set that the host uses.
+    pub fn isa(&self) -> Isa {
+        self.cpu.isa
+    }
+
     /// The GPU, if this is one.
     pub fn gpu(&self) -> Option<&Gpu> {
         match &self.choice {

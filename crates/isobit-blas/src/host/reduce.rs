@@ -1,0 +1,143 @@
+//! Reductions of short vectors, straight into the exact accumulators that formulas use.
+
+use std::ops::Range;
+
+use isobit::ir::Fold;
+use isobit::{DType, Device, f16};
+use isobit_cpu::Cpu;
+use isobit_cpu::fold::{Partial, Room, Words};
+use isobit_math::exact_sum::{Precision, Statistic};
+use smallvec::SmallVec;
+
+use super::{piece, pieces, write};
+use crate::reductions::Reduction;
+use crate::{Extreme, Factor, Matrix};
+
+/// The elements that are gathered at once.
+const CHUNK: i64 = 1024;
+/// With fewer terms, adding them one by one is faster than preparing for vectors.
+const FEW: usize = 32;
+
+type Numbers = SmallVec<[f64; 64]>;
+
+/// Sets `to` to the real (0) or the imaginary (1) parts of some elements.
+fn gather(vector: &Matrix, elements: &Range<i64>, part: usize, to: &mut Numbers) {
+    #[inline(always)]
+    fn each<T: Copy + Into<f64>>(first: *const u8, stride: isize, to: &mut [f64]) {
+        // SAFETY: the places are parts of the vector's elements.
+        let at =
+            |offset: isize| unsafe { first.cast::<T>().offset(offset).read_unaligned().into() };
+        match stride {
+            1 => to.iter_mut().enumerate().for_each(|(i, to)| *to = at(i as isize)),
+            _ => to.iter_mut().enumerate().for_each(|(i, to)| *to = at(i as isize * stride)),
+        }
+    }
+    let real = vector.dtype.real();
+    let first = vector.address_of(elements.start, 0).wrapping_add(part * real.size());
+    let stride = (vector.strides[0] as isize) << usize::from(vector.is_complex());
+    to.resize((elements.end - elements.start) as usize, 0.0);
+    match real {
+        DType::F16 => each::<f16>(first, stride, to),
+        DType::F32 => each::<f32>(first, stride, to),
+        _ => each::<f64>(first, stride, to),
+    }
+    if part == 1 && vector.conjugate {
+        negate(to);
+    }
+}
+
+fn negate(numbers: &mut [f64]) {
+    numbers.iter_mut().for_each(|x| *x = -*x);
+}
+
+fn make_positive(numbers: &mut [f64]) {
+    numbers.iter_mut().for_each(|x| *x = x.abs());
+}
+
+fn chunks(vector: &Matrix) -> impl Iterator<Item = Range<i64>> {
+    let n = vector.shape[0];
+    (0..pieces(CHUNK, n)).map(move |index| piece(index, CHUNK, n))
+}
+
+pub fn reduce(device: &Device, reduction: Reduction, vectors: &[&Matrix], result: &Matrix) {
+    let value = match reduction {
+        Reduction::Search(extreme) => (search(extreme, vectors[0]) as f64).into(),
+        Reduction::Magnitudes => exact(device, Statistic::Sum, true, vectors, result),
+        Reduction::Exact(statistic) => exact(device, statistic, false, vectors, result),
+    };
+    // SAFETY: the result is one element on the host.
+    unsafe { write(result.dtype, result.address_of(0, 0), value) }
+}
+
+fn exact(
+    device: &Device,
+    statistic: Statistic,
+    magnitudes: bool,
+    vectors: &[&Matrix],
+    result: &Matrix,
+) -> Factor {
+    let precision = match result.dtype.real() {
+        DType::F16 => Precision::Half,
+        DType::F32 => Precision::Single,
+        _ => Precision::Double,
+    };
+    let (cpu, mut room) = (Cpu { isa: device.isa(), threads: 1, cramped: false }, Room::default());
+    let parts = 1 + usize::from(vectors[0].is_complex());
+    let (mut x, mut y) = (Numbers::new(), Numbers::new());
+    let mut total = |wanted: usize| {
+        let mut total = Partial::new(Fold::Exact { statistic, precision, skip_nan: false }, true);
+        for elements in chunks(vectors[0]) {
+            for part in 0..parts {
+                if statistic == Statistic::Dot {
+                    gather(vectors[1], &elements, part ^ wanted, &mut y);
+                    if (part, wanted) == (1, 0) {
+                        negate(&mut y);
+                    }
+                } else if result.is_complex() && part != wanted {
+                    continue;
+                }
+                gather(vectors[0], &elements, part, &mut x);
+                if magnitudes {
+                    make_positive(&mut x);
+                }
+                let y = if statistic == Statistic::Dot { &y } else { &x };
+                let whole = x.len() - x.len() % FEW;
+                let [first, second] =
+                    [&x, y].map(|all| Words::Wide(bytemuck::cast_slice(&all[..whole])));
+                total.feed(&cpu, &mut room, 0, first, second);
+                for (&x, &y) in x[whole..].iter().zip(&y[whole..]) {
+                    total.moments.push(statistic, x, y);
+                }
+            }
+        }
+        total.moments.round(statistic, precision, false)
+    };
+    Factor::new(total(0), if result.is_complex() { total(1) } else { 0.0 })
+}
+
+fn search(extreme: Extreme, vector: &Matrix) -> i64 {
+    let (mut keys, mut other) = (Numbers::new(), Numbers::new());
+    let (mut best, mut index) = (f64::NEG_INFINITY, 0);
+    for elements in chunks(vector) {
+        gather(vector, &elements, 0, &mut keys);
+        if vector.is_complex() {
+            gather(vector, &elements, 1, &mut other);
+            for (key, im) in keys.iter_mut().zip(&other) {
+                let sum = key.abs() + im.abs();
+                *key = if vector.dtype == DType::C64 { (sum as f32).into() } else { sum };
+            }
+        } else if extreme.takes_magnitudes() {
+            make_positive(&mut keys);
+        }
+        if extreme.negates() {
+            negate(&mut keys);
+        }
+        for (i, &key) in elements.zip(&keys) {
+            // Nothing is greater than a NaN.
+            if key > best || i == 0 {
+                (best, index) = (key, i);
+            }
+        }
+    }
+    index
+}

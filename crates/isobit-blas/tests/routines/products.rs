@@ -1,0 +1,189 @@
+//! Levels 2 and 3, in every form and storage.
+
+use isobit::{DType, Triangle};
+use isobit_blas::Diagonal;
+
+use crate::operands::{Form, Operand, Storage, check};
+use crate::plain::{Number, ONE, Triangular, Type, ZERO};
+use crate::{Random, TYPES};
+
+const SIDES: [Triangle; 2] = [Triangle::Lower, Triangle::Upper];
+
+fn mirrored(random: &mut Random) -> Form {
+    let side = random.pick(&SIDES);
+    random.pick(&[Form::Symmetric(side), Form::Hermitian(side)])
+}
+
+fn triangular(random: &mut Random) -> Form {
+    Form::Triangular(random.pick(&SIDES), random.pick(&[Diagonal::Stored, Diagonal::Unit]))
+}
+
+/// A square matrix of this form, in storage number `kind`.
+fn square(random: &mut Random, dtype: DType, n: usize, kind: usize, form: Form) -> Operand {
+    let width = random.pick(&[0, 1, 5, 140]);
+    let band = match form {
+        Form::Triangular(Triangle::Lower, _)
+        | Form::Symmetric(Triangle::Lower)
+        | Form::Hermitian(Triangle::Lower) => Storage::Band(width, 0),
+        _ => Storage::Band(0, width),
+    };
+    Operand::new(random, dtype, [n, n], [Storage::Full, Storage::Packed, band][kind % 3], form)
+}
+
+/// Each type with each size, and the case's number.
+fn cases<T: Copy>(sizes: &[T]) -> impl Iterator<Item = (DType, T, usize)> {
+    let all = TYPES.into_iter().flat_map(move |dtype| sizes.iter().map(move |&size| (dtype, size)));
+    all.enumerate().map(|(index, (dtype, size))| (dtype, size, index))
+}
+
+/// `beta`, and an output that holds NaN if that is 0.
+fn with_beta(random: &mut Random, dtype: DType, c: Operand) -> (Number, Operand) {
+    match random.below(3) {
+        0 => (ZERO, c.updated(|_, _, _| f64::NAN.into())),
+        _ => (random.factor(dtype), c),
+    }
+}
+
+#[test]
+fn a_matrix_of_any_form_times_a_vector() {
+    let random = &mut Random(1);
+    for (dtype, n, index) in cases(&[1, 2, 3, 9, 9, 9, 33, 33, 33, 70, 70, 70, 531]) {
+        let general = [Storage::Full, Storage::Band(2, 7), Storage::Band(40, 0)][index % 3];
+        let (rows, forms) =
+            (random.pick(&[n + 11, n / 2 + 1]), [mirrored(random), triangular(random)]);
+        let [first, second] = forms.map(|form| square(random, dtype, n, index, form));
+        let third = Operand::new(random, dtype, [rows, n], general, Form::General);
+        for (a, is_dense) in [(first, false), (second, false), (third, general == Storage::Full)] {
+            let (a, x) =
+                (a.any_sign(random), Operand::dense(random, dtype, [n, 1]).any_sign(random));
+            let (t, entries, vector) = (Type(dtype), a.entries(), x.rows());
+            let y = Operand::dense(random, dtype, [entries.len(), 1]);
+            let (alpha, (beta, y)) = (random.factor(dtype), with_beta(random, dtype, y));
+            let wanted = y.updated(|i, _, old| {
+                let (row, x) = (&entries[i], |p: usize| vector[p][0]);
+                t.scale(
+                    alpha,
+                    if is_dense { t.total(32, row, x) } else { t.chain(row, x) },
+                    beta,
+                    old,
+                )
+            });
+            check("gemv", [&a, &x], [&y, &wanted], |blas, [a, x], y| {
+                blas.gemv(alpha, a, x, beta, y)
+            });
+        }
+    }
+}
+
+#[test]
+fn triangular_products_and_solves() {
+    let random = &mut Random(2);
+    let vectors = [1, 2, 7, 7, 7, 64, 65, 150, 150, 150, 301].map(|n| [n, 1]);
+    let matrices =
+        [[1, 9], [5, 3], [13, 40], [13, 40], [64, 300], [70, 2], [133, 9], [133, 9], [201, 37]];
+    for (dtype, [n, columns], index) in cases(&[&vectors[..], &matrices].concat()) {
+        let (is_vector, form) = (columns == 1, triangular(random));
+        let kind = if is_vector && n < 300 && n != 65 { index % 3 } else { 0 };
+        let (a, b) = (
+            square(random, dtype, n, kind, form).any_sign(random),
+            Operand::dense(random, dtype, [n, columns]),
+        );
+        let (arithmetic, entries, rows) = (Type(dtype), a.entries(), b.rows());
+        let alpha = if is_vector { ONE } else { random.factor(dtype) };
+        let wanted = |lanes: Option<usize>, work: &dyn Fn(Triangular, &mut [Number])| {
+            let column = |j: usize| {
+                let mut x: Vec<_> = rows.iter().map(|row| row[j]).collect();
+                work(Triangular { arithmetic, a: &entries, lower: a.is_lower(), lanes }, &mut x);
+                x
+            };
+            let all: Vec<_> = (0..columns).map(column).collect();
+            b.updated(|i, j, _| all[j][i])
+        };
+        let lanes = (!is_vector && dtype != DType::F16).then_some(1);
+        let product = wanted(lanes, &|a, x| a.multiply(alpha, 0..n, x));
+        check("a product", [&a], [&b, &product], |blas, [a], b| match is_vector {
+            true => blas.trmv(a, b),
+            false => blas.trmm(alpha, a, b),
+        });
+        if dtype != DType::F16 {
+            let solution =
+                wanted((kind == 0).then_some(if is_vector { 32 } else { 1 }), &|a, x| {
+                    x.iter_mut().for_each(|x| *x = arithmetic.times(alpha, *x));
+                    a.solve(0..n, x);
+                });
+            check("a solve", [&a], [&b, &solution], |blas, [a], b| match is_vector {
+                true => blas.trsv(a, b),
+                false => blas.trsm(alpha, a, b),
+            });
+        }
+    }
+}
+
+#[test]
+fn rank_1_and_rank_2_updates() {
+    let random = &mut Random(3);
+    for (dtype, n, index) in cases(&[1, 2, 8, 8, 37, 37, 400]) {
+        let [x, y, short] =
+            [n, n, n / 3 + 1].map(|n| Operand::dense(random, dtype, [n, 1]).any_sign(random));
+        let (t, alpha, [u, v, w]) =
+            (Type(dtype), random.factor(dtype), [&x, &y, &short].map(Operand::rows));
+        let add = |alpha, x, y, old| t.stored(t.complex_fma(x, t.times(alpha, y), old));
+
+        let a = Operand::dense(random, dtype, [n, w.len()]);
+        let wanted = a.updated(|i, j, old| add(alpha, u[i][0], w[j][0], old));
+        check("ger", [&x, &short], [&a, &wanted], |blas, [x, y], a| blas.ger(alpha, x, y, a));
+
+        let form = mirrored(random);
+        let a = square(random, dtype, n, index % 2, form);
+        let turn = |z: Number| if matches!(form, Form::Hermitian(_)) { z.conj() } else { z };
+        let wanted = a.updated(|i, j, old| {
+            add(turn(alpha), v[i][0], turn(u[j][0]), add(alpha, u[i][0], turn(v[j][0]), old))
+        });
+        check("syr2", [&x, &y], [&a, &wanted], |blas, [x, y], a| blas.syr2(alpha, x, y, a));
+    }
+}
+
+#[test]
+fn symmetric_operands_and_results() {
+    let random = &mut Random(4);
+    for (dtype, [n, k], index) in cases(&[[1, 1], [6, 3], [6, 11], [45, 70], [45, 9], [157, 21]]) {
+        let (t, alpha, form) = (Type(dtype), random.factor(dtype), mirrored(random));
+        let (shape, s) = if index % 2 == 0 { ([n, k], 0) } else { ([k, n], 1) };
+        let mut pair = [0; 2].map(|_| Operand::dense(random, dtype, shape).any_sign(random));
+        pair[s] = square(random, dtype, n, 0, form).any_sign(random);
+        let (c, left, right) =
+            (Operand::dense(random, dtype, shape), pair[0].entries(), pair[1].rows());
+        let (beta, c) = with_beta(random, dtype, c);
+        let wanted =
+            c.updated(|i, j, old| t.scale(alpha, t.total(1, &left[i], |p| right[p][j]), beta, old));
+        check("symm", pair.each_ref(), [&c, &wanted], |blas, [a, b], c| {
+            blas.gemm(alpha, a, b, beta, c)
+        });
+
+        let [a, b] = [0; 2].map(|_| Operand::dense(random, dtype, [n, k]).any_sign(random));
+        let (c, beta) = (square(random, dtype, n, 0, form), beta.re.into());
+        let turn = |z: Number| if matches!(form, Form::Hermitian(_)) { z.conj() } else { z };
+        let entries = [a.entries(), b.entries()];
+        let total = |first: usize, i: usize, j: usize| {
+            t.total(1, &entries[first][i], |p| turn(entries[1 - first][j][p].value()))
+        };
+        let wanted = c.updated(|i, j, old| {
+            t.scale(turn(alpha), total(1, i, j), ONE, t.scale(alpha, total(0, i, j), beta, old))
+        });
+        check("syr2k", [&a, &b], [&c, &wanted], |blas, [a, b], c| blas.syr2k(alpha, a, b, beta, c));
+    }
+}
+
+#[test]
+fn an_infinity_reaches_only_the_rows_that_use_it() {
+    let random = &mut Random(5);
+    let form = Form::Triangular(Triangle::Lower, Diagonal::Unit);
+    let mut a = Operand::new(random, DType::F64, [100, 100], Storage::Full, form);
+    a.transposed = false;
+    let b = Operand::dense(random, DType::F64, [100, 9]);
+    let b = b.updated(|i, _, _| if i == 99 { f64::INFINITY.into() } else { ZERO });
+    check("trmm", [&a], [&b, &b], |blas, [a], b| blas.trmm(ONE, a, b));
+    check("trsm", [&a], [&b, &b], |blas, [a], b| blas.trsm(ONE, a, b));
+    let zeros = b.updated(|_, _, _| ZERO);
+    check("trsm by 0", [&a], [&b, &zeros], |blas, [a], b| blas.trsm(ZERO, a, b));
+}

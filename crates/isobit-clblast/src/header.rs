@@ -1,0 +1,110 @@
+//! `include/isobit_clblast.h`, from the table. `ISOBIT_WRITE_HEADERS=1 cargo test -p isobit-clblast`
+//! writes it.
+
+use isobit::DType;
+use isobit_blas::call::{Class, Parameter};
+
+use crate::dispatch::{Argument, Entry, Extra, Task};
+use crate::status;
+use crate::table::TABLE;
+
+const START: &str = r#"/* isobit's implementation of CLBlast's C API. Generated from src/table.rs.
+ * In the routines for images, `a` is the image, `b` the columns or the kernels, and `c` the result. */
+#ifndef ISOBIT_CLBLAST_H
+#define ISOBIT_CLBLAST_H
+
+#include <CL/cl.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum { CLBlastLayoutRowMajor = 101, CLBlastLayoutColMajor = 102 } CLBlastLayout;
+typedef enum { CLBlastTransposeNo = 111, CLBlastTransposeYes = 112, CLBlastTransposeConjugate = 113 } CLBlastTranspose;
+typedef enum { CLBlastTriangleUpper = 121, CLBlastTriangleLower = 122 } CLBlastTriangle;
+typedef enum { CLBlastDiagonalNonUnit = 131, CLBlastDiagonalUnit = 132 } CLBlastDiagonal;
+typedef enum { CLBlastSideLeft = 141, CLBlastSideRight = 142 } CLBlastSide;
+typedef enum { CLBlastKernelModeCrossCorrelation = 151, CLBlastKernelModeConvolution = 152 } CLBlastKernelMode;
+typedef enum {
+  CLBlastPrecisionHalf = 16, CLBlastPrecisionSingle = 32, CLBlastPrecisionDouble = 64,
+  CLBlastPrecisionComplexSingle = 3232, CLBlastPrecisionComplexDouble = 6464
+} CLBlastPrecision;
+"#;
+
+const END: &str = "
+CLBlastStatusCode CLBlastClearCache(void);
+CLBlastStatusCode CLBlastFillCache(cl_device_id device);
+CLBlastStatusCode CLBlastOverrideParameters(cl_device_id device, const char *kernel, CLBlastPrecision precision, size_t count, const char **names, const size_t *values);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
+";
+
+fn c_type(dtype: DType) -> &'static str {
+    match dtype {
+        DType::F16 => "cl_half",
+        DType::F32 => "float",
+        DType::F64 => "double",
+        DType::C64 => "cl_float2",
+        _ => "cl_double2",
+    }
+}
+
+fn declaration(entry: &&Entry) -> String {
+    let (number, mut operand, mut unnamed) = (c_type(entry.dtype), String::new(), "abc".chars());
+    let parameters = entry.arguments.iter().map(|named| {
+        let mut name = format!("{named:?}").to_lowercase().replace("real", "");
+        let kind = match named.argument() {
+            Argument::Usual(Parameter::Layout) => "CLBlastLayout",
+            Argument::Usual(Parameter::Uplo) => "CLBlastTriangle",
+            Argument::Usual(Parameter::Diag) => "CLBlastDiagonal",
+            Argument::Usual(Parameter::Side) => "CLBlastSide",
+            Argument::Usual(parameter) => match parameter.class() {
+                Class::Code(..) => "CLBlastTranspose",
+                Class::Size | Class::Step => "size_t",
+                Class::Number => number,
+                Class::RealNumber => c_type(entry.dtype.real()),
+                Class::Array => {
+                    operand = name.clone();
+                    "cl_mem"
+                }
+            },
+            Argument::Extra(Extra::Offset | Extra::Stride) => {
+                if entry.task == Task::TempSize {
+                    operand = unnamed.next().unwrap().into();
+                }
+                name = format!("{operand}_{name}");
+                "size_t"
+            }
+            Argument::Extra(Extra::Offsets) => return format!("const size_t *{operand}_{name}"),
+            Argument::Extra(Extra::Alphas | Extra::Betas) => {
+                return format!("const {number} *{name}");
+            }
+            Argument::Extra(Extra::Mode) => "CLBlastKernelMode",
+            Argument::Extra(Extra::Temp) => "cl_mem",
+            Argument::Extra(Extra::Size) => "size_t *",
+            Argument::Extra(Extra::Queue) => "cl_command_queue *",
+            Argument::Extra(Extra::Event) => "cl_event *",
+            Argument::Extra(_) => "size_t",
+        };
+        format!("{kind} {name}").replace("* ", "*")
+    });
+    format!("CLBlastStatusCode {}({});\n", entry.symbol, parameters.collect::<Vec<_>>().join(", "))
+}
+
+#[test]
+fn the_header_is_fresh() {
+    let codes: String =
+        status::ALL.iter().map(|&code| format!("  CLBlast{code:?} = {},\n", code as i32)).collect();
+    let functions: String = TABLE.iter().copied().flatten().map(declaration).collect();
+    assert_eq!(functions.lines().count() + 3, 235);
+    let text = format!("{START}typedef enum {{\n{codes}}} CLBlastStatusCode;\n\n{functions}{END}");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/include/isobit_clblast.h");
+    if std::env::var_os("ISOBIT_WRITE_HEADERS").is_some() {
+        std::fs::write(path, &text).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap() == text, "set ISOBIT_WRITE_HEADERS to write it");
+}
