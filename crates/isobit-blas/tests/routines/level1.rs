@@ -52,12 +52,10 @@ fn elementwise_routines() {
     }
 }
 
+type Reduction<'a> = &'a dyn Fn(&Blas, [Matrix; 2], &mut Output) -> Result<()>;
+
 /// The bytes of a reduction's result, which must be the same on every device.
-fn reduced(
-    [dtype, result]: [DType; 2],
-    vectors: [&[Number]; 2],
-    routine: impl Fn(&Blas, [Matrix; 2], &mut Output) -> Result<()>,
-) -> Vec<u8> {
+fn reduced([dtype, result]: [DType; 2], vectors: [&[Number]; 2], routine: Reduction) -> Vec<u8> {
     let run = |blas: &Blas| {
         let memories = vectors.map(|x| upload(dtype, x, &[x.len() as u64], blas.device()));
         let mut out =
@@ -89,21 +87,18 @@ fn sums_are_exact_whether_short_or_long() {
             };
             let (x, y, real) = (vector(), vector(), dtype.real());
             let sum = |term: &dyn Fn(usize) -> Number| (0..n).fold(ZERO, |sum, i| sum + term(i));
-            let is =
-                |result: DType,
-                 wanted: Number,
-                 routine: &dyn Fn(&Blas, [Matrix; 2], &mut Output) -> Result<()>| {
-                    let wanted = if result == DType::F16 {
-                        isobit::f16::from_f64_const(wanted.re).to_f64().into()
-                    } else {
-                        wanted
-                    };
-                    assert_eq!(
-                        reduced([dtype, result], [&x, &y], routine),
-                        encode(result, &[wanted]),
-                        "{n} of {dtype}"
-                    );
+            let is = |result: DType, wanted: Number, routine: Reduction| {
+                let wanted = if result == DType::F16 {
+                    isobit::f16::from_f64_const(wanted.re).to_f64().into()
+                } else {
+                    wanted
                 };
+                assert_eq!(
+                    reduced([dtype, result], [&x, &y], routine),
+                    encode(result, &[wanted]),
+                    "{n} of {dtype}"
+                );
+            };
             is(dtype, sum(&|i| x[i].conj() * y[i]), &|blas, [x, y], out| {
                 blas.dot(x.conjugated(), y, out)
             });
@@ -140,7 +135,7 @@ fn a_search_finds_the_first_extreme() {
         {
             for n in [3, 40_000] {
                 let x: Vec<Number> = (0..n).map(|i| start[i.min(2)].into()).collect();
-                let got = reduced([dtype, DType::U32], [&x, &[]], |blas, [x, _], out| {
+                let got = reduced([dtype, DType::U32], [&x, &[]], &|blas, [x, _], out| {
                     blas.search(*extreme, x, out)
                 });
                 assert_eq!(
@@ -152,7 +147,7 @@ fn a_search_finds_the_first_extreme() {
         }
     }
     let large = [3e40, 1e40, 2e40].map(|x| ONE * x);
-    let got = reduced([DType::F64, DType::U64], [&large, &[]], |blas, [x, _], out| {
+    let got = reduced([DType::F64, DType::U64], [&large, &[]], &|blas, [x, _], out| {
         blas.search(Smallest, x, out)
     });
     assert_eq!(got, 1_u64.to_ne_bytes());

@@ -127,7 +127,7 @@ impl Type {
             }
             0.0 + lane[0]
         };
-        let (re, im): (fn(Number) -> f64, fn(Number) -> f64) = (|z| z.re, |z| z.im);
+        let [re, im]: [fn(Number) -> f64; 2] = [|z| z.re, |z| z.im];
         match self.is_complex() {
             true => Number::new(
                 self.round(sum(re, re) - sum(im, im)),
