@@ -81,7 +81,10 @@ fn address(call: &Call) -> Result<Val> {
         return Ok(cell.into());
     }
     let (sheet, mark) = (call.text(4)?, if call.is_calc() && is_a1 { '.' } else { '!' });
-    let quoted = if sheet.is_empty() { "".into() } else { quote_sheet(&sheet) };
+    // The name of a book, in brackets, needs no quotes of its own.
+    let bare = sheet.strip_prefix('[').map_or(sheet.to_string(), |rest| rest.replacen(']', "_", 1));
+    let is_plain = bare.is_empty() || quote_sheet(&bare) == bare;
+    let quoted = if is_plain { (&*sheet).into() } else { quote_sheet(&sheet) };
     limited(format!("{quoted}{mark}{cell}"))
 }
 

@@ -11,7 +11,7 @@ use super::subtotal::apply;
 use super::{Function, function};
 use crate::criteria::Criterion;
 use crate::eval::{Array, Call, Eval, Grid, Result, Stop, Val};
-use crate::store::Reading;
+
 use crate::text;
 
 pub const FUNCTIONS: &[Function] = &[
@@ -51,10 +51,11 @@ impl<'a> Database<'a> {
         Ok(Self { eval: call.eval, grid })
     }
 
+    /// Names are compared as texts, in either case.
     fn column_named(&self, name: Value) -> Option<usize> {
-        let key = |value| self.eval.store.key(value, Reading::AsNumber);
-        let found = (0..self.grid.filled().1).find(|&col| key(self.grid.get(0, col)) == key(name));
-        found.filter(|_| name != Value::Empty)
+        let key = |value: Value| self.eval.text(&value.into()).ok().map(|name| text::fold(&name));
+        let wanted = key(name).filter(|name| !name.is_empty())?;
+        (0..self.grid.filled().1).find(|&col| key(self.grid.get(0, col)).as_ref() == Some(&wanted))
     }
 
     /// The column that the second argument names or numbers.

@@ -118,7 +118,11 @@ fn error_of(eval: &Eval, val: &Val) -> Result<Cell> {
 fn look_up(call: &Call, axis: Axis) -> Result<Val> {
     let (eval, table, mut checks) = (call.eval, call.val(1)?, Checks::new());
     let key = checks.pass(call.cell(0)?)?;
-    checks.pass(error_of(eval, &table)?)?;
+    let is_text = checks.pass(error_of(eval, &table)?)?.is_text();
+    match table {
+        Val::Picked(_) => eval.give_up(is_text),
+        _ => checks.refuse(is_text, CellError::Value)?,
+    }
     let number = checks.integer(call, 2)?;
     let is_sorted = if call.count() < 4 { Cell::boolean(true) } else { call.cell(3)? };
     let is_sorted =

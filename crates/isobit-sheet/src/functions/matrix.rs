@@ -46,6 +46,13 @@ impl Matrix {
         self.items.set(row * self.size.1 + col, number);
     }
 
+    /// It as a result, which is `#NUM!` as a whole if some element is not finite.
+    fn checked(self) -> Self {
+        let overflows = |index, so_far: lane::Truth| so_far | !self.items.get(index).is_finite();
+        let overflows = repeat(self.items.size(), lane::Truth::FALSE, overflows);
+        Self { failure: self.failure.unless(overflows, CellError::Num), ..self }
+    }
+
     /// Makes its leading square upper triangular, by Gaussian elimination with partial pivoting.
     /// It gives the square's determinant, and whether a pivot was 0.
     fn eliminate(&self) -> (Num, lane::Truth) {
@@ -162,7 +169,7 @@ fn on_host(call: &Call, vals: &[Val], (rows, cols): Size, operation: Operation) 
     let operands = operands(call.eval, vals, &mut Checks::new())?;
     let count = Array::check_size(rows, cols)?;
     let (failure, numbers) = lane::folded(|| {
-        let matrix = operation(&operands);
+        let matrix = operation(&operands).checked();
         (matrix.failure, (0..count).map(|index| matrix.items.get(index)).collect::<Vec<_>>())
     });
     Checks::new().pass(failure)?;
@@ -177,7 +184,7 @@ fn in_lanes<'a>(eval: &'a Eval<'a>, vals: &[Val], operation: Operation) -> Resul
         Stop::Error(_) => Stop::Varies,
         _ => stop,
     })?;
-    let matrix = operation(&operands);
+    let matrix = operation(&operands).checked();
     let failure = checks.finish(matrix.failure);
     eval.give_up(failure.is_error());
     Ok(Box::new(Matrix { failure, ..matrix }))

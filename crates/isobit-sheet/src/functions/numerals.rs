@@ -11,15 +11,15 @@ const fn conversion(name: &'static str, body: fn(&Call) -> Result<Val>) -> Funct
 }
 
 pub const CONVERSIONS: &[Function] = &[
-    conversion("DEC2BIN", |call| write(call, decimal(call)?, 2)),
-    conversion("DEC2OCT", |call| write(call, decimal(call)?, 8)),
-    conversion("DEC2HEX", |call| write(call, decimal(call)?, 16)),
-    conversion("BIN2OCT", |call| write(call, read(call, 2)?, 8)),
-    conversion("BIN2HEX", |call| write(call, read(call, 2)?, 16)),
-    conversion("OCT2BIN", |call| write(call, read(call, 8)?, 2)),
-    conversion("OCT2HEX", |call| write(call, read(call, 8)?, 16)),
-    conversion("HEX2BIN", |call| write(call, read(call, 16)?, 2)),
-    conversion("HEX2OCT", |call| write(call, read(call, 16)?, 8)),
+    conversion("DEC2BIN", |call| convert(call, 10, 2)),
+    conversion("DEC2OCT", |call| convert(call, 10, 8)),
+    conversion("DEC2HEX", |call| convert(call, 10, 16)),
+    conversion("BIN2OCT", |call| convert(call, 2, 8)),
+    conversion("BIN2HEX", |call| convert(call, 2, 16)),
+    conversion("OCT2BIN", |call| convert(call, 8, 2)),
+    conversion("OCT2HEX", |call| convert(call, 8, 16)),
+    conversion("HEX2BIN", |call| convert(call, 16, 2)),
+    conversion("HEX2OCT", |call| convert(call, 16, 8)),
     function("BIN2DEC", 1, "v", |call| Ok((read(call, 2)? as f64).into())).toolpak(),
     function("OCT2DEC", 1, "v", |call| Ok((read(call, 8)? as f64).into())).toolpak(),
     function("HEX2DEC", 1, "v", |call| Ok((read(call, 16)? as f64).into())).toolpak(),
@@ -54,10 +54,6 @@ fn value_of(call: &Call, digits: &str, base: u32) -> Result<f64> {
     Ok(digits.chars().try_fold(0.0, step).ok_or(call.domain_error())?)
 }
 
-fn decimal(call: &Call) -> Result<i64> {
-    call.strictly(0)?.integer(0)
-}
-
 fn read(call: &Call, base: u32) -> Result<i64> {
     let (text, modulus) = (call.strictly(0)?.text(0)?, i64::from(base).pow(DIGITS));
     call.require(text.len() <= DIGITS as usize)?;
@@ -65,10 +61,11 @@ fn read(call: &Call, base: u32) -> Result<i64> {
     Ok(if number >= modulus / 2 { number - modulus } else { number })
 }
 
-fn write(call: &Call, number: i64, base: u32) -> Result<Val> {
+fn convert(call: &Call, from: u32, base: u32) -> Result<Val> {
     let modulus = i64::from(base).pow(DIGITS);
     let places = call.has(1).then(|| call.strictly(1)?.integer(1)).transpose()?;
     call.require(places.is_none_or(|places| (1..=DIGITS.into()).contains(&places)))?;
+    let number = if from == 10 { call.strictly(0)?.integer(0)? } else { read(call, from)? };
     call.require((-modulus / 2..modulus / 2).contains(&number))?;
     let text = digits(number.rem_euclid(modulus) as u64, base, places.unwrap_or(0) as usize);
     call.require(number < 0 || places.is_none_or(|places| text.len() == places as usize))?;

@@ -131,7 +131,14 @@ fn trimmed_mean(call: &Call) -> Result<Val> {
 
 /// The most frequent numbers in the order in which they first occur. Calc has the least first.
 fn modes(call: &Call) -> Result<Vec<Value>> {
-    let mut numbers = numbers(call.eval, call.list(0)?)?;
+    let vals = call.list(0)?;
+    for val in vals.iter().filter(|val| !val.is_many() && !call.is_calc()) {
+        ensure(
+            matches!(call.eval.value(val)?, Value::Number(_) | Value::Error(_)),
+            CellError::Value,
+        )?;
+    }
+    let mut numbers = numbers(call.eval, vals)?;
     if call.is_calc() {
         numbers.sort_unstable_by(f64::total_cmp);
     }

@@ -108,20 +108,27 @@ impl Search<'_> {
         Ok(self.scan())
     }
 
-    /// By bisection. The keys ascend if `direction` is 1, and descend if it is -1.
-    fn binary(&self, direction: i64) -> Int {
-        let to_key = |index| order(self.eval, self.view.nth(index), self.key);
-        let end = self.view.end();
-        let is_before =
-            |index| (to_key(index) * direction).lt(0) & !self.view.nth(index).is_empty();
-        let next = partition_point(Int::ZERO, end, is_before);
-        let has_next = next.lt(end) & !self.view.nth(next.min(end - 1).max(0)).is_empty();
-        let beside = match self.side * direction {
-            0 => Int::new(-1),
-            1 => has_next.select_int(next, -1),
-            _ => next - 1,
+    /// By bisection. Of equal keys it finds the first if they ascend, and the last if they descend.
+    fn binary(&self, descends: bool) -> Int {
+        let size = self.view.size();
+        let at = |index: Int| self.view.nth(index.clamp(0, size - 1));
+        let to_key = |index| order(self.eval, at(index), self.key);
+        let is_before = |index| match descends {
+            true => to_key(index).ge(0) & !at(index).is_empty(),
+            false => to_key(index).lt(0),
         };
-        (has_next & to_key(next.min(end - 1).max(0)).eq(0)).select_int(next, beside)
+        let next = partition_point(Int::ZERO, self.view.end(), is_before);
+        let (below, not_below) = if descends { (next, next - 1) } else { (next - 1, next) };
+        let checked = |index: Int| {
+            let is_key = !at(index).is_empty() | self.key.is_empty();
+            (index.lt(size) & is_key).select_int(index, -1)
+        };
+        let beside = match self.side {
+            0 => Int::new(-1),
+            1 => checked(not_below),
+            _ => checked(below),
+        };
+        (checked(not_below).ge(0) & to_key(not_below).eq(0)).select_int(not_below, beside)
     }
 
     /// The first or last text that a pattern matches.
@@ -160,7 +167,7 @@ fn search(call: &Call, modes: usize, checks: &mut Checks) -> Result<Int> {
             let regex = expressions::compile(&call.text(0)?, false)?;
             search.like(&|text| regex.is_match(text))
         }
-        _ if how.abs() == 2 => Ok(search.binary(how / 2)),
+        _ if how.abs() == 2 => Ok(search.binary(how < 0)),
         _ => search.linear(),
     }
 }

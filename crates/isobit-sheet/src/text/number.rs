@@ -9,11 +9,12 @@ const CURRENCIES: [char; 4] = ['$', '€', '£', '¥'];
 /// The number that arithmetic reads in a text: `1.5`, `-$1,000`, `(5)`, `5%`, `1 1/2`, or a date or
 /// a time.
 pub fn spelled_number(text: &str, settings: &Settings) -> Option<f64> {
-    let text = text.trim_matches(' ');
     if !text.bytes().any(|byte| byte.is_ascii_digit()) {
         return None;
     }
-    amount(text).or_else(|| date_time(text, settings)).filter(|number| number.is_finite())
+    amount(text.trim_matches(' '))
+        .or_else(|| date_time(text, settings))
+        .filter(|number| number.is_finite())
 }
 
 /// Takes one of `marks` off an end of `text`, and gives it.

@@ -60,14 +60,17 @@ impl Pattern {
     }
 }
 
-/// A `~` takes a `*`, `?` or `~` after it literally.
+/// A `~` takes the character after it literally. At the end it stands for nothing.
 fn wildcards(text: &str) -> Vec<Piece> {
-    let (mut pieces, mut chars) = (Vec::new(), text.chars().peekable());
+    let (mut pieces, mut chars) = (Vec::new(), text.chars());
     while let Some(c) = chars.next() {
         pieces.push(match c {
             '*' => Piece::AnyRun,
             '?' => Piece::AnyOne,
-            '~' => Piece::Char(chars.next_if(|next| "*?~".contains(*next)).unwrap_or('~')),
+            '~' => match chars.next() {
+                Some(next) => Piece::Char(next),
+                None => break,
+            },
             _ => Piece::Char(c),
         });
     }

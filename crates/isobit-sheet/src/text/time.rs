@@ -1,12 +1,15 @@
 //! Dates and times that are written as text.
 
-use isobit_book::{DateSystem, Settings};
+use isobit_book::{DateSystem, Rules, Settings};
 
 const MONTHS: &str = "january february march april may june july august september october \
     november december";
 
-/// The serial number of a date, a time, or a date and then a time. A date needs its year.
+/// The serial number of a date, a time, or a date and then a time. A date needs its year, and in
+/// Excel no space before it.
 pub fn date_time(text: &str, settings: &Settings) -> Option<f64> {
+    let is_refused = text.starts_with(' ') && settings.rules == Rules::Excel;
+    let date = |text: &str| date(text, settings).filter(|_| !is_refused);
     let text = text.trim_matches(' ').to_ascii_lowercase();
     let (rest, half) = match (text.strip_suffix("am"), text.strip_suffix("pm")) {
         (Some(rest), _) => (rest.trim_end(), Some(0)),
@@ -14,12 +17,12 @@ pub fn date_time(text: &str, settings: &Settings) -> Option<f64> {
         _ => (&*text, None),
     };
     let Some(hours_end) = rest.find(':').or(half.map(|_| rest.len())) else {
-        return date(rest, settings);
+        return date(rest);
     };
     let start = rest[..hours_end].trim_end_matches(|c: char| c.is_ascii_digit()).len();
     let days = match &rest[..start] {
         "" => 0.0,
-        before => date(before.strip_suffix([' ', 't'])?, settings)?,
+        before => date(before.strip_suffix([' ', 't'])?)?,
     };
     Some(days + time(&rest[start..], half)?)
 }

@@ -1,0 +1,76 @@
+//! Formulas and their results, which follow from each function's specification.
+//!
+//! A line of a case file is one of:
+//!
+//! - `B2 := a|b;c|d`, which types rows of inputs from that cell on;
+//! - `hide 3`, which hides a row, or `calc`, after which Calc's rules hold;
+//! - `FORMULA => RESULT`. A text is in quotes, `|` and `;` part cells and rows, and a number after
+//!   `~` is right to the digits that it has.
+
+use isobit_book::{DateSystem, Place, Pos, Rules, Settings};
+use isobit_sheet::{Book, Content};
+
+use crate::support::{book, open};
+
+fn agrees(got: &str, wanted: &str) -> bool {
+    let Some(digits) = wanted.strip_prefix('~') else { return got == wanted };
+    let places = digits.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+    got.parse::<f64>().is_ok_and(|got| format!("{got:.places$}") == digits)
+}
+
+/// What a formula spills, or why it has no result.
+fn result(book: &Book, formula: &str) -> String {
+    let (mut book, home) = (book.clone(), Place::new(0, Pos::new(49, 26)));
+    let id = book.set_dynamic(home, formula).unwrap_or_else(|error| panic!("{formula}: {error}"));
+    let mut workbook = open(book);
+    if let Some(problem) = workbook.recalculate().unwrap().problems.first() {
+        return problem.cause.clone();
+    }
+    let area = workbook.book().sheet(0).array(id).unwrap().area;
+    let cell = |cell: &Option<Content>| match cell.as_ref().unwrap() {
+        Content::Text(text) => format!("\"{text}\""),
+        content => content.to_string(),
+    };
+    let rows = workbook.get_range(&area.to_string()).unwrap();
+    let rows = rows.iter().map(|row| row.iter().map(cell).collect::<Vec<_>>().join("|"));
+    rows.collect::<Vec<_>>().join(";")
+}
+
+fn check(cases: &str) {
+    let (mut book, mut wrong) = (book(&[]), Vec::new());
+    for line in cases.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        if let Some((formula, wanted)) = line.split_once(" => ") {
+            let got = result(&book, formula);
+            let breaks = |text: &str| text.matches(['|', ';']).collect::<String>();
+            let mut pairs = got.split(['|', ';']).zip(wanted.split(['|', ';']));
+            if breaks(&got) != breaks(wanted) || !pairs.all(|(got, wanted)| agrees(got, wanted)) {
+                wrong.push(format!("{formula} is {got}, not {wanted}"));
+            }
+        } else if let Some((corner, rows)) = line.split_once(" := ") {
+            let corner = Pos::parse(corner).unwrap();
+            for (row, inputs) in (corner.row..).zip(rows.split(';')) {
+                for (col, input) in (corner.col..).zip(inputs.split('|')) {
+                    book.enter(&Pos::new(row, col).to_string(), input).unwrap();
+                }
+            }
+        } else if let Some(row) = line.strip_prefix("hide ") {
+            book.hide_row(0, row.parse::<u32>().unwrap() - 1).unwrap();
+        } else {
+            assert_eq!(line, "calc");
+            let (rules, dates) = (Rules::Calc, DateSystem::NullDate(0));
+            book.set_settings(Settings { rules, dates, ..Settings::default() }).unwrap();
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+macro_rules! families {
+    ($($family:ident)+) => {$(
+        #[test]
+        fn $family() {
+            check(include_str!(concat!("cases/", stringify!($family), ".txt")));
+        }
+    )+};
+}
+
+families!(text formats dates references statistics totals engineering arrays);

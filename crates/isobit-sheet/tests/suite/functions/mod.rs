@@ -1,0 +1,5 @@
+//! The functions that are not numeric.
+
+mod cases;
+mod filled;
+mod manual;
