@@ -58,7 +58,13 @@ impl<'a> Eval<'a> {
                 && self.rules() == Rules::Excel
                 && (0..args.len()).any(is_range)
             {
-                return Err(CellError::Value.into());
+                // A range that grows or shrinks can be one cell in some lanes.
+                let changes = |val: &Val| matches!(val, Val::Ref(r) if !r.is_rigid());
+                return Err(if args.iter().any(changes) {
+                    Stop::Varies
+                } else {
+                    CellError::Value.into()
+                });
             }
             self.narrow(args, is_scalar, call.in_array)?;
         }

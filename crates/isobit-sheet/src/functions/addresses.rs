@@ -121,6 +121,7 @@ fn is_reference(call: &Call) -> Result<Val> {
 fn kind(call: &Call) -> Result<Val> {
     Ok(match call.val(0)? {
         Val::Lambda(_) => 128.0.into(),
+        Val::Ref(reference) if !reference.is_rigid() => return Err(Stop::Varies),
         val if val.is_many() => 64.0.into(),
         val => {
             let cell = call.eval.cell(&val)?;

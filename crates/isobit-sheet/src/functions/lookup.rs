@@ -176,7 +176,8 @@ fn index(call: &Call) -> Result<Val> {
     checks.refuse(row.lt(0) | col.lt(0), CellError::Value)?;
     checks.refuse(row.gt(rows) | col.gt(cols), CellError::Ref)?;
 
-    if let (Some(row), Some(col), true) = (row.known(), col.known(), checks.are_known()) {
+    let is_at_hand = checks.are_known() && !matches!(whole, Val::Mapped(_));
+    if let (Some(row), Some(col), true) = (row.known(), col.known(), is_at_hand) {
         let mut part = whole;
         for (axis, number) in [(Axis::Down, row), (Axis::Across, col)] {
             part = if number == 0 { part } else { line(eval, &part, axis, number as usize - 1)? };

@@ -1,5 +1,6 @@
 //! Calling a lambda for each element, row or column of an array.
 
+use isobit_book::formula::Node;
 use isobit_book::{CellError, Value};
 
 use super::arguments::ensure;
@@ -21,10 +22,12 @@ pub const FUNCTIONS: &[Function] = &[
 /// The lambda, which is the last argument, and must take `count` values.
 fn lambda(call: &Call, count: usize) -> Result<std::rc::Rc<Lambda>> {
     let lambda = call.eval.lambda(&call.val(call.count() - 1)?)?;
-    ensure(
-        !matches!(&*lambda, Lambda::Closure { params, .. } if params.len() < count),
-        CellError::Value,
-    )?;
+    if let Lambda::Closure { frame, params, .. } = &*lambda {
+        let is_optional =
+            |&param| matches!(frame.node(param), Ok(Node::Param { optional: true, .. }));
+        let fits = params.get(count..).is_some_and(|rest| rest.iter().all(is_optional));
+        ensure(fits, CellError::Value)?;
+    }
     Ok(lambda)
 }
 

@@ -1,9 +1,11 @@
 //! Aggregates that leave out hidden rows, errors or other subtotals.
 
 use isobit_book::formula::Node;
-use isobit_book::{Area, Book, CellError, Pos, Range, RowState, Source, Value};
+use isobit_book::{Area, Book, CellError, Pos, Range, RowState, Source, TextId, Value};
+use isobit_formulas::{Cell, Operator};
+use isobit_ir::lane::Num;
 
-use super::arguments::{ensure, filled_values, parts};
+use super::arguments::{ensure, filled_values, fit_in_lane, parts};
 use super::{Function, find, function};
 use crate::eval::{Array, Call, Eval, Lambda, Ref, Result, Val};
 
@@ -145,10 +147,20 @@ fn without_errors<'a>(eval: &'a Eval<'a>, val: Val) -> Result<Val> {
 }
 
 fn count_blank(call: &Call) -> Result<Val> {
-    apply(call, "COUNTIF", &[call.val(0)?, "".into()])
+    let (eval, val) = (call.eval, call.val(0)?);
+    if !matches!(val, Val::Ref(_)) || !eval.is_traced(&val) {
+        return apply(call, "COUNTIF", &[val, "".into()]);
+    }
+    let (rows, cols) = eval.size(&val)?;
+    fit_in_lane(eval, rows * cols)?;
+    let count = eval.view(&val)?.fold(Num::new((rows * cols) as f64), |count, cell| {
+        let is_blank = cell.is_empty() | cell.is_text() & cell.text_id().eq(TextId::EMPTY.0);
+        count - (!is_blank).to_num()
+    });
+    Ok(Cell::number(count).into())
 }
 
 fn share(call: &Call) -> Result<Val> {
     let sum = |index| call.eval.cell(&apply(call, "SUM", &[call.val(index)?])?);
-    Ok(isobit_formulas::Operator::Divide.apply(call.eval, sum(0)?, sum(1)?).into())
+    Ok(Operator::Divide.apply(call.eval, sum(0)?, sum(1)?).into())
 }

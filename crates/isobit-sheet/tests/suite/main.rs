@@ -3,6 +3,7 @@
 mod arrays;
 mod changes;
 mod evaluation;
+mod functions;
 mod kernels;
 mod order;
 mod ranges;

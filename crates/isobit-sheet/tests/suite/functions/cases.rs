@@ -18,10 +18,14 @@ fn agrees(got: &str, wanted: &str) -> bool {
     got.parse::<f64>().is_ok_and(|got| format!("{got:.places$}") == digits)
 }
 
-/// What a formula spills, or why it has no result.
+/// What a formula spills, or why it has no result. In Calc it has one cell.
 fn result(book: &Book, formula: &str) -> String {
     let (mut book, home) = (book.clone(), Place::new(0, Pos::new(49, 26)));
-    let id = book.set_dynamic(home, formula).unwrap_or_else(|error| panic!("{formula}: {error}"));
+    let id = match book.settings().rules {
+        Rules::Excel => book.set_dynamic(home, formula),
+        Rules::Calc => book.set_array(home.into(), formula),
+    };
+    let id = id.unwrap_or_else(|error| panic!("{formula}: {error}"));
     let mut workbook = open(book);
     if let Some(problem) = workbook.recalculate().unwrap().problems.first() {
         return problem.cause.clone();

@@ -1,6 +1,6 @@
 //! Functions that are filled down: in kernels, and against answers worked out here.
 
-use isobit_sheet::{Book, Content};
+use isobit_sheet::{Book, Content, functions};
 
 use crate::support::{agreed, book, draws, fill, gpus, in_kernels, open, ungrouped};
 
@@ -13,7 +13,7 @@ fn data() -> Book {
         fill(&mut book, column, draws(seed, 23).take(ROWS + 20));
     }
     fill(&mut book, "E", draws(5, 400).map(|day| 45_000 + day).take(ROWS + 20));
-    for (cell, input) in [("D3", "x"), ("D9", ""), ("D20", "TRUE"), ("D33", "#N/A")] {
+    for (cell, input) in [("D3", "x"), ("D9", ""), ("D15", "'"), ("D20", "TRUE"), ("D33", "#N/A")] {
         book.enter(cell, input).unwrap();
     }
     book
@@ -70,6 +70,28 @@ fn look_ups_dates_and_totals_run_in_kernels() {
         ],
         1,
     );
+}
+
+/// Nothing panics, and kernels give what the host does.
+#[test]
+fn odd_arguments_are_safe() {
+    const POOL: &str = r#"A1 A1 D1 D1 D30 A1:A4 D1:D4 D1:D4 A1:B2 C30:D31 $A$1:$A$4 $D$1:$D$4 A$1:A1
+        Z1:Z2 A1:A4/D1:D4 (A1,B2) 0 1 1 2 -1 0.5 1E+300 -1E+300 "" "é😀" "0.0" TRUE #REF! {1,2}
+        {1;"a"} LAMBDA(x,x)"#;
+    let pool: Vec<_> = POOL.split_whitespace().chain([""]).collect();
+    let mut choices = draws(11, pool.len() as u64).map(|index| pool[index as usize]);
+    for function in functions().iter().filter(|one| isobit_formulas::find(one.name).is_none()) {
+        let mut book = data();
+        for (column, count) in ('H'..='S').zip([1, 2, 3, 2, 3, 4, 1, 2, 3, 4, 5, 6]) {
+            let args: Vec<_> = choices.by_ref().take(count).collect();
+            let formula = format!("={}({})", function.name, args.join(","));
+            // A declaration of `LET` or `LAMBDA` that is no name cannot be entered.
+            if let Err(error) = book.enter(&format!("{column}1:{column}4"), &formula) {
+                assert!(matches!(function.name, "LET" | "LAMBDA"), "{formula}: {error}");
+            }
+        }
+        agreed(&book, Vec::new());
+    }
 }
 
 /// Sorting for each cell would take minutes.
