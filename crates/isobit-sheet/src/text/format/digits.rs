@@ -50,9 +50,7 @@ fn general(size: f64) -> String {
 /// tokens, whether to group, and the power of ten that commas and percent signs stand for.
 fn without_commas(tokens: &[Token]) -> (Vec<Token>, bool, i32) {
     let (mut kept, mut is_grouped, mut shift) = (Vec::<Token>::new(), false, 0);
-    for run in tokens.chunk_by(|a, b| {
-        *a == Token::Comma && *b == Token::Comma || *a == Token::Comma && b.is_digit()
-    }) {
+    for run in tokens.chunk_by(|a, b| *a == Token::Comma && (*b == Token::Comma || b.is_digit())) {
         let commas = run.iter().filter(|token| **token == Token::Comma).count();
         let follows_digit =
             kept.last().is_some_and(|last| last.is_digit() || *last == Token::Point);
