@@ -28,7 +28,7 @@ pub struct Memory<'a> {
 
 /// Where the cells of a range are.
 #[derive(Clone, Copy)]
-pub struct RangeMap {
+struct RangeMap {
     /// Each one's index in the arrays, or -1 for a constant.
     indices: Block,
     constants: Option<Block>,
@@ -78,15 +78,26 @@ impl<'a> Memory<'a> {
         Cell { value: self.values.get(index), kind, error: self.errors.get(index) }
     }
 
-    /// The cell at a row and a column of a mapped range.
-    pub fn at(&self, map: RangeMap, row: Int, col: Int) -> Cell {
+    /// The cell at a row and a column of a range that has pending cells.
+    pub fn at(&self, inputs: &Inputs, range: Range, row: Int, col: Int) -> eval::Result<Cell> {
+        // Part of one unit needs no map, which would take some of a GPU's few arguments.
+        if let Some(owner) = self.units.owner(range.first())
+            && let unit = &self.units.all[owner]
+            && unit.range.area.intersect(range.area) == Some(range.area)
+        {
+            let first = self.index(owner, unit.index(range.first()));
+            return Ok(
+                self.cell(row * unit.range.area.cols() + col + first, self.facts.of(owner).kind)
+            );
+        }
+        let map = self.map(inputs, range)?;
         let index = map.indices.at(row, col).value.to_int();
         let kept = self.cell(index, map.kind);
-        map.constants.map_or(kept, |constants| index.lt(0).pick(constants.at(row, col), kept))
+        Ok(map.constants.map_or(kept, |constants| index.lt(0).pick(constants.at(row, col), kept)))
     }
 
     /// The map of a range, whose pending cells are kept from now on.
-    pub fn map(&self, inputs: &Inputs, range: Range) -> eval::Result<RangeMap> {
+    fn map(&self, inputs: &Inputs, range: Range) -> eval::Result<RangeMap> {
         if let Some(&map) = self.maps.borrow().get(&range) {
             return Ok(map);
         }

@@ -42,7 +42,7 @@ impl Reader<'_> {
     fn within(&self, eval: &Eval, hull: Range, row: Int, col: Int) -> Result<Cell> {
         let Program { inputs, memory, .. } = self.program;
         match self.varies(hull) {
-            true => Ok(memory.at(memory.map(inputs, hull)?, row, col)),
+            true => memory.at(inputs, hull, row, col),
             false => Ok(inputs.block(&eval.cells_of(hull)?).at(row, col)),
         }
     }
