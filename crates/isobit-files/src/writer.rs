@@ -73,7 +73,7 @@ impl Plan {
 }
 
 enum Sink {
-    Csv(csv::Writer),
+    Csv(Box<csv::Writer>),
     Parquet(Box<parquet::Writer>),
 }
 
@@ -134,7 +134,7 @@ impl Sink {
         let style = style_for(path, input).at(&place)?;
         let output = Output::create(path)?;
         Ok(match style {
-            Some(style) => Self::Csv(csv::Writer::new(output, style, plan, None)),
+            Some(style) => Self::Csv(csv::Writer::new(output, style, plan, None).into()),
             None => Self::Parquet(parquet::Writer::new(output, plan, own, None).at(&place)?.into()),
         })
     }
@@ -168,7 +168,7 @@ impl TableWriter {
         let (sink, route) = match (&mut table.reader, style) {
             (Reader::Csv(reader), Some(style)) => {
                 let writer = csv::Writer::new(output, style, &plan, Some(&reader.layout));
-                (Sink::Csv(writer), Route::AsTyped)
+                (Sink::Csv(writer.into()), Route::AsTyped)
             }
             (Reader::Csv(reader), None) => {
                 let typing = table.pool.install(|| Typing::find(reader, &table.selected));
@@ -182,7 +182,7 @@ impl TableWriter {
             (Reader::Parquet(reader), Some(style)) => {
                 let (cursor, meanings) = reader.own_columns(&plan).at(&table.place)?;
                 let writer = csv::Writer::new(output, style, &plan, None);
-                (Sink::Csv(writer), Route::Decoded(cursor, meanings, table.place.clone()))
+                (Sink::Csv(writer.into()), Route::Decoded(cursor, meanings, table.place.clone()))
             }
             (Reader::Parquet(reader), None) => {
                 let (copier, writer) = parquet::Copier::new(reader, output, &plan).at(&place)?;

@@ -16,6 +16,8 @@ use crate::{Content, Error, Map, Options, Result};
 
 /// The cells of all scenarios that one run of a kernel computes: a second or two on a CPU.
 const CELLS_AT_ONCE: usize = 1 << 31;
+/// What a GPU says of a model with more inputs and tables than its kernels take.
+const TOO_MANY_ARGUMENTS: &str = "kernel arguments";
 /// With more kernels than this, all are dropped.
 const MOST_KEPT: usize = 16;
 
@@ -187,6 +189,9 @@ impl Compiled {
         let mut options = RunOptions { interrupt: Some(&interrupt), ..RunOptions::default() };
         match kernel.run_with(&arguments, &mut outputs, &mut options) {
             Err(isobit::Error::Interrupted) => return Err(Error::Interrupted),
+            Err(isobit::Error::Device(error)) if error.to_string().contains(TOO_MANY_ARGUMENTS) => {
+                return Ok(Err(error.to_string()));
+            }
             outcome => outcome?,
         }
         let device = kernel.device_for(&arguments, &outputs)?.name();
@@ -244,12 +249,14 @@ impl Compiled {
 
         let values = tracer.rows("values", cells.len() as u64);
         let tags = tracer.rows_as("tags", DType::U8, cells.len() as u64);
+        // A row that every lane knows would be worked out on the host, and take a GPU's argument.
+        let zero = tracer.lane() >> 63;
         for (row, cell) in cells.into_iter().enumerate() {
             // If no result says which error it is, the work of telling them apart is left out.
             let error = if form.is_quick { (Tag::Pending as u8).into() } else { cell.error };
             let (value, tag) = inputs.packed(Cell { error, ..cell });
-            values.store(row, value);
-            tags.store(row, tag);
+            values.store(zero + row, value);
+            tags.store(zero + row, tag);
         }
         let tables = inputs.finish(store).map_err(|stop| match stop {
             Stop::NoKernel(reason) => reason,
