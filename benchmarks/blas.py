@@ -118,7 +118,8 @@ def on_cpu(ours: Path, peer: Path) -> Bars:
                 times.append(seconds(partial(function, *passed)))
                 # Idle threads spin for a while, and would slow the other library.
                 time.sleep(0.15)
-            np.testing.assert_allclose(*results, rtol=0, atol=1e-3 * np.abs(results[1]).max())
+            got, wanted = results
+            np.testing.assert_allclose(got, wanted, rtol=0, atol=1e-3 * np.abs(wanted).max())
             ratio = times[1] / times[0]
             row(f"{letter}{title}", *(f"{work / each:.1f}" for each in times), f"{ratio:.2f}x")
             bars.append((f"{letter}{title.rpartition(',')[0]}", ratio))

@@ -156,6 +156,18 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_kernels_are_also_cuda() {
+        for dtype in TYPES {
+            let source = source(dtype, Target::NVIDIA).unwrap();
+            assert_eq!(source.contains("KERNEL solve"), dtype != DType::F16);
+            if std::env::var_os("ISOBIT_TEST_NVRTC").is_some() {
+                let cubin = isobit::gpu::compile_cubin(&source, 90, false);
+                assert!(cubin.unwrap_or_else(|error| panic!("{error}")).starts_with(b"\x7fELF"));
+            }
+        }
+    }
+
+    #[test]
     fn a_device_without_f64_gets_the_narrower_types() {
         let target = Target { f64: false, exact_division: false, ..Target::NVIDIA };
         for dtype in TYPES {

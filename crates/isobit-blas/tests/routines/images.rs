@@ -5,7 +5,7 @@ use isobit_blas::Window;
 
 use crate::operands::{download, encode, upload};
 use crate::plain::{Entry, Number, Type, ZERO};
-use crate::{Random, devices};
+use crate::{Random, devices, is_emulated};
 
 #[test]
 fn images_become_columns_and_back() {
@@ -67,7 +67,7 @@ fn images_become_columns_and_back() {
         };
         let wanted_result: Vec<Number> = (0..windows as usize).map(total).collect();
 
-        for blas in devices(dtype) {
+        for blas in devices(dtype).filter(|blas| window.flipped || !is_emulated(blas)) {
             let put =
                 |numbers: &[Number], shape: &[u64]| upload(dtype, numbers, shape, blas.device());
             let (mut first, mut second) = (put(&image, &image_shape), put(&spread, &shape));

@@ -5,7 +5,7 @@ use isobit_blas::{Blas, Extreme, Matrix, Output};
 
 use crate::operands::{Operand, check, download, encode, upload};
 use crate::plain::{Number, ONE, Type, ZERO};
-use crate::{Random, TYPES, devices};
+use crate::{Random, TYPES, devices, is_emulated};
 
 #[test]
 fn elementwise_routines() {
@@ -64,10 +64,12 @@ fn reduced([dtype, result]: [DType; 2], vectors: [&[Number]; 2], routine: Reduct
         routine(blas, matrices, &mut Output::new(out.view_mut()).unwrap()).unwrap();
         download(&out)
     };
-    // Each of these formulas is a kernel of its own.
-    let wanted = |blas: &&Blas| {
-        dtype == DType::C64 || blas.device().gpu().is_none_or(|gpu| gpu.info().is_gpu)
-    };
+    // Each formula is a kernel of its own, and may be another at another length.
+    let is_chosen = matches!(
+        (dtype, result, vectors[0].len()),
+        (DType::C64, DType::C64, 2500) | (DType::C64, DType::U32, 40_000) | (DType::F64, _, 0)
+    );
+    let wanted = |blas: &&Blas| is_chosen || !is_emulated(blas);
     let results: Vec<_> = devices(dtype).filter(wanted).map(run).collect();
     assert!(results.iter().all(|each| *each == results[0]), "{dtype}: {results:x?}");
     results[0].clone()

@@ -28,8 +28,11 @@ fn devices(dtype: DType) -> impl Iterator<Item = &'static Blas> {
             .collect()
     });
     let is_chosen = matches!(dtype, DType::F16 | DType::F64 | DType::C64);
-    ALL.iter()
-        .filter(move |blas| is_chosen || blas.device().gpu().is_none_or(|gpu| gpu.info().is_gpu))
+    ALL.iter().filter(move |blas| is_chosen || !is_emulated(blas))
+}
+
+fn is_emulated(blas: &Blas) -> bool {
+    blas.device().gpu().is_some_and(|gpu| !gpu.info().is_gpu)
 }
 
 /// SplitMix64.
