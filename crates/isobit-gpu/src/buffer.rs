@@ -119,11 +119,10 @@ impl Gpu {
     /// Enqueues a copy between ranges that do not overlap. Each is a buffer and an offset.
     pub fn copy(&self, to: (&Buffer, u64), from: (&Buffer, u64), bytes: u64) -> Result<()> {
         let (to, from) = (to.0.checked(self, to.1, bytes)?, from.0.checked(self, from.1, bytes)?);
-        // SAFETY: the ranges are checked.
         if bytes == 0 {
-            Ok(())
-        } else {
-            unsafe { self.driver()?.copy(self.queue(), to, from, bytes) }
+            return Ok(());
         }
+        // SAFETY: the ranges are checked.
+        unsafe { self.driver()?.copy(self.queue(), to, from, bytes) }
     }
 }

@@ -84,8 +84,8 @@ impl Gpu {
                     refuse!("the last such device is {}:{}", api.name(), count - 1)
                 }
                 Api::Cuda => Self::tested(Cuda::open(index)?),
-                // SAFETY: the device came from the driver.
                 Api::OpenCl => {
+                    // SAFETY: the device came from the driver.
                     Self::tested(unsafe { OpenCl::open(opencl::devices()?[index], None) }?)
                 }
             }

@@ -105,8 +105,8 @@ impl OpenCl {
             arguments: number(id, CL_DEVICE_MAX_PARAMETER_SIZE) as usize / 8,
         };
         let context = match given {
-            // SAFETY: the caller's terms.
             Some(given) => {
+                // SAFETY: the caller's terms.
                 checked(unsafe { context::retain_context(given as _) }).map(|()| given)?
             }
             None => checked(context::create_context(&[id], null(), None, null_mut()))? as Handle,
