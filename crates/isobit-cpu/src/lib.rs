@@ -17,7 +17,7 @@ mod tiles;
 
 pub use isobit_simd::{Isa, Shared, Span};
 pub use memory::{Memory, Region};
-pub use stage::CpuStage;
+pub use stage::{CpuStage, RowBlocks};
 pub use threads::{Interrupted, Team};
 
 /// The elements of a tile.

@@ -50,7 +50,8 @@ pub struct Program {
     pub constants: Vec<Group>,
     /// The most places that are evaluated at once: as many as stay in the first-level cache.
     pub tile: usize,
-    /// The number of instructions that share the chores. With none, the code is too quick to hide any.
+    /// The number of instructions that share the chores. A short map has none: it is bound by memory, and
+    /// the processor's own prefetching serves it best.
     pub sharers: usize,
     /// Two registers in which a map's tiles wait, in turn, to be streamed.
     pub staging: [usize; 2],
@@ -170,8 +171,10 @@ impl Assembler {
         operands.chain(&program.results).for_each(|&register| whole[register] = true);
         program.loads.iter_mut().for_each(|(register, _, repeats)| *repeats = !whole[*register]);
 
-        let (has_slow, is_long) =
-            (program.body.iter().any(|each| each.is_slow), program.body.len() >= 3);
+        let (has_slow, is_long) = (
+            program.body.iter().any(|each| each.is_slow),
+            program.body.len() >= 3 || stage.work != Work::Map,
+        );
         for instruction in &mut program.body {
             if is_operation(instruction) && if has_slow { instruction.is_slow } else { is_long } {
                 instruction.share = Some(program.sharers);

@@ -18,9 +18,6 @@ thread_local! {
     static WORKSPACE: Cell<Vec<u64>> = const { Cell::new(Vec::new()) };
 }
 
-/// How far ahead of a tile its inputs are prefetched, in bytes.
-const AHEAD: usize = 8192;
-
 /// Elements of one buffer, in the order in which a stage visits them.
 #[derive(Clone, Copy)]
 pub struct Walk<'a> {
@@ -244,8 +241,8 @@ impl<'a> Tiles<'a> {
     fn evaluate(&mut self, layouts: &'a [Layout], start: u64, count: usize, direct: Option<Span>) {
         let (program, padded) = (&self.stage.program, count.next_multiple_of(GROUP));
         debug_assert!(count <= program.tile);
-        // Where each input that comes from memory will be read soon, and how many bytes of it.
-        let (mut coming, mut streams) = ([(std::ptr::null(), 0); 6], 0);
+        // Where each input that comes from memory will be read soon.
+        let (mut coming, mut streams) = ([std::ptr::null(); 6], 0);
         for &(register, index, repeats) in &program.loads {
             let access = &self.stage.stage.loads[index];
             let (walk, in_memory) =
@@ -257,7 +254,7 @@ impl<'a> Tiles<'a> {
                 let elements = walk.span.part(byte, bytes);
                 if self.stage.prefetches && streams < coming.len() {
                     coming[streams] =
-                        (elements.as_ptr().cast_const().wrapping_add(bytes.max(AHEAD)), bytes);
+                        elements.as_ptr().cast_const().wrapping_add(self.stage.ahead * walk.size);
                     streams += 1;
                 }
                 if count == padded {
@@ -278,12 +275,6 @@ impl<'a> Tiles<'a> {
             };
         }
         let (coming, sharers) = (&coming[..streams], program.sharers);
-        if sharers == 0 {
-            for &(ahead, bytes) in coming {
-                (0..bytes / 64)
-                    .for_each(|line| isobit_simd::prefetch(ahead.wrapping_add(64 * line)));
-            }
-        }
         let has_chores = streams > 0 || self.flush.is_some();
         for (index, instruction) in program.body.iter().enumerate() {
             let out = direct.filter(|_| index + 1 == program.body.len());
@@ -294,9 +285,8 @@ impl<'a> Tiles<'a> {
                 self.execute(instruction, out, count, None);
                 continue;
             };
-            let ahead = [0, 1, 2].map(|turn| {
-                coming.get(share + turn * sharers).map_or(std::ptr::null(), |next| next.0)
-            });
+            let ahead = [0, 1, 2]
+                .map(|turn| coming.get(share + turn * sharers).copied().unwrap_or_default());
             let fits = |(to, from): &mut (Span, Span)| {
                 from.len() == padded * routine.result_size()
                     && (to.as_ptr() as usize).is_multiple_of(64)

@@ -16,6 +16,8 @@ use crate::TILE;
 
 /// The most lanes that a vector has.
 pub const PAD: usize = 8;
+/// The binades that a tile's terms may span for the passes to be worth making, and their number.
+const SPREAD: i64 = 250;
 const PASSES: usize = 4;
 /// The encoding of `2^1020`, from which on the extraction's constant would overflow.
 const TOO_LARGE: i64 = (1023 + 1020) << 52;
@@ -26,7 +28,7 @@ pub struct Room(Option<Arrays>);
 
 /// They are cleared only when they are first needed.
 #[repr(align(64))]
-struct Arrays([[f64; TILE + PAD]; 4]);
+struct Arrays([[f64; TILE + PAD]; 6]);
 
 /// Adds the terms of at most one tile.
 pub fn add_tile(
@@ -37,7 +39,7 @@ pub fn add_tile(
     x: Words,
     y: Words,
 ) {
-    let room = room.0.get_or_insert_with(|| Arrays([[0.0; TILE + PAD]; 4]));
+    let room = room.0.get_or_insert_with(|| Arrays([[0.0; TILE + PAD]; 6]));
     isa.run(Tile { moments, statistic, room, x, y });
 }
 
@@ -53,14 +55,22 @@ impl Kernel for Tile<'_> {
     type Output = ();
     #[inline(always)]
     fn run<S: Simd, D: Simd>(self) {
-        let Self { moments, statistic, room: Arrays([x_room, y_room, high, low]), x, y } = self;
+        let Self {
+            moments,
+            statistic,
+            room: Arrays([x_room, y_room, high, low, pairs @ ..]),
+            x,
+            y,
+        } = self;
         let (count, narrow) = (x.count(), matches!(x, Words::Narrow(_)));
         if statistic == Statistic::Dot {
             let (a, b) = (floats(x, x_room), floats(y, y_room));
-            if add_products::<D>(&mut moments.sum, a, b, narrow, high, low) {
-                moments.count += count as u64;
-            } else {
-                (0..count).for_each(|i| moments.push(statistic, a[i], b[i]));
+            moments.count += count as u64;
+            let is_special = largest(a).max(largest(b)) >= Float::<D>::INFINITY_BITS;
+            let (a, b) =
+                if is_special { finite_pairs(a, b, pairs, &mut moments.special) } else { (a, b) };
+            if !add_products::<D>(&mut moments.sum, a, b, narrow, high, low) {
+                a.iter().zip(b).for_each(|(&a, &b)| moments.sum.add_product(a, b));
             }
             return;
         }
@@ -110,6 +120,25 @@ fn finite<'a>(terms: &[f64], room: &'a mut [f64], special: &mut [u64; 3]) -> &'a
     &room[..terms.len()]
 }
 
+/// [`finite`] for the factors of products.
+#[inline(always)]
+fn finite_pairs<'a>(
+    x: &[f64],
+    y: &[f64],
+    [a, b]: &'a mut [[f64; TILE + PAD]; 2],
+    special: &mut [u64; 3],
+) -> (&'a [f64], &'a [f64]) {
+    let is_finite = |x: f64, y: f64| x.is_finite() & y.is_finite();
+    for ((to, &x), &y) in a.iter_mut().zip(x).zip(y) {
+        *to = if is_finite(x, y) { 0.0 } else { x * y };
+    }
+    finite(&a[..x.len()], b, special);
+    for (((a, b), &x), &y) in a.iter_mut().zip(b.iter_mut()).zip(x).zip(y) {
+        (*a, *b) = if is_finite(x, y) { (x, y) } else { (0.0, 0.0) };
+    }
+    (&a[..x.len()], &b[..x.len()])
+}
+
 /// The lanes of `vector`, with zeros after them.
 #[inline(always)]
 pub fn lanes<D: Simd>(vector: Int<D>) -> [i64; PAD] {
@@ -128,14 +157,23 @@ fn largest(terms: &[f64]) -> i64 {
     top
 }
 
+/// About the encoding of the least magnitude but 0.
+#[inline(always)]
+fn least(terms: &[f64]) -> i64 {
+    let mut bottom = i64::MAX;
+    for x in terms {
+        bottom = bottom.min(x.to_bits().wrapping_sub(1) as i64 & i64::MAX);
+    }
+    bottom
+}
+
 /// Adds finite `terms`, or if there are none those in `rest`. No magnitude's encoding exceeds `top`.
 #[inline(always)]
 fn add_all<D: Simd>(wide: &mut Wide, mut terms: Option<&[f64]>, rest: &mut [f64], mut top: i64) {
-    for _ in 0..PASSES {
+    let is_narrow = top < TOO_LARGE && top - least(terms.unwrap_or(rest)) < SPREAD << 52;
+    for _ in 0..if is_narrow { PASSES } else { 0 } {
         if top == 0 {
             return;
-        } else if top >= TOO_LARGE {
-            break;
         }
         let first = (top >> 52).max(1) + 2;
         let exponents = [first, (first - 52).max(1)];

@@ -6,7 +6,7 @@ use isobit_simd::GROUP;
 
 use super::{CpuStage, cut};
 use crate::tiles::Tiles;
-use crate::{Interrupted, Memory, Team};
+use crate::{Interrupted, Memory, TILE, Team};
 
 /// A stage that moves more bytes than this writes past the cache: they would not stay in it, and
 /// reading them first would cost a third of the bandwidth.
@@ -26,7 +26,7 @@ impl CpuStage {
             });
         }
         let stream = self.traffic > STREAMED || self.cpu.cramped;
-        if places.end - places.start <= self.grain && !stream {
+        if places.end - places.start <= 2 * TILE as u64 && !self.cpu.cramped {
             Tiles::with(self, memory, |tiles| self.map_piece(tiles, places));
             return Ok(());
         }
@@ -36,7 +36,9 @@ impl CpuStage {
             first.adjacent(places.start, 1).map_or(0, |byte| first.span.as_ptr() as usize + byte);
         let aligned =
             places.end.min(places.start + (address.wrapping_neg() % 64 / first.size) as u64);
-        Tiles::with(self, memory, |tiles| self.map_piece(tiles, places.start..aligned));
+        if aligned > places.start {
+            Tiles::with(self, memory, |tiles| self.map_piece(tiles, places.start..aligned));
+        }
         team.share(memory, aligned..places.end, self.grain, |memory, pieces| {
             Tiles::with(self, memory, |tiles| match stream {
                 true => self.stream_pieces(tiles, pieces),

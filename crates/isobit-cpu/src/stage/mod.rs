@@ -6,6 +6,7 @@ mod group;
 mod map;
 mod product;
 mod reduce;
+mod rows;
 mod word_scan;
 
 use std::ops::Range;
@@ -16,6 +17,7 @@ use isobit_layout::Layout;
 use isobit_math::DefaultRounding;
 use isobit_simd::Span;
 
+pub use self::rows::RowBlocks;
 use crate::fold::Partial;
 use crate::program::Program;
 use crate::tiles::{Tiles, Walk};
@@ -37,8 +39,9 @@ pub struct CpuStage {
     pub(crate) by_lines: Vec<Layout>,
     /// For each load, its offsets place after place.
     pub(crate) by_places: Vec<Layout>,
-    /// Whether tiles prefetch the inputs. Copies and plain sums do better by themselves.
+    /// Whether the instructions that share chores prefetch the inputs, and how many places ahead.
     pub(crate) prefetches: bool,
+    pub(crate) ahead: usize,
     /// See [`reduce::keepers`].
     keepers: Vec<usize>,
     /// The places in one piece of work.
@@ -65,10 +68,10 @@ impl CpuStage {
             let share = stage.size() / (8 * cpu.threads as u64);
             share.clamp(least, most).next_power_of_two().max(TILE as u64)
         };
-        let is_bare = program.body.is_empty() && matches!(stage.work, Work::Map | Work::Reduce(_));
-        let prefetches = (traffic > CACHED || cpu.cramped) && !is_bare;
+        let prefetches = (traffic > CACHED || cpu.cramped) && program.sharers > 0;
         Self {
             keepers: reduce::keepers(&stage),
+            ahead: program.tile.max(2 * TILE),
             stage,
             cpu,
             program,

@@ -66,7 +66,9 @@ impl Kernel {
         outputs: &[ViewMut],
         options: &RunOptions,
     ) -> Result<()> {
-        let Stages::Cpu(stages) = &prepared.stages else { reject!("the plan is not for the CPU") };
+        let Stages::Cpu(stages, blocks) = &prepared.stages else {
+            reject!("the plan is not for the CPU")
+        };
         let mut copies = Vec::new();
         if !overlap::is_apart(prepared, inputs, outputs) {
             copies = overlap::snapshots(prepared, inputs, outputs, || self.device.host())?;
@@ -82,16 +84,15 @@ impl Kernel {
             let temporaries = &prepared.plan.temporaries;
             let memory =
                 Memory { inputs: &sources, outputs: &targets, scratch, temporaries, host: &host };
-            for stage in stages {
-                let units = stage.stage().units();
-                match options.scheduler {
-                    Some(scheduler) => window::on_cpu(scheduler, stage, &memory)?,
-                    None => stage.run(
-                        &memory,
-                        0..units,
-                        Team { threads: self.device.cpu.threads, interrupt: options.interrupt },
-                    )?,
+            let team = Team { threads: self.device.cpu.threads, interrupt: options.interrupt };
+            match (options.scheduler, blocks) {
+                (Some(scheduler), _) => {
+                    stages.iter().try_for_each(|stage| window::on_cpu(scheduler, stage, &memory))?
                 }
+                (None, Some(blocks)) => blocks.run(stages, &memory, team)?,
+                (None, None) => stages
+                    .iter()
+                    .try_for_each(|stage| stage.run(&memory, 0..stage.stage().units(), team))?,
             }
             prepared.check(|byte| Ok(scratch.skip(byte as usize).get(0)))
         })

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, PoisonError};
 
-use isobit_cpu::CpuStage;
+use isobit_cpu::{CpuStage, RowBlocks};
 use isobit_gpu::{Gpu, GpuStage};
 use isobit_ir::graph::Buffer;
 use isobit_ir::plan::{Access, Stage, Work};
@@ -20,7 +20,7 @@ use crate::{Input, Layout, Result, ViewMut};
 const KEPT: usize = 16;
 
 pub enum Stages {
-    Cpu(Vec<CpuStage>),
+    Cpu(Vec<CpuStage>, Option<RowBlocks>),
     Gpu(Gpu, Vec<GpuStage>),
 }
 
@@ -87,7 +87,7 @@ impl Prepared {
     fn serves(&self, inputs: &[Argument], outputs: &[ViewMut], gpu: Option<&Gpu>) -> bool {
         let is_there = match (&self.stages, gpu) {
             (Stages::Gpu(ours, _), Some(gpu)) => ours.shares_context(gpu),
-            (stages, _) => matches!(stages, Stages::Cpu(_)) && gpu.is_none(),
+            (stages, _) => matches!(stages, Stages::Cpu(..)) && gpu.is_none(),
         };
         let mut ours = self.graph.outputs.iter().zip(&self.layouts).zip(outputs);
         is_there
@@ -200,12 +200,12 @@ impl Kernel {
             }
         }
         let (stages, own) = match gpu {
-            None => (
-                Stages::Cpu(
-                    stages.into_iter().map(|stage| CpuStage::new(stage, self.device.cpu)).collect(),
-                ),
-                0,
-            ),
+            None => {
+                let stages = stages.into_iter().map(|stage| CpuStage::new(stage, self.device.cpu));
+                let mut stages: Vec<_> = stages.collect();
+                let blocks = RowBlocks::new(&mut stages);
+                (Stages::Cpu(stages, blocks), 0)
+            }
             Some(gpu) => {
                 let stages = stages.into_iter().map(|stage| GpuStage::new(gpu, stage));
                 let stages = stages.collect::<isobit_gpu::Result<Vec<_>>>()?;

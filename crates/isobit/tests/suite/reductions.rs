@@ -319,3 +319,21 @@ fn long_sums_and_extreme_norms() {
     assert_eq!(values::<i64>("argmax(abs(x))", &[("x", strided.into())]), [13]);
     assert_eq!(values::<i64>("argmax(abs(x))", &[("x", (&[1.0, 5.0, 5.0]).into())]), [1]);
 }
+
+/// A cramped CPU takes every plan whose rows are independent through two rows at a time.
+#[test]
+fn rows_go_block_by_block_only_where_they_are_independent() {
+    let mut random = Random(5);
+    let x: Vec<f64> = (0..9 * 9 * 4).map(|_| random.uniform(-1.0, 1.0)).collect();
+    for formula in [
+        "softmax(x) + layer_norm(x)",
+        "x - sum(x, axis=1)",
+        "x - flip(sum(x, axis=1, keepdims=True), axis=0)",
+        "x - sum(x, axis=0, keepdims=True)",
+        "a = sum(x, axis=1); b = transpose(x) - sum(x, axis=1, keepdims=True)",
+        "x / max(x, axis=1, keepdims=True) - sum(x)",
+    ] {
+        let square = View::new(&x, &[18, 18]).unwrap();
+        Everywhere::new(formula, &["x"], cpus()).run(&[square.into()]);
+    }
+}
