@@ -12,8 +12,16 @@ use bytemuck::Pod;
 pub struct Span<'a> {
     start: *mut u8,
     len: usize,
-    writable: bool,
+    access: Access,
     borrow: PhantomData<&'a [u8]>,
+}
+
+/// A whole word, so that a span has no padding: copying a byte and its padding stalls on the stores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(usize)]
+enum Access {
+    Read,
+    Write,
 }
 
 /// A value that holds [`Span`]s and is used from several threads.
@@ -40,21 +48,25 @@ impl<T> Shared<T> {
 
 impl<'a> Span<'a> {
     /// No bytes.
-    pub const EMPTY: Self =
-        Self { start: std::ptr::dangling_mut(), len: 0, writable: true, borrow: PhantomData };
+    pub const EMPTY: Self = Self {
+        start: std::ptr::dangling_mut(),
+        len: 0,
+        access: Access::Write,
+        borrow: PhantomData,
+    };
 
     /// The bytes of `data`, for reading.
     #[inline]
     pub fn new<T: bytemuck::NoUninit>(data: &'a [T]) -> Self {
         let start = data.as_ptr().cast_mut().cast();
-        Self { start, len: size_of_val(data), writable: false, borrow: PhantomData }
+        Self { start, len: size_of_val(data), access: Access::Read, borrow: PhantomData }
     }
 
     /// The bytes of `data`, for reading and writing.
     #[inline]
     pub fn new_mut<T: Pod>(data: &'a mut [T]) -> Self {
         let len = size_of_val(data);
-        Self { start: data.as_mut_ptr().cast(), len, writable: true, borrow: PhantomData }
+        Self { start: data.as_mut_ptr().cast(), len, access: Access::Write, borrow: PhantomData }
     }
 
     /// Foreign memory.
@@ -64,7 +76,12 @@ impl<'a> Span<'a> {
     /// that are used or reads those that are written.
     #[inline]
     pub unsafe fn from_raw(start: *mut u8, len: usize, writable: bool) -> Self {
-        Self { start, len, writable, borrow: PhantomData }
+        Self {
+            start,
+            len,
+            access: if writable { Access::Write } else { Access::Read },
+            borrow: PhantomData,
+        }
     }
 
     /// The first byte's address.
@@ -88,7 +105,7 @@ impl<'a> Span<'a> {
     /// Whether it may be written.
     #[inline]
     pub fn is_writable(self) -> bool {
-        self.writable
+        self.access == Access::Write
     }
 
     /// `len` bytes from `offset`.
@@ -115,7 +132,7 @@ impl<'a> Span<'a> {
     /// Writes element `index`, in an array of `T`.
     #[inline]
     pub fn set<T: Pod>(self, index: usize, value: T) {
-        assert!(self.writable && index < self.len / size_of::<T>(), "a span was left");
+        assert!(self.is_writable() && index < self.len / size_of::<T>(), "a span was left");
         // SAFETY: in bounds and writable.
         unsafe { self.start.cast::<T>().add(index).write_unaligned(value) }
     }
@@ -133,7 +150,7 @@ impl<'a> Span<'a> {
     /// Overwrites the first bytes with all of `from`.
     #[inline]
     pub fn copy_from(self, from: Span) {
-        assert!(self.writable && from.len <= self.len, "a span was left");
+        assert!(self.is_writable() && from.len <= self.len, "a span was left");
         // SAFETY: both ranges are in bounds, and `copy` allows overlap.
         unsafe { std::ptr::copy(from.start, self.start, from.len) }
     }
@@ -171,7 +188,7 @@ impl<'a> Span<'a> {
         if count == 0 {
             return;
         }
-        assert!(self.writable);
+        assert!(self.is_writable());
         let first = |span: Span, (index, stride): (i64, i64)| {
             let elements = 0..(span.len >> size.trailing_zeros()) as i128;
             let last = i128::from(index) + (count as i128 - 1) * i128::from(stride);

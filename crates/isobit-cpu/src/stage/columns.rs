@@ -1,12 +1,12 @@
 //! Reductions with a line in each lane, for lines that are short or lie side by side in memory.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use isobit_ir::Fold;
 use isobit_math::exact_sum::Statistic;
 use isobit_math::exact_sum::running::{FIELDS, UNSETTLED};
 use isobit_simd::{Kernel, Simd};
-use smallvec::SmallVec;
 
 use super::CpuStage;
 use super::reduce::with_operands;
@@ -25,6 +25,11 @@ const DEPTH: usize = 4;
 struct Columns {
     fields: [[f64; WIDTH]; FIELDS],
     waiting: [[[f64; WIDTH]; 2]; DEPTH],
+}
+
+thread_local! {
+    /// The thread's states, kept between runs.
+    static COLUMNS: Cell<Vec<Columns>> = const { Cell::new(Vec::new()) };
 }
 
 impl CpuStage {
@@ -47,11 +52,12 @@ impl CpuStage {
             lines,
             self.lines_in_a_piece().max(fair).next_multiple_of(32),
             |memory, pieces| {
-                let empty = |_| Columns {
+                let empty = || Columns {
                     fields: [[0.0; WIDTH]; FIELDS],
                     waiting: [[[0.0; WIDTH]; 2]; DEPTH],
                 };
-                let mut columns: SmallVec<[_; 2]> = folds.iter().map(empty).collect();
+                let mut columns = COLUMNS.take();
+                columns.resize_with(columns.len().max(folds.len()), empty);
                 Tiles::with(self, memory, |tiles| {
                     for piece in pieces {
                         for first in piece.clone().step_by(WIDTH) {
@@ -60,6 +66,7 @@ impl CpuStage {
                         }
                     }
                 });
+                COLUMNS.set(columns);
             },
         )
     }

@@ -13,7 +13,7 @@ use crate::fold::{Partial, Room};
 use crate::tiles::Tiles;
 use crate::{Interrupted, Memory, Team};
 
-pub type States = SmallVec<[Partial; 3]>;
+pub type States = SmallVec<[Partial; 8]>;
 
 /// Each fold with the indices of its first and last operand among the results.
 pub fn with_operands(folds: &[Fold]) -> impl Iterator<Item = (Fold, usize, usize)> {

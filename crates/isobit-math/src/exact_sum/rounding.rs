@@ -25,7 +25,11 @@ impl Wide {
             let mut rest = 0;
             for digit in &mut window[..WINDOW] {
                 rest = rest << 32 | u128::from(*digit);
-                *digit = (rest / divisor) as u32;
+                // A machine word's division, where that will do, is several times as fast.
+                *digit = match (u64::try_from(rest), divisor as u64) {
+                    (Ok(rest), divisor) => (rest / divisor) as u32,
+                    _ => (rest / divisor) as u32,
+                };
                 rest -= u128::from(*digit) * divisor;
             }
             sticky |= rest != 0;

@@ -15,7 +15,7 @@ const E: u8 = 0;
 /// Method: in f64, as [`log2`] without the last product. In f32 a table saves nothing: split
 /// `x = 2^k (1 + f)` with `|f| <= 1/3`; then `ln x = k ln 2 + f + f^2 P(f)`.
 ///
-/// Bound in f32: 0.92 ULP, worst at 6.2848556e-1.
+/// Bound in f32: 0.93 ULP, worst at 2.6698785e0.
 /// Bound in f64: 0.73 ULP, worst at 1.0156358675888606e0.
 #[inline(always)]
 pub fn log<L: Lanes>(x: Float<L>) -> Float<L> {

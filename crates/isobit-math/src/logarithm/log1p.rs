@@ -8,7 +8,7 @@ use crate::{Float, Lanes, Pair, rare};
 /// Method: form `1 + x` exactly as a pair, reduce its first part as [`log2`](super::log2) does, and
 /// add the second part to the remainder.
 ///
-/// Bound in f32: 0.55 ULP, worst at 1.9131565e-2.
+/// Bound in f32: 0.56 ULP, worst at 1.9601962e-2.
 /// Bound in f64: 0.73 ULP, worst at 1.5728826377660186e-2.
 #[inline(always)]
 pub fn log1p<L: Lanes>(x: Float<L>) -> Float<L> {

@@ -9,7 +9,7 @@ use crate::{Float, Lanes, Pair};
 ///
 /// Method: reduce `x` exactly to `|y| <= 1`, and take the sine of `pi (1/2 - |y|)` in two parts.
 ///
-/// Bound in f32: 0.81 ULP, worst at -9.945536e-1.
+/// Bound in f32: 0.82 ULP, worst at 5.4776322e-2.
 /// Bound in f64: 0.81 ULP, worst at 1.7288091259185184e-3.
 #[inline(always)]
 pub fn cospi<L: Lanes>(x: Float<L>) -> Float<L> {

@@ -9,7 +9,7 @@ use crate::{Float, Lanes, Pair};
 /// Method: split `x = n pi + r` with `|r| <= pi / 2` and `r` in two parts; then
 /// `sin x = (-1)^n r (1 - r^2 / 8 + r^2 P(r^2))`.
 ///
-/// Bound in f32: 0.81 ULP, worst at -1.5879066e0.
+/// Bound in f32: 0.82 ULP, worst at 2.6466571e28.
 /// Bound in f64: 0.82 ULP, worst at 1.5566452952700518e0.
 #[inline(always)]
 pub fn sin<L: Lanes>(x: Float<L>) -> Float<L> {
@@ -21,7 +21,7 @@ pub fn sin<L: Lanes>(x: Float<L>) -> Float<L> {
 ///
 /// Method: the same split with `r` in one part, and `r (1 + r^2 P(r^2))`.
 ///
-/// Bound in f32: 2.17 ULP, worst at -1.6237015e0.
+/// Bound in f32: 2.19 ULP, worst at 4.3299908e20.
 /// Bound in f64: 2.13 ULP, worst at 1.6662398651796932e0.
 #[inline(always)]
 pub fn sin_relaxed<L: Lanes>(x: Float<L>) -> Float<L> {

@@ -10,7 +10,7 @@ use crate::{Float, Int, Lanes, Pair};
 /// Method: split `|x| = n pi / 2 + r` with `|r| <= pi / 4`. A rational function gives
 /// `tan r = N / D`, with `N` and `D` in two parts each; for odd `n` the result is `-D / N`.
 ///
-/// Bound in f32: 0.74 ULP, worst at 5.564626e4.
+/// Bound in f32: 0.78 ULP, worst at 5.330055e11.
 /// Bound in f64: 0.80 ULP, worst at -7.815506839046652e-1.
 #[inline(always)]
 pub fn tan<L: Lanes>(x: Float<L>) -> Float<L> {
