@@ -210,10 +210,14 @@ fn check_fold(fold: Fold, reach: &Reach, operands: usize) -> Result<()> {
     if operands != fold.operands() {
         fail!(Type, "the {fold} takes {} operands, not {operands}", fold.operands());
     }
-    let runs = matches!(fold, Fold::Exact { .. } | Fold::IntSum | Fold::Max) && operands == 1;
+    let runs = match fold {
+        Fold::Exact { skip_nan, .. } => !skip_nan && operands == 1,
+        Fold::IntSum => matches!(reach, Reach::Scan { window: None, .. }),
+        _ => fold == Fold::Max,
+    };
     match reach {
         Reach::Scan { window: Some(0), .. } => fail!(Value, "a window holds at least one element"),
-        Reach::Scan { .. } if !runs => fail!(Type, "the {fold} has no running form"),
+        Reach::Scan { .. } if !runs => fail!(Type, "the {fold} has no such running form"),
         _ => Ok(()),
     }
 }

@@ -14,6 +14,13 @@ macro_rules! primitives {
     )+};
 }
 
+/// `truth`, with its origin hidden where LLVM would turn `(a > c) | (b > c)` into `fmaxnm(a, b) > c`.
+/// That is false if either is a signalling NaN.
+#[inline(always)]
+fn opaque(truth: bool) -> bool {
+    if cfg!(target_arch = "aarch64") { std::hint::black_box(truth) } else { truth }
+}
+
 macro_rules! scalar {
     ($name:ident, $f:ident, $i:ident, $u:ident, $entries:ident) => {
         #[doc = concat!("One `", stringify!($f), "`.")]
@@ -66,8 +73,8 @@ macro_rules! scalar {
                 int_lt(a: $i, b: $i) -> bool = a < b;
                 int_eq(a: $i, b: $i) -> bool = a == b;
                 int_select(mask: bool, a: $i, b: $i) -> $i = if mask { a } else { b };
-                both(a: bool, b: bool) -> bool = a & b;
-                either(a: bool, b: bool) -> bool = a | b;
+                both(a: bool, b: bool) -> bool = opaque(a) & b;
+                either(a: bool, b: bool) -> bool = opaque(a) | b;
                 not(a: bool) -> bool = !a;
             }
             vector_control_flow!();

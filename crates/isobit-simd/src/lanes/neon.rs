@@ -8,6 +8,17 @@ use isobit_math::{Lanes, Scalar32, Scalar64, Table, Vector, vector_control_flow}
 
 use super::{Simd, by_lane, intrinsics};
 
+/// `mask`, with its origin hidden. LLVM turns `(a > c) | (b > c)` into `fmaxnm(a, b) > c`, which is
+/// false if either is a signalling NaN.
+#[inline(always)]
+fn opaque(mut mask: uint32x4_t) -> uint32x4_t {
+    // SAFETY: there is no instruction.
+    unsafe {
+        std::arch::asm!("/* {:v} */", inout(vreg) mask, options(pure, nomem, nostack, preserves_flags))
+    };
+    mask
+}
+
 /// 4 lanes of f32.
 #[derive(Clone, Copy)]
 pub(crate) struct Single;
@@ -64,8 +75,8 @@ impl Lanes for Single {
         int_eq(a: int32x4_t, b: int32x4_t) -> uint32x4_t = vceqq_s32(a, b);
         int_select(mask: uint32x4_t, a: int32x4_t, b: int32x4_t) -> int32x4_t =
             vbslq_s32(mask, a, b);
-        both(a: uint32x4_t, b: uint32x4_t) -> uint32x4_t = vandq_u32(a, b);
-        either(a: uint32x4_t, b: uint32x4_t) -> uint32x4_t = vorrq_u32(a, b);
+        both(a: uint32x4_t, b: uint32x4_t) -> uint32x4_t = vandq_u32(opaque(a), b);
+        either(a: uint32x4_t, b: uint32x4_t) -> uint32x4_t = vorrq_u32(opaque(a), b);
         not(a: uint32x4_t) -> uint32x4_t = vceqzq_u32(a);
     }
     vector_control_flow!();
@@ -134,8 +145,10 @@ impl Lanes for Double {
         int_eq(a: int64x2_t, b: int64x2_t) -> uint64x2_t = vceqq_s64(a, b);
         int_select(mask: uint64x2_t, a: int64x2_t, b: int64x2_t) -> int64x2_t =
             vbslq_s64(mask, a, b);
-        both(a: uint64x2_t, b: uint64x2_t) -> uint64x2_t = vandq_u64(a, b);
-        either(a: uint64x2_t, b: uint64x2_t) -> uint64x2_t = vorrq_u64(a, b);
+        both(a: uint64x2_t, b: uint64x2_t) -> uint64x2_t =
+            vandq_u64(vreinterpretq_u64_u32(opaque(vreinterpretq_u32_u64(a))), b);
+        either(a: uint64x2_t, b: uint64x2_t) -> uint64x2_t =
+            vorrq_u64(vreinterpretq_u64_u32(opaque(vreinterpretq_u32_u64(a))), b);
         not(a: uint64x2_t) -> uint64x2_t = vceqzq_u64(a);
     }
     vector_control_flow!();

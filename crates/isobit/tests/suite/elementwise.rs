@@ -39,7 +39,14 @@ fn mixed(random: &mut Random, len: usize, dtype: DType) -> Tensor {
         _ => random.uniform(-40.0, 40.0),
     };
     let x: Vec<f64> = (0..len).map(each).collect();
-    isobit::evaluate(&format!("{dtype}(x)"), &[("x", (&x).into())], &reference()).unwrap().remove(0)
+    // Signalling NaNs too, which no conversion leaves as they are.
+    let is_signalling: Vec<_> = (0..len).map(|_| random.below(12) == 0).collect();
+    let (single, double) = ([f32::from_bits(0x7fa0_0001)], [f64::from_bits(0xfff4 << 48)]);
+    let nan = if dtype == DType::F32 { (&single).into() } else { (&double).into() };
+    let inputs = [("x", (&x).into()), ("nan", nan), ("is_signalling", (&is_signalling).into())];
+    isobit::evaluate(&format!("where(is_signalling, nan, {dtype}(x))"), &inputs, &reference())
+        .unwrap()
+        .remove(0)
 }
 
 #[test]
