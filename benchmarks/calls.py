@@ -6,10 +6,11 @@ import time
 import timeit
 from typing import Any
 
-import isobit
-import isobit.numexpr
 import numexpr
 import numpy as np
+
+import isobit
+import isobit.numexpr
 
 FORMULA = "2*a + 3*b"
 SIZE = 100
@@ -43,7 +44,10 @@ def main() -> None:
         (f"`{call}`", cached(call, ours), cached(call, theirs))
         for call in ("evaluate(text, arrays)", "evaluate(text, arrays, out=out)", "evaluate(text)")
     ]
-    compiled = cached("kernel(arrays, out=out)", ours), cached("kernel(a, b, out=out, ex_uses_vml=False)", theirs)
+    compiled = (
+        cached("kernel(arrays, out=out)", ours),
+        cached("kernel(a, b, out=out, ex_uses_vml=False)", theirs),
+    )
     rows.append(("a compiled kernel, with `out`", *compiled))
     rows.append(("`isobit.numexpr.evaluate`", cached("evaluate(text, arrays)", layer), rows[0][2]))
     for template in "2*a + {}*b", "where(a > b, exp(-a*a/{}), sin(b)**2 + log(a + 1)/sqrt(b))":

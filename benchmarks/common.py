@@ -90,4 +90,6 @@ def chart(path: Path, title: str, bars: Sequence[tuple[str, float]]) -> None:
         parts.append(f'<text x="{right + 4:.0f}" y="{y + 10}">{ratio:.2f}</text>')
     size = f'width="720" height="{height}" font-family="sans-serif" font-size="11"'
     page = '<rect width="100%" height="100%" fill="white"/>'
-    path.write_text(f'<svg xmlns="http://www.w3.org/2000/svg" {size}>{page}{"".join(parts)}</svg>\n')
+    path.write_text(
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size}>{page}{"".join(parts)}</svg>\n'
+    )

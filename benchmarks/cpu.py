@@ -20,6 +20,7 @@ HELD_TO_AVX2 = {
     "NUMBA_CPU_FEATURES": "+avx2,+fma",
     "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
 }
+os.environ["JAX_ENABLE_X64"] = "1"
 if "--avx2" in sys.argv:
     os.environ.update(HELD_TO_AVX2)
 
@@ -35,7 +36,6 @@ from benchmarks.workloads import EXPRESSIONS, RANGES, names, with_numbers  # noq
 
 Arrays = dict[str, Any]
 Call = Callable[[], Any]
-jax.config.update("jax_enable_x64", True)
 
 
 def with_numpy(expression: str, arrays: Arrays, out: Any) -> Call:
@@ -111,7 +111,9 @@ def compare(expression: str, everything: Arrays) -> tuple[float, float, str]:
             # A plain f32 sum of millions of terms loses several digits.
             tolerance = 1e-9 if ours.itemsize == 8 else 2e-3 if ours.ndim else 0.1
             some = np.ravel(call())[:: 1 + ours.size // 4096]
-            np.testing.assert_allclose(some, ours.ravel()[:: 1 + ours.size // 4096], tolerance, tolerance)
+            np.testing.assert_allclose(
+                some, ours.ravel()[:: 1 + ours.size // 4096], tolerance, tolerance
+            )
             times[name] = seconds(call)
     evaluate, fastest = isobit.evaluate, min(times, key=times.__getitem__)
     return seconds(lambda: evaluate(expression, arrays, out=out)), times[fastest], fastest
@@ -124,12 +126,15 @@ def main() -> None:
     options, random = parser.parse_args(), np.random.default_rng(1)
     columns = {
         f"{np.dtype(dtype).name.replace('loat', '')}, 2^{power}": {
-            name: random.uniform(*bounds, 1 << power).astype(dtype) for name, bounds in RANGES.items()
+            name: random.uniform(*bounds, 1 << power).astype(dtype)
+            for name, bounds in RANGES.items()
         }
         for power in (14, 23)
         for dtype in (np.float32, np.float64)
     }
-    print(f"{processor()}. Nanoseconds an element; the fastest peer's time over ours, and its name.")
+    print(
+        f"{processor()}. Nanoseconds an element; the fastest peer's time over ours, and its name."
+    )
     header("Workload", *columns)
     ratios: dict[str, dict[str, float]] = {column: {} for column in columns}
     for workload, expression in EXPRESSIONS.items():
@@ -137,9 +142,13 @@ def main() -> None:
         for column, arrays in columns.items():
             ours, theirs, peer = compare(expression, arrays)
             ratios[column][workload] = theirs / ours
-            cells.append(f"{ours / len(arrays['a']) * 1e9:.2f} ({theirs / ours:.2f}x {peer.split()[0]})")
+            cells.append(
+                f"{ours / len(arrays['a']) * 1e9:.2f} ({theirs / ours:.2f}x {peer.split()[0]})"
+            )
         row(workload, *cells)
-    row("**geometric mean**", *(f"{geometric_mean(each.values()):.2f}x" for each in ratios.values()))
+    row(
+        "**geometric mean**", *(f"{geometric_mean(each.values()):.2f}x" for each in ratios.values())
+    )
     row("**least**", *(f"{min(each.values()):.2f}x" for each in ratios.values()))
     if options.chart:
         bars = [(f"{name}, {column}", x) for column in ratios for name, x in ratios[column].items()]

@@ -59,15 +59,22 @@ def bandwidths(timings: Timings) -> None:
     columns = [(dtype, api) for dtype in TYPES for api in APIS]
     header("Share of a copy's bandwidth", *(f"{dtype} {api}" for dtype, api in columns))
     copies = {dtype: timings("cuda", "memcpy", inputs("c", dtype, COUNT)) for dtype in TYPES}
-    speeds = {dtype: 2 * COUNT * TYPES[dtype].itemsize / time / 1e9 for dtype, time in copies.items()}
+    speeds = {
+        dtype: 2 * COUNT * TYPES[dtype].itemsize / time / 1e9 for dtype, time in copies.items()
+    }
     row("device copy, GB/s", *(f"{speeds[dtype]:.0f}" for dtype, _ in columns))
     for formula, arrays in STREAMING.items():
         times = [timings(api, formula, inputs(formula, dtype, COUNT)) for dtype, api in columns]
-        shares = [copies[dtype] * arrays / 2 / time for (dtype, _), time in zip(columns, times, strict=True)]
+        shares = [
+            copies[dtype] * arrays / 2 / time
+            for (dtype, _), time in zip(columns, times, strict=True)
+        ]
         row(f"`{formula}`", *(f"{share:.0%}" for share in shares))
     theirs = {dtype: copies[dtype] / 2 / cublas_nrm2(dtype) for dtype in TYPES}
     row("cuBLAS nrm2", *(f"{theirs[dtype]:.0%}" if api == "cuda" else "" for dtype, api in columns))
-    turned = [copies[dtype] / timings(api, "c", [f"c={dtype},8192x16384,0,1,T"]) for dtype, api in columns]
+    turned = [
+        copies[dtype] / timings(api, "c", [f"c={dtype},8192x16384,0,1,T"]) for dtype, api in columns
+    ]
     row("transposing copy", *(f"{share:.0%}" for share in turned))
 
 
@@ -79,11 +86,21 @@ def expressions(timings: Timings) -> list[tuple[str, float]]:
         for workload, expression in EXPRESSIONS.items():
             used = names(expression)
             eager = eval(f"lambda {', '.join(used)}: {expression}", dict(vars(torch)))
-            calls = [partial(each, *(arrays[name] for name in used)) for each in (eager, torch.compile(eager))]
+            calls = [
+                partial(each, *(arrays[name] for name in used))
+                for each in (eager, torch.compile(eager))
+            ]
             torch.testing.assert_close(calls[0](), calls[1](), rtol=1e-3, atol=1e-3)
-            cuda, opencl = (timings(api, expression, inputs(expression, dtype, COUNT)) for api in APIS)
+            cuda, opencl = (
+                timings(api, expression, inputs(expression, dtype, COUNT)) for api in APIS
+            )
             ratios = [torch_seconds(call) / cuda for call in calls]
-            row(f"{workload}, {dtype}", f"{cuda * 1e3:.3f}", f"{opencl * 1e3:.3f}", *(f"{x:.2f}x" for x in ratios))
+            row(
+                f"{workload}, {dtype}",
+                f"{cuda * 1e3:.3f}",
+                f"{opencl * 1e3:.3f}",
+                *(f"{x:.2f}x" for x in ratios),
+            )
             bars.append((f"{workload}, {dtype}", ratios[1]))
     return bars
 

@@ -31,7 +31,12 @@ def compare(formula: str, x: Any, peers: dict[str, Callable[[], Any]]) -> None:
         np.testing.assert_allclose(np.ravel(call())[-99:], np.ravel(result)[-99:], 1e-2)
     times = {name: seconds(call) / COUNT * 1e9 for name, call in peers.items()}
     peer = min(times, key=times.__getitem__)
-    row(f"`{formula}`, {x.dtype}", f"{time:.2f}", f"{times[peer]:.2f} {peer}", f"{times[peer] / time:.2f}x")
+    row(
+        f"`{formula}`, {x.dtype}",
+        f"{time:.2f}",
+        f"{times[peer]:.2f} {peer}",
+        f"{times[peer] / time:.2f}x",
+    )
 
 
 def beside_peers(x: Any) -> None:
@@ -50,7 +55,9 @@ def beside_peers(x: Any) -> None:
 def inputs(dtype: Any) -> dict[str, Any]:
     """Usual data first, then data that is made to defeat each fast pass."""
     facts, usual = np.finfo(dtype), RANDOM.uniform(50, 150, COUNT)
-    spread = np.ldexp(RANDOM.uniform(-1, 1, COUNT), RANDOM.integers(facts.minexp, facts.maxexp, COUNT))
+    spread = np.ldexp(
+        RANDOM.uniform(-1, 1, COUNT), RANDOM.integers(facts.minexp, facts.maxexp, COUNT)
+    )
     halfway = np.ldexp(spread, -np.frexp(spread)[1] // 2)
     kinds = {
         "usual": usual,
@@ -68,18 +75,31 @@ def inputs(dtype: Any) -> dict[str, Any]:
 def at_their_worst(dtype: Any) -> None:
     kinds, keys = inputs(dtype), RANDOM.integers(0, 1000, COUNT)
     whole = ["sum(x)", "dot(x, y)", "nrm2(x)", "std(x)"]
-    for formula in [*whole, "cumsum(x)", "rolling_mean(x, 100)", "rolling_std(x, 100)", "group_sum(x, k)"]:
+    for formula in [
+        *whole,
+        "cumsum(x)",
+        "rolling_mean(x, 100)",
+        "rolling_std(x, 100)",
+        "group_sum(x, k)",
+    ]:
         # The slow cases of the others take seconds, so they get an eighth of the data.
         part = slice(COUNT if formula in whole else COUNT // 8)
         y = kinds["half the exponents"]
         times = {
-            name: ours(formula, x=x[part], y=(y if "exponent" in name else x)[part], k=keys[part])[1]
+            name: ours(formula, x=x[part], y=(y if "exponent" in name else x)[part], k=keys[part])[
+                1
+            ]
             for name, x in kinds.items()
         }
         worst = max(times, key=times.__getitem__)
         easy = [f"{times[name] / times['usual']:.1f}x" for name in ("constant", "small integers")]
         usual = times["usual"] * COUNT / part.stop
-        row(f"`{formula}`, {np.dtype(dtype)}", f"{usual:.2f}", *easy, f"{times[worst] / times['usual']:.1f}x ({worst})")
+        row(
+            f"`{formula}`, {np.dtype(dtype)}",
+            f"{usual:.2f}",
+            *easy,
+            f"{times[worst] / times['usual']:.1f}x ({worst})",
+        )
 
 
 def main() -> None:

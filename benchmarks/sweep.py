@@ -11,9 +11,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import isobit
 import numpy as np
 
+import isobit
 from benchmarks.common import ROOT, header, processor, row, seconds
 
 LOAN = str(ROOT / "examples" / "loan.xlsx")

@@ -18,8 +18,12 @@ def with_onnx(operator: str, arrays: dict[str, Any], out: Any) -> Callable[[], A
     describe = onnx.helper.make_tensor_value_info
     inputs = [describe(name, onnx.TensorProto.FLOAT, x.shape) for name, x in arrays.items()]
     node = onnx.helper.make_node(operator, list(arrays), ["out"], axis=-1)
-    graph = onnx.helper.make_graph([node], operator, inputs, [describe("out", onnx.TensorProto.FLOAT, out.shape)])
-    model = onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 17)], ir_version=8)
+    graph = onnx.helper.make_graph(
+        [node], operator, inputs, [describe("out", onnx.TensorProto.FLOAT, out.shape)]
+    )
+    model = onnx.helper.make_model(
+        graph, opset_imports=[onnx.helper.make_opsetid("", 17)], ir_version=8
+    )
     session = onnxruntime.InferenceSession(model.SerializeToString())
     binding = session.io_binding()
     for name, x in arrays.items():
@@ -43,8 +47,14 @@ def main() -> None:
     print(f"{processor()}. Milliseconds; memset and memcpy run on every core.")
     header("Work", "isobit", "Fastest peer", "Ratio")
     large = [f"a=f64,{1 << 24},0,1"]
-    for work, formula, peer in (("clear", "zeros_like(a)", "memset"), ("copy", "a", "memcpy"), ("floor", "floor(a)", "memcpy")):
-        compare(f"{work}, 128 MiB", timings("cpu", formula, large), {peer: timings("cpu", peer, large)})
+    for work, formula, peer in (
+        ("clear", "zeros_like(a)", "memset"),
+        ("copy", "a", "memcpy"),
+        ("floor", "floor(a)", "memcpy"),
+    ):
+        compare(
+            f"{work}, 128 MiB", timings("cpu", formula, large), {peer: timings("cpu", peer, large)}
+        )
 
     x, out = random.normal(size=(SIDE, SIDE)).astype(np.float32), np.zeros((SIDE, SIDE), np.float32)
     g, b = random.normal(size=(2, SIDE)).astype(np.float32)
@@ -55,7 +65,11 @@ def main() -> None:
         for call in peers.values():
             np.testing.assert_allclose(call()[:64], result[:64], 1e-4, 1e-5)
         times = {name: seconds(call) for name, call in peers.items()}
-        compare(f"{work}, 4096 x 4096 f32", seconds(lambda: isobit.evaluate(formula, operands, out=out)), times)
+        compare(
+            f"{work}, 4096 x 4096 f32",
+            seconds(lambda: isobit.evaluate(formula, operands, out=out)),
+            times,
+        )
 
     against("transposing copy", "turned", {"NumPy": lambda: np.positive(x.T, out=out)})
     one, three = {"x": x}, {"x": x, "g": g, "b": b}

@@ -32,7 +32,9 @@ def names(expression: str) -> list[str]:
 
 def inputs(expression: str, dtype: str, shape: int | str) -> list[str]:
     """Those arrays, as the `timings` example describes them."""
-    return [f"{name}={dtype},{shape},{RANGES[name][0]},{RANGES[name][1]}" for name in names(expression)]
+    return [
+        f"{name}={dtype},{shape},{RANGES[name][0]},{RANGES[name][1]}" for name in names(expression)
+    ]
 
 
 def with_numbers(expression: str) -> tuple[str, dict[str, float]]:

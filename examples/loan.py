@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-import isobit
 import numpy as np
+
+import isobit
 
 rates = np.random.default_rng(0).normal(0.05, 0.01, 1_000_000)
 book = isobit.Workbook(Path(__file__).with_name("loan.xlsx"))

@@ -7,10 +7,11 @@ import os
 import re
 from pathlib import Path
 
-import isobit
 import mpmath as mp
 import numpy as np
 import pytest
+
+import isobit
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "formulas.md").read_text(encoding="utf-8")
 COUNT = int(os.environ.get("ISOBIT_BOUND_SAMPLES", "40"))

@@ -6,13 +6,14 @@ import signal
 import dask
 import dask.array as da
 import dask.dataframe as dd
-import isobit
-import isobit.dask
 import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from support import assert_same, awkward
+
+import isobit
+import isobit.dask
 
 MAIN = "s = sum(x); d = std(x, ddof=1); n = nrm2(x); c = cumsum(x); r = rolling_mean(x, 20)"
 VECTORS = """

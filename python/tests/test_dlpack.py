@@ -2,12 +2,13 @@
 
 import weakref
 
-import isobit
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from support import assert_same, awkward
+
+import isobit
 
 
 class Foreign:

@@ -7,11 +7,12 @@ import pickle
 import tracemalloc
 import weakref
 
-import isobit
 import ml_dtypes
 import numpy as np
 import pytest
 from support import assert_same, awkward
+
+import isobit
 
 DTYPES = [np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()]
 OFFSET = 100.0

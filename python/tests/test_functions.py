@@ -8,11 +8,12 @@ from fractions import Fraction
 from pathlib import Path
 from xml.etree import ElementTree
 
-import isobit
 import numpy as np
 import pytest
-from isobit import _native
 from support import assert_same, awkward
+
+import isobit
+from isobit import _native
 
 PACKAGE = Path(isobit.__file__).parent
 

@@ -2,11 +2,12 @@
 
 import itertools
 
-import isobit.numexpr as ours
 import numexpr
 import numpy as np
 import pytest
 from support import assert_same, in_new_interpreter
+
+import isobit.numexpr as ours
 
 UNARY = (
     "sin cos tan sinh cosh tanh arcsin arccos arctan arcsinh arctanh sqrt exp expm1 log log1p log2 "

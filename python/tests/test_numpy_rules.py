@@ -4,9 +4,10 @@ import itertools
 import random
 import re
 
-import isobit
 import numpy as np
 import pytest
+
+import isobit
 
 TYPES = [np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()]
 WEAK = [True, 3, -2, 300, 0.5, 2j]

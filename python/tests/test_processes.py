@@ -7,10 +7,11 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import isobit
 import numpy as np
 import pytest
 from support import assert_same, awkward, in_new_interpreter
+
+import isobit
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,13 @@
 """Tables as the source of names: nulls, masks and indexes."""
 
-import isobit
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 from support import assert_same
+
+import isobit
 
 ARROW = pa.table(
     {

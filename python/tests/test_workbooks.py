@@ -3,13 +3,14 @@
 import math
 from pathlib import Path
 
-import isobit
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 from support import assert_same
+
+import isobit
 
 LOAN = Path(__file__).parents[2] / "examples" / "loan.xlsx"
 RATES = np.random.default_rng(1).uniform(0.01, 0.09, 50)

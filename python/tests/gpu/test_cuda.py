@@ -4,9 +4,10 @@ import sys
 import traceback
 import unittest
 
-import isobit
 import numpy as np
 import torch
+
+import isobit
 
 expect = unittest.TestCase()
 RNG = np.random.default_rng(1)

@@ -30,6 +30,12 @@ pub struct Room(Option<Arrays>);
 #[repr(align(64))]
 struct Arrays([[f64; TILE + PAD]; 6]);
 
+impl Arrays {
+    fn cleared() -> Self {
+        Self([[0.0; TILE + PAD]; 6])
+    }
+}
+
 /// Adds the terms of at most one tile.
 pub fn add_tile(
     isa: Isa,
@@ -39,7 +45,7 @@ pub fn add_tile(
     x: Words,
     y: Words,
 ) {
-    let room = room.0.get_or_insert_with(|| Arrays([[0.0; TILE + PAD]; 6]));
+    let room = room.0.get_or_insert_with(Arrays::cleared);
     isa.run(Tile { moments, statistic, room, x, y });
 }
 

@@ -24,7 +24,7 @@ const FEW: u64 = 4;
 /// The words that fit in the first-level cache, and in a share of the second.
 const CACHES: [usize; 2] = [4 << 10, 64 << 10];
 /// A narrower tile than this spends more on dispatch than it gains from the first-level cache.
-const EFFICIENT: usize = 128;
+const EFFICIENT: usize = 256;
 
 /// A stage's code in both forms.
 #[derive(Debug)]

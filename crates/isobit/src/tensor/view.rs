@@ -279,10 +279,10 @@ impl<'a> ViewMut<'a> {
     pub(super) fn with_compact_bytes<R>(&self, work: impl FnOnce(&mut [u8]) -> R) -> Option<R> {
         let (Place::Host(span), bytes) = (self.0.place, self.0.bytes()) else { return None };
         let span = span.part(bytes.start, bytes.len());
-        // SAFETY: they are all elements, and the crate has the view to itself during a call.
         Some(work(if span.is_empty() {
             &mut []
         } else {
+            // SAFETY: they are all elements, and the crate has the view to itself during a call.
             unsafe { std::slice::from_raw_parts_mut(span.as_ptr(), span.len()) }
         }))
     }

@@ -72,10 +72,11 @@ pub fn devices_for(dtype: DType) -> Vec<Device> {
         .iter()
         .filter(|_| dtype == DType::F32)
         .map(|gpu| gpu.gpu().unwrap().without_f64().into());
-    if dtype.size() == 2 {
-        devices()
-    } else {
-        devices_and_cramped().into_iter().chain(without).collect()
+    let all = devices_and_cramped().into_iter().chain(without).collect();
+    match dtype {
+        DType::BF16 => quick_to_compile(all),
+        DType::F16 => devices(),
+        _ => all,
     }
 }
 
@@ -118,7 +119,9 @@ fn half_statistics_are_correctly_rounded() {
 fn each_line_equals_its_own_reduction() {
     let mut random = Random(2);
     for dtype in [DType::F32, DType::F64] {
-        let kernels = Everywhere::new(&formula(", axis=1"), &["x", "y"], devices_for(dtype));
+        let mut all = quick_to_compile(devices_for(dtype));
+        all.extend(gpus().iter().filter(|_| dtype == DType::F64).cloned());
+        let kernels = Everywhere::new(&formula(", axis=1"), &["x", "y"], all);
         for (lines, length) in [(48, 3), (36, 150), (3, 700)] {
             let data: Vec<_> = (0..lines)
                 .map(|line| floats(&hard(&mut random, line % KINDS, length, dtype)))

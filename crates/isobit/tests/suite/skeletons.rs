@@ -40,3 +40,8 @@ fn scans() {
 fn groups() {
     agree("group_sum(x, i32(x))", &[[1, 2], [3, 47]]);
 }
+
+#[test]
+fn products() {
+    agree("a = x @ transpose(x); b = x @ sum(x, axis=0)", &[[5, 19]]);
+}

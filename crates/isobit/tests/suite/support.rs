@@ -35,6 +35,11 @@ pub fn devices_and_cramped() -> Vec<Device> {
     devices().into_iter().chain(gpus().iter().map(|gpu| gpu.clone().cramped())).collect()
 }
 
+/// Those of `devices` that compile quickly. A processor's OpenCL takes seconds for each reduction.
+pub fn quick_to_compile(devices: Vec<Device>) -> Vec<Device> {
+    devices.into_iter().filter(|device| device.gpu().is_none_or(|gpu| gpu.info().is_gpu)).collect()
+}
+
 /// A formula on some devices, to run on many inputs.
 pub struct Everywhere {
     formula: String,
