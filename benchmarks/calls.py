@@ -1,4 +1,4 @@
-"""The cost of a call from Python, beside numexpr's: `python benchmarks/calls.py`."""
+"""The cost of a call from Python, beside numexpr's: `python -m benchmarks.calls`."""
 
 import itertools
 import statistics
