@@ -166,7 +166,7 @@ pub struct RunOptions<'a> {
 /// let inputs = [("x", Input::Array(DType::F32, Layout::row_major(&[3])?)), ("k", Input::Scalar(1.0.into()))];
 /// assert_eq!(isobit::validate(&program, &inputs)?[0].dtype, DType::F32);
 ///
-/// let kernel = Kernel::configure(&program, inputs, &Options::default())?;
+/// let kernel = Kernel::configure(&program, &inputs, &Options::default())?;
 /// let (x, mut y) = ([1.0_f32, 2.0, 6.0], [0.0_f32; 3]);
 /// kernel.run(&[(&x).into(), 2.0.into()], &mut [(&mut y).into()])?;
 /// assert_eq!(y, [-4.0, -2.0, 6.0]);
