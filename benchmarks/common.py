@@ -40,7 +40,8 @@ class Timings:
             subprocess.run(command.split(), cwd=ROOT, check=True)
             path = str(ROOT / "target/release/examples/timings")
         pipe = subprocess.PIPE
-        self._process = subprocess.Popen([path], stdin=pipe, stdout=pipe, text=True)
+        # Python's copy of the environment: an OpenCL loader cuts its list of drivers short in place.
+        self._process = subprocess.Popen([path], stdin=pipe, stdout=pipe, text=True, env=os.environ)
 
     def __call__(self, device: str, formula: str, inputs: Iterable[str], threads: int = 0) -> float:
         """The seconds of one run."""

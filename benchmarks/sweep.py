@@ -77,7 +77,11 @@ def beside_peers() -> None:
 def beside_two_cores(device: str) -> None:
     torch, rates = importlib.import_module("torch"), random_rates(10_000_000)
     resident = torch.from_numpy(rates).to(device)
-    wanted, on_cpu = swept(isobit.Workbook(LOAN, device="cpu", threads=2), rates)
+    book = isobit.Workbook(LOAN, device="cpu", threads=2)
+    book.sweep({"rate": rates[:100_000]}, RESULT)
+    start = time.perf_counter()
+    wanted = book.sweep({"rate": rates}, RESULT)[RESULT]
+    on_cpu = len(rates) / (time.perf_counter() - start)
     results, on_gpu = swept(isobit.Workbook(LOAN, device=device), resident)
     assert results.cpu().numpy().tobytes() == wanted.tobytes(), "the devices' bits differ"
     header("Ten million scenarios", "Scenarios a second", "Over two cores")

@@ -1,13 +1,13 @@
 //! The CPU back end. In: the stages of a plan, and the memory that they name. Out: their results,
 //! in that memory.
 //!
-//! A stage runs tile by tile: each step of its code is one precompiled routine over a few hundred
-//! elements that stay in the first-level cache. Nothing is compiled at run time.
+//! A stage runs tile by tile: each function, or chain of cheap steps, is precompiled code over a few
+//! hundred elements that stay in the first-level cache. Nothing is compiled at run time.
 
+mod chain;
 pub mod fold;
 mod lanes;
 mod memory;
-mod pairing;
 mod pool;
 pub mod product;
 mod program;

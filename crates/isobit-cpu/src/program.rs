@@ -1,17 +1,24 @@
 //! A stage's code as calls of routines on registers, each of which holds one tile.
 
+use std::ops::Range;
+
+use isobit_ir::Fold;
 use isobit_ir::graph::word;
 use isobit_ir::plan::{Stage, StepKind, Work};
 use isobit_math::Number;
 use isobit_math::op::{Class, MAX_OPERANDS, Op, Sort};
-use isobit_simd::{GROUP, Isa, Routine};
+use isobit_simd::{Chores, GROUP, Isa, Routine};
 
 use crate::TILE;
+use crate::chain::Chain;
 use crate::lanes::LaneProgram;
-use crate::pairing::paired;
 
 /// The bytes of first-level cache that a stage's tiles may take.
 const CACHE: usize = 32 << 10;
+/// Roughly the instructions for each vector of a slow routine, and of a fold.
+const SLOW: usize = 16;
+/// The most inputs that are prefetched.
+pub const STREAMS: usize = 6;
 
 /// Where a register's elements are.
 #[derive(Clone, Copy, Debug)]
@@ -22,22 +29,25 @@ pub enum Register {
     Workspace(usize, usize),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub enum Action {
     Run(Routine),
+    Chain(Chain),
     /// The stage's gather with this index.
     Gather(usize),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub struct Instruction {
     pub action: Action,
     pub operands: [usize; MAX_OPERANDS],
     pub out: usize,
     /// Whether it takes long enough to hide memory traffic behind.
     pub is_slow: bool,
-    /// Its place among the instructions that share the chores, if it is one of them.
-    pub share: Option<usize>,
+    /// Those of [`Program::streams`] that it prefetches.
+    pub fetches: Range<usize>,
+    /// Whether it streams out the tile before. The last slow instruction of a map does.
+    pub flushes: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -50,9 +60,10 @@ pub struct Program {
     pub constants: Vec<Group>,
     /// The most places that are evaluated at once: as many as stay in the first-level cache.
     pub tile: usize,
-    /// The number of instructions that share the chores. A short map has none: it is bound by memory, and
-    /// the processor's own prefetching serves it best.
-    pub sharers: usize,
+    /// The loads that are worth prefetching.
+    pub streams: Vec<usize>,
+    /// The one of them that a reduction's fold prefetches.
+    pub left_to_fold: Option<usize>,
     /// Two registers in which a map's tiles wait, in turn, to be streamed.
     pub staging: [usize; 2],
     /// The bytes of workspace that the registers take.
@@ -92,11 +103,12 @@ impl Program {
                 other => other.operands().iter().all(|&operand| uniform[operand]),
             });
         }
-        let steps = paired(code, &uniform);
+        let steps: Vec<_> = code.steps.iter().map(|step| &step.kind).collect();
         let (mut last_use, mut uses) = (vec![0; steps.len()], vec![0; steps.len()]);
-        let operands = steps.iter().enumerate().flat_map(|(index, step)| {
-            step.iter().flat_map(StepKind::operands).map(move |operand| (index, operand))
-        });
+        let operands = steps
+            .iter()
+            .enumerate()
+            .flat_map(|(index, step)| step.operands().iter().map(move |operand| (index, operand)));
         for (user, &step) in operands.chain(code.results.iter().map(|result| (usize::MAX, result)))
         {
             (last_use[step], uses[step]) = (user, uses[step] + 1);
@@ -106,13 +118,12 @@ impl Program {
 
         let mut assembler = Assembler { isa, program: Self::default(), free: Vec::new() };
         let (mut registers, mut reusable) = (vec![0; steps.len()], vec![false; steps.len()]);
-        for (index, kind) in steps.iter().enumerate() {
-            let Some(kind) = kind else { continue };
+        for (index, &kind) in steps.iter().enumerate() {
             let operands: Vec<_> = kind.operands().iter().map(|&step| registers[step]).collect();
             // A cheap float operation makes its own NaN canonical, if nothing else needs it loose.
             if let StepKind::Op(Op::Canonical, ids) = kind
                 && uses[ids[0]] == 1
-                && let Some(StepKind::Op(op, _)) = steps[ids[0]]
+                && let StepKind::Op(op, _) = steps[ids[0]]
                 && op.row().result == Sort::Float
                 && let Some(Action::Run(routine)) =
                     makers[ids[0]].map(|at: usize| &mut assembler.program.body[at].action)
@@ -127,15 +138,14 @@ impl Program {
             reusable[index] = !uniform[index] && !matches!(kind, StepKind::Load(_));
             for &operand in kind.operands() {
                 if last_use[operand] == index && std::mem::take(&mut reusable[operand]) {
-                    assembler.free.push(registers[operand]);
+                    assembler.release(registers[operand]);
                 }
             }
         }
         for (index, &result) in code.results.iter().enumerate() {
             let (double, mut register) = (code.steps[result].double, registers[result]);
             if uniform[result] {
-                let copy = Action::Run(Routine::operation(isa, Op::Or, double));
-                register = assembler.emit(copy, &[register; 2], word(double).size(), false);
+                register = assembler.link(Op::Or, &[register; 2], double);
             }
             if stage.work == Work::Map {
                 register =
@@ -144,6 +154,49 @@ impl Program {
             assembler.program.results.push(register);
         }
         assembler.finish(stage)
+    }
+
+    pub fn has_slow(&self) -> bool {
+        self.body.iter().any(|each| each.is_slow)
+    }
+
+    /// Deals the prefetches out by the time that instructions take, so that memory is never idle.
+    fn share_chores(&mut self, stage: &Stage) {
+        let is_read_once = |&index: &usize| {
+            let load = &stage.loads[index];
+            load.bytes() >= stage.size() * load.element.size() as u64
+        };
+        let loads = self.loads.iter().map(|load| load.1);
+        self.streams = loads.filter(is_read_once).take(STREAMS).collect();
+        if let Some(last) = self.body.iter_mut().rfind(|each| each.is_slow) {
+            last.flushes = stage.work == Work::Map;
+        }
+
+        // The time of each instruction and then of the fold, and the most that it can prefetch.
+        let room = |each: &Instruction| match &each.action {
+            Action::Chain(chain) => (chain.cost(), STREAMS),
+            _ => (SLOW, if each.is_slow { Chores::default().ahead.len() } else { 0 }),
+        };
+        let is_exact = matches!(&stage.work, Work::Reduce(folds) if matches!(folds[..], [Fold::Exact { .. }, ..]));
+        let rooms: Vec<_> =
+            self.body.iter().map(room).chain([(SLOW, usize::from(is_exact))]).collect();
+        let mut counts = vec![0; rooms.len()];
+        for _ in &self.streams {
+            let flushes = |index| {
+                usize::from(self.body.get(index).is_some_and(|each: &Instruction| each.flushes))
+            };
+            let spare = |&index: &usize| 64 * rooms[index].0 / (counts[index] + flushes(index) + 1);
+            let open = (0..rooms.len()).rev().filter(|&index| counts[index] < rooms[index].1);
+            if let Some(best) = open.max_by_key(spare) {
+                counts[best] += 1;
+            }
+        }
+        let mut next = 0;
+        for (instruction, count) in self.body.iter_mut().zip(&counts) {
+            instruction.fetches = next..next + count;
+            next += count;
+        }
+        self.left_to_fold = (counts.last() == Some(&1)).then_some(next);
     }
 }
 
@@ -164,23 +217,18 @@ impl Assembler {
                 program.workspace = (*start + *len + gap).next_multiple_of(64);
             }
         }
-        let is_operation = |instruction: &Instruction| matches!(instruction.action, Action::Run(routine) if routine.is_operation());
+        let is_operation = |instruction: &Instruction| match &instruction.action {
+            Action::Run(routine) => routine.is_operation(),
+            Action::Chain(_) => true,
+            Action::Gather(_) => false,
+        };
         let mut whole = vec![false; program.registers.len()];
         let operands =
             program.body.iter().filter(|each| !is_operation(each)).map(|each| &each.operands[0]);
         operands.chain(&program.results).for_each(|&register| whole[register] = true);
         program.loads.iter_mut().for_each(|(register, _, repeats)| *repeats = !whole[*register]);
 
-        let (has_slow, is_long) = (
-            program.body.iter().any(|each| each.is_slow),
-            program.body.len() >= 3 || stage.work != Work::Map,
-        );
-        for instruction in &mut program.body {
-            if is_operation(instruction) && if has_slow { instruction.is_slow } else { is_long } {
-                instruction.share = Some(program.sharers);
-                program.sharers += 1;
-            }
-        }
+        program.share_chores(stage);
         program
     }
 
@@ -219,18 +267,42 @@ impl Assembler {
                 let register = self.emit(Action::Gather(index), operands, element.size(), uniform);
                 self.convert(element, word(double), register, uniform)
             }
+            StepKind::Op(op, _) if !uniform && Chain::takes(op) => self.link(op, operands, double),
             StepKind::Op(op, _) => {
                 let routine = Routine::operation(self.isa, op, double);
                 let register = self.emit(Action::Run(routine), operands, size, uniform);
                 if let Some(new) = self.program.body.last_mut().filter(|_| !uniform) {
-                    new.is_slow =
-                        op.row().class == Class::Costly || matches!(op, Op::Divide | Op::Sqrt);
+                    new.is_slow = op.row().class == Class::Costly;
                 }
                 register
             }
             StepKind::Convert(from, to, _) => self.convert(from, to, operands[0], uniform),
             StepKind::Control(..) => unreachable!("code with control steps is a lane program"),
         }
+    }
+
+    /// Adds an operation to the chain that the body ends in, or to a new one.
+    fn link(&mut self, op: Op, operands: &[usize], double: bool) -> usize {
+        let last = self.program.body.pop_if(
+            |last| matches!(&last.action, Action::Chain(chain) if chain.is_double() == double),
+        );
+        let action = last.map_or(Action::Chain(Chain::new(self.isa, double)), |last| last.action);
+        let out = self.emit(action, operands, word(double).size(), false);
+        self.last_chain().into_iter().for_each(|chain| chain.push(op, operands, out));
+        out
+    }
+
+    fn last_chain(&mut self) -> Option<&mut Chain> {
+        match &mut self.program.body.last_mut()?.action {
+            Action::Chain(chain) => Some(chain),
+            _ => None,
+        }
+    }
+
+    /// Frees a tile whose value is dead.
+    fn release(&mut self, register: usize) {
+        self.last_chain().into_iter().for_each(|chain| chain.forget(register));
+        self.free.push(register);
     }
 
     fn register(&mut self, register: Register) -> usize {
@@ -248,7 +320,14 @@ impl Assembler {
         let out = reused.unwrap_or_else(|| self.fresh(size, uniform));
         let operands = std::array::from_fn(|i| operands[i.min(operands.len() - 1)]);
         let list = if uniform { &mut self.program.prologue } else { &mut self.program.body };
-        list.push(Instruction { action, operands, out, is_slow: false, share: None });
+        list.push(Instruction {
+            action,
+            operands,
+            out,
+            is_slow: false,
+            fetches: 0..0,
+            flushes: false,
+        });
         out
     }
 

@@ -7,10 +7,11 @@ use isobit_ir::graph::Buffer;
 use isobit_ir::plan::Access;
 use isobit_layout::{Layout, Run};
 use isobit_math::Number;
-use isobit_simd::{Chores, GROUP, Isa, Kernel, Simd, Span};
+use isobit_simd::{Chores, GROUP, Isa, Kernel, LINE, Simd, Span};
 
+use crate::chain::Traffic;
 use crate::fold::Words;
-use crate::program::{Action, Instruction, Program, Register};
+use crate::program::{Action, Instruction, Program, Register, STREAMS};
 use crate::{CpuStage, Memory};
 
 thread_local! {
@@ -140,6 +141,10 @@ pub struct Tiles<'a> {
     registers: &'a mut [Span<'a>],
     /// A target, and a finished tile that is streamed to it while the next is evaluated.
     pub flush: Option<(Span<'a>, Span<'a>)>,
+    /// Whether a chain writes past the cache when it is given its target.
+    pub streams: bool,
+    /// Where each of the program's streams will be read soon. Null if it is not prefetched.
+    coming: [*const u8; STREAMS],
 }
 
 impl Tiles<'_> {
@@ -152,7 +157,15 @@ impl Tiles<'_> {
         let (count, table) = (program.registers.len(), workspace.as_ptr().cast::<Span>());
         let workspace = workspace.skip(count * size_of::<Span>());
         let workspace = workspace.skip(workspace.as_ptr().align_offset(64));
-        let mut tiles = Tiles { stage, memory, workspace, registers: &mut [], flush: None };
+        let mut tiles = Tiles {
+            stage,
+            memory,
+            workspace,
+            registers: &mut [],
+            flush: None,
+            streams: false,
+            coming: [std::ptr::null(); STREAMS],
+        };
         // SAFETY: the words before `workspace` are aligned, hold `count` spans, and have no other use.
         tiles.registers = unsafe {
             (0..count).for_each(|register| table.add(register).write(tiles.home(register)));
@@ -174,7 +187,7 @@ impl Tiles<'_> {
             tiles.registers[register].copy_strided((0, 1), from.0, (from.1, 0), GROUP, walk.size);
         }
         for instruction in &program.prologue {
-            tiles.execute(instruction, tiles.registers[instruction.out], GROUP, None);
+            tiles.execute(instruction, tiles.registers[instruction.out], GROUP, false);
         }
         let result = work(&mut tiles);
         WORKSPACE.set(words);
@@ -206,12 +219,28 @@ impl<'a> Tiles<'a> {
         }
     }
 
+    /// Runs an instruction on `count` places. `is_target` says that `out` is no register.
     #[inline(always)]
-    fn execute(&self, instruction: &Instruction, out: Span, count: usize, chores: Option<&Chores>) {
-        let operand = |i: usize| self.registers[instruction.operands[i]];
+    fn execute(&mut self, instruction: &Instruction, out: Span, count: usize, is_target: bool) {
+        let (registers, padded) = (&*self.registers, count.next_multiple_of(GROUP));
+        let operand = |i: usize| registers[instruction.operands[i]];
+        let ahead = &self.coming[instruction.fetches.clone()];
         match instruction.action {
+            Action::Chain(ref chain) => chain.run(
+                registers,
+                out,
+                padded,
+                Traffic { ahead, streams: self.streams && is_target },
+            ),
             Action::Run(ref routine) => {
-                routine.run_with(operand, out, count.next_multiple_of(GROUP), chores)
+                let fits = |(to, from): &mut (Span, Span)| {
+                    from.len() == padded * routine.result_size()
+                        && to.as_ptr().addr().is_multiple_of(LINE)
+                };
+                let flush = self.flush.take_if(|flush| instruction.flushes && fits(flush));
+                let ahead = std::array::from_fn(|i| ahead.get(i).copied().unwrap_or_default());
+                let is_busy = flush.is_some() || !ahead[0].is_null();
+                routine.run_with(operand, out, padded, is_busy.then_some(&Chores { ahead, flush }))
             }
             Action::Gather(index) => {
                 gather(self.memory, self.stage.stage.gathers[index], operand(0), out, count)
@@ -241,8 +270,6 @@ impl<'a> Tiles<'a> {
     fn evaluate(&mut self, layouts: &'a [Layout], start: u64, count: usize, direct: Option<Span>) {
         let (program, padded) = (&self.stage.program, count.next_multiple_of(GROUP));
         debug_assert!(count <= program.tile);
-        // Where each input that comes from memory will be read soon.
-        let (mut coming, mut streams) = ([std::ptr::null(); 6], 0);
         for &(register, index, repeats) in &program.loads {
             let access = &self.stage.stage.loads[index];
             let (walk, in_memory) =
@@ -252,10 +279,11 @@ impl<'a> Tiles<'a> {
                 walk.adjacent(start, count).filter(|_| in_memory)
             {
                 let elements = walk.span.part(byte, bytes);
-                if self.stage.prefetches && streams < coming.len() {
-                    coming[streams] =
+                if self.stage.prefetches
+                    && let Some(stream) = program.streams.iter().position(|&load| load == index)
+                {
+                    self.coming[stream] =
                         elements.as_ptr().cast_const().wrapping_add(self.stage.ahead * walk.size);
-                    streams += 1;
                 }
                 if count == padded {
                     elements
@@ -274,31 +302,10 @@ impl<'a> Tiles<'a> {
                 tile
             };
         }
-        let (coming, sharers) = (&coming[..streams], program.sharers);
-        let has_chores = streams > 0 || self.flush.is_some();
         for (index, instruction) in program.body.iter().enumerate() {
-            let out = direct.filter(|_| index + 1 == program.body.len());
-            let out = out.unwrap_or(self.registers[instruction.out]);
-            let (Some(share), Action::Run(routine), true) =
-                (instruction.share, &instruction.action, has_chores)
-            else {
-                self.execute(instruction, out, count, None);
-                continue;
-            };
-            let ahead = [0, 1, 2]
-                .map(|turn| coming.get(share + turn * sharers).copied().unwrap_or_default());
-            let fits = |(to, from): &mut (Span, Span)| {
-                from.len() == padded * routine.result_size()
-                    && (to.as_ptr() as usize).is_multiple_of(64)
-            };
-            let flush = self.flush.take_if(|flush| share + 1 == sharers && fits(flush));
-            let chores = Chores { ahead, flush };
-            self.execute(
-                instruction,
-                out,
-                count,
-                Some(&chores).filter(|_| flush.is_some() || share < streams),
-            );
+            let direct = direct.filter(|_| index + 1 == program.body.len());
+            let out = direct.unwrap_or(self.registers[instruction.out]);
+            self.execute(instruction, out, count, direct.is_some());
         }
         self.finish_flush();
     }
@@ -309,6 +316,13 @@ impl<'a> Tiles<'a> {
         if let Some((to, from)) = self.flush.take() {
             self.stage.cpu.isa.stream(to, from);
         }
+    }
+
+    /// Where the input that is left to a fold will be read soon, if it is prefetched.
+    #[inline]
+    pub fn left_to_fold(&self) -> Option<*const u8> {
+        let stream = self.stage.program.left_to_fold?;
+        Some(self.coming[stream]).filter(|ahead| !ahead.is_null())
     }
 
     /// The store with this index.

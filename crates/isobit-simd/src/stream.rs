@@ -2,10 +2,12 @@
 //! read first.
 #![allow(unsafe_code)]
 
+use isobit_math::Int;
+
 use crate::{Isa, Kernel, Simd, Span};
 
 /// The bytes of a cache line.
-pub(crate) const LINE: usize = 64;
+pub const LINE: usize = 64;
 const PAGE: usize = 4096;
 
 /// Asks for the line at `address` to be brought into the second-level cache. Any address is allowed.
@@ -26,26 +28,9 @@ pub fn prefetch(address: *const u8) {
 /// Both lines are in bounds, and `to` is aligned to a line.
 #[inline(always)]
 pub(crate) unsafe fn stream_line<L: Simd>(to: *mut u8, from: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: the caller's terms; and lanes exist only where the processor has registers that wide.
-    unsafe {
-        use std::arch::x86_64::*;
-        if const { size_of::<L::I>() == 64 } {
-            _mm512_stream_si512(to.cast(), _mm512_loadu_si512(from.cast()));
-        } else if const { size_of::<L::I>() == 32 } {
-            for at in [0, 32] {
-                _mm256_stream_si256(to.add(at).cast(), _mm256_loadu_si256(from.add(at).cast()));
-            }
-        } else {
-            for at in [0, 16, 32, 48] {
-                _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast()));
-            }
-        }
-    }
-    #[cfg(target_arch = "aarch64")]
-    // SAFETY: the caller's terms. Arm cores detect whole-line writes by themselves.
-    unsafe {
-        std::ptr::copy(from, to, LINE);
+    for at in (0..LINE).step_by(size_of::<L::I>()) {
+        // SAFETY: the caller's terms.
+        unsafe { L::stream(to.add(at), Int(from.add(at).cast::<L::I>().read_unaligned())) };
     }
 }
 

@@ -17,14 +17,18 @@ use crate::TILE;
 /// The most lanes that a vector has.
 pub const PAD: usize = 8;
 /// The binades that a tile's terms may span for the passes to be worth making, and their number.
-const SPREAD: i64 = 250;
-const PASSES: usize = 4;
+const SPREAD: i64 = 900;
+const PASSES: usize = 10;
 /// The encoding of `2^1020`, from which on the extraction's constant would overflow.
 const TOO_LARGE: i64 = (1023 + 1020) << 52;
 
 /// Working memory for [`Partial::feed`](super::Partial::feed).
 #[derive(Default)]
-pub struct Room(Option<Arrays>);
+pub struct Room {
+    arrays: Option<Arrays>,
+    /// Memory to prefetch while the terms are added. Otherwise, that which follows them is.
+    pub(crate) ahead: Option<*const u8>,
+}
 
 /// They are cleared only when they are first needed.
 #[repr(align(64))]
@@ -45,7 +49,7 @@ pub fn add_tile(
     x: Words,
     y: Words,
 ) {
-    let room = room.0.get_or_insert_with(Arrays::cleared);
+    let room = room.arrays.get_or_insert_with(Arrays::cleared);
     isa.run(Tile { moments, statistic, room, x, y });
 }
 

@@ -80,6 +80,10 @@ impl<'a> Words<'a> {
         on_words!(self, words => words.len())
     }
 
+    fn word_size(self) -> usize {
+        if matches!(self, Self::Wide(_)) { 8 } else { 4 }
+    }
+
     /// `count` words from `start`.
     #[inline]
     pub fn part(self, start: usize, count: usize) -> Self {
@@ -164,7 +168,8 @@ impl Partial {
             let count =
                 if left < 32 { left } else { one_pass::MOST.min(left - left % extraction::PAD) };
             let (x, y) = (x.part(done, count), y.part(done, count));
-            if count < 32 || !one_pass::add(cpu.isa, &mut self.moments, statistic, x, y) {
+            let ahead = room.ahead.map(|ahead| ahead.wrapping_add(done * x.word_size()));
+            if count < 32 || !one_pass::add(cpu.isa, &mut self.moments, statistic, [x, y], ahead) {
                 self.feed_tiles(cpu, room, start, x, y);
             }
             done += count;

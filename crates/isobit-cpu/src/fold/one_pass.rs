@@ -6,7 +6,7 @@ use isobit_math::{Float, Int, Mask, Pair};
 use isobit_simd::{Isa, Kernel, Simd, prefetch};
 
 use super::extraction::{PAD, lanes};
-use super::{Word, Words};
+use super::{Word, Words, on_words};
 
 /// The most terms in a pass: each adds less than `2^51` to a 64-bit integer.
 pub const MOST: usize = 2048;
@@ -17,11 +17,20 @@ const HEADROOM: i64 = 12;
 /// How far ahead of the terms memory is prefetched, in bytes.
 const AHEAD: usize = 4096;
 
-/// Adds whole vectors of terms, at most [`MOST`]; or adds nothing and says so.
-pub fn add(isa: Isa, moments: &mut Moments, statistic: Statistic, x: Words, y: Words) -> bool {
+/// Adds whole vectors of terms, at most [`MOST`]; or adds nothing and says so. Meanwhile it
+/// prefetches from `ahead`, or else what follows the terms.
+pub fn add(
+    isa: Isa,
+    moments: &mut Moments,
+    statistic: Statistic,
+    [x, y]: [Words; 2],
+    ahead: Option<*const u8>,
+) -> bool {
+    let first = on_words!(x, x => x.as_ptr().addr());
+    let ahead = ahead.map_or(AHEAD, |ahead| ahead.addr().wrapping_sub(first));
     match (x, y) {
-        (Words::Narrow(x), Words::Narrow(y)) => isa.run(Pass { moments, statistic, x, y }),
-        (Words::Wide(x), Words::Wide(y)) => isa.run(Pass { moments, statistic, x, y }),
+        (Words::Narrow(x), Words::Narrow(y)) => isa.run(Pass { moments, statistic, x, y, ahead }),
+        (Words::Wide(x), Words::Wide(y)) => isa.run(Pass { moments, statistic, x, y, ahead }),
         _ => false,
     }
 }
@@ -91,15 +100,15 @@ fn load<D: Simd, W: Word>(words: &[W]) -> Float<D> {
 }
 
 #[inline(always)]
-fn request<W>(words: &[W]) {
-    prefetch(words.as_ptr().cast::<u8>().wrapping_add(AHEAD));
+fn request<W>(words: &[W], ahead: usize) {
+    prefetch(words.as_ptr().cast::<u8>().wrapping_add(ahead));
 }
 
 #[inline(always)]
-fn sum<D: Simd, W: Word>(x: &[W]) -> Option<[(i64, i32); 2]> {
+fn sum<D: Simd, W: Word>(x: &[W], ahead: usize) -> Option<[(i64, i32); 2]> {
     let mut levels = Levels::<D>::new(guess(x[..PAD].iter().map(|x| x.float()))?);
     for chunk in x.chunks_exact(PAD) {
-        request(chunk);
+        request(chunk, ahead);
         for lane in (0..PAD).step_by(D::LANES) {
             levels.add(load(&chunk[lane..]));
         }
@@ -109,12 +118,12 @@ fn sum<D: Simd, W: Word>(x: &[W]) -> Option<[(i64, i32); 2]> {
 
 /// Sums of f32 terms, side by side in f64, if the terms are so alike in size that none was rounded.
 #[inline(always)]
-fn plain_sums<W: Word>(x: &[W]) -> Option<[i64; SUMS]> {
+fn plain_sums<W: Word>(x: &[W], ahead: usize) -> Option<[i64; SUMS]> {
     let (mut sums, mut top, mut bottom) = ([0.0; SUMS], [0; SUMS], [u32::MAX; SUMS]);
     let (chunks, []) = x.as_chunks::<SUMS>() else { return None };
     for chunk in chunks {
-        request(chunk);
-        request(&chunk[SUMS / 2..]);
+        request(chunk, ahead);
+        request(&chunk[SUMS / 2..], ahead);
         for lane in 0..SUMS {
             // Twice the magnitude's encoding. Less 1, a zero's is the greatest of all.
             let twice = (chunk[lane].integer() as u32) << 1;
@@ -133,15 +142,20 @@ fn plain_sums<W: Word>(x: &[W]) -> Option<[i64; SUMS]> {
 
 /// The sum of the products, and then of their rounding errors. Those of f32 have none.
 #[inline(always)]
-fn products<D: Simd, W: Word>(x: &[W], y: &[W], same: bool) -> Option<[[(i64, i32); 2]; 2]> {
+fn products<D: Simd, W: Word>(
+    x: &[W],
+    y: &[W],
+    same: bool,
+    ahead: usize,
+) -> Option<[[(i64, i32); 2]; 2]> {
     let exponent = guess(x[..PAD].iter().zip(y).map(|(x, y)| x.float() * y.float()))?;
     let (mut high, mut low) = (Levels::<D>::new(exponent), Levels::<D>::new(exponent - 53));
     let mut vanished: Mask<D> = Float::from(1.0).lt(0.0);
     let is_wide = size_of::<W>() == 8;
     for (x, y) in x.chunks_exact(PAD).zip(y.chunks_exact(PAD)) {
-        request(x);
+        request(x, ahead);
         if !same {
-            request(y);
+            request(y, AHEAD);
         }
         for lane in (0..PAD).step_by(D::LANES) {
             let x = load::<D, W>(&x[lane..]);
@@ -164,25 +178,27 @@ struct Pass<'a, W> {
     statistic: Statistic,
     x: &'a [W],
     y: &'a [W],
+    /// The bytes from `x` to what is prefetched.
+    ahead: usize,
 }
 
 impl<W: Word> Kernel for Pass<'_, W> {
     type Output = bool;
     #[inline(always)]
     fn run<S: Simd, D: Simd>(self) -> bool {
-        let (Self { moments, statistic, x, y }, nothing) = (self, [(0, 0); 2]);
+        let (Self { moments, statistic, x, y, ahead }, nothing) = (self, [(0, 0); 2]);
         let terms = match statistic {
-            Statistic::Dot => products::<D, W>(x, y, false),
+            Statistic::Dot => products::<D, W>(x, y, false, ahead),
             Statistic::Norm => Some([nothing; 2]),
-            _ => match if size_of::<W>() == 4 { plain_sums(x) } else { None } {
-                Some(sums) => sum::<D, _>(&sums),
-                None => sum::<D, W>(x),
+            _ => match if size_of::<W>() == 4 { plain_sums(x, ahead) } else { None } {
+                Some(sums) => sum::<D, _>(&sums, 0),
+                None => sum::<D, W>(x, ahead),
             }
             .map(|parts| [parts, nothing]),
         };
         let Some(terms) = terms else { return false };
         if statistic.needs_squares() {
-            let Some(squares) = products::<D, W>(x, x, true) else { return false };
+            let Some(squares) = products::<D, W>(x, x, true, ahead) else { return false };
             squares.as_flattened().iter().for_each(|part| moments.squares.add(part.0, part.1));
         }
         terms.as_flattened().iter().for_each(|part| moments.sum.add(part.0, part.1));

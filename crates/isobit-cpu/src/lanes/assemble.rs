@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use isobit_ir::graph::{Control, word};
 use isobit_ir::lane::quick;
-use isobit_ir::plan::{Stage, StepKind};
+use isobit_ir::plan::{Stage, Step, StepKind};
 use isobit_math::Number;
 use isobit_math::exact_sum::Statistic;
 use isobit_math::op::Op;
@@ -12,7 +12,7 @@ use isobit_simd::{GROUP, Isa, Routine};
 
 use super::flow::Flow;
 use super::instruction::{Index, Instruction, Label, Listing, Outcome, Register, Tile};
-use crate::pairing::paired;
+use crate::chain::Chain;
 
 /// A block that has yet to end.
 struct Block {
@@ -38,38 +38,38 @@ struct Assembler<'a> {
     blocks: Vec<Block>,
     /// Tiles whose values are dead. The last is the likeliest to be in the cache.
     free_tiles: Vec<Register>,
+    /// The chain that comes after the instructions so far, and may still grow.
+    chain: Option<Chain>,
 }
 
 impl Listing {
     /// The instructions for a tile of lanes or, if `single`, for one lane.
     pub fn new(stage: &Stage, isa: Isa, single: bool) -> Self {
         let (code, flow) = (&stage.code, Flow::new(stage, single));
-        let steps = paired(code, &flow.varies.iter().map(|varies| !varies).collect::<Vec<_>>());
         let arrays = flow.blocks.arrays();
         let sums =
             flow.blocks.room(|control| matches!(control, Control::Accumulator(_)).then_some(1));
         let mut assembler = Assembler {
             stage,
             isa,
-            last_use: flow
-                .blocks
-                .last_uses(|step| steps[step].as_ref().map_or(&[], StepKind::operands)),
+            last_use: flow.blocks.last_uses(),
             flow,
             listing: Self { array_words: arrays.size, ..Self::default() },
             place: arrays.starts.iter().zip(sums.starts).map(|(array, sum)| array + sum).collect(),
             groups: HashMap::new(),
             blocks: Vec::new(),
             free_tiles: Vec::new(),
+            chain: None,
         };
-        assembler.plan_groups(&steps, single);
-        let mut dying = vec![Vec::new(); steps.len()];
+        assembler.plan_groups(single);
+        let mut dying = vec![Vec::new(); code.steps.len()];
         for (step, &last) in assembler.last_use.iter().enumerate() {
-            if let (Some(_), Some(list)) = (&steps[step], dying.get_mut(last)) {
+            if let Some(list) = dying.get_mut(last) {
                 list.push(step);
             }
         }
-        for (index, kind) in steps.iter().enumerate() {
-            kind.iter().for_each(|kind| assembler.step(index, kind));
+        for (index, step) in code.steps.iter().enumerate() {
+            assembler.step(index, &step.kind);
             dying[index].iter().for_each(|&step| assembler.release(step));
         }
         for (&result, store) in code.results.iter().zip(&stage.stores) {
@@ -79,6 +79,7 @@ impl Listing {
             };
             assembler.listing.results.push(outcome);
         }
+        assembler.close_chain();
         assembler.listing
     }
 }
@@ -89,10 +90,9 @@ impl Assembler<'_> {
     }
 
     /// Gives a group to each scalar that is an operand of work on tiles.
-    fn plan_groups(&mut self, steps: &[Option<StepKind>], single: bool) {
+    fn plan_groups(&mut self, single: bool) {
         let mut met = if single { Vec::new() } else { self.stage.code.results.clone() };
-        for (index, kind) in steps.iter().enumerate() {
-            let Some(kind) = kind else { continue };
+        for (index, Step { kind, .. }) in self.stage.code.steps.iter().enumerate() {
             let operands = kind.operands();
             match kind {
                 StepKind::Control(Control::Read | Control::Write, _) if !single => {
@@ -116,7 +116,22 @@ impl Assembler<'_> {
         }
     }
 
+    fn close_chain(&mut self) {
+        if let Some(chain) = self.chain.take()
+            && let Some(out) = chain.held()
+        {
+            self.listing.instructions.push(Instruction::Chain(Box::new(chain), out));
+        }
+    }
+
+    /// The place of the next instruction.
+    fn label(&mut self) -> Label {
+        self.close_chain();
+        self.listing.instructions.len()
+    }
+
     fn emit(&mut self, instruction: Instruction) {
+        self.close_chain();
         self.listing.instructions.push(instruction);
     }
 
@@ -140,6 +155,7 @@ impl Assembler<'_> {
             _ => true,
         };
         if has_value && self.flow.varies[step] {
+            self.chain.iter_mut().for_each(|chain| chain.forget(self.place[step]));
             self.free_tiles.push(self.place[step]);
         }
     }
@@ -163,11 +179,14 @@ impl Assembler<'_> {
     }
 
     fn run(&mut self, op: Op, double: bool, operands: &[Register], out: Register) {
-        self.emit(Instruction::Run(
-            Routine::operation(self.isa, op, double),
-            padded(operands),
-            out,
-        ));
+        if !Chain::takes(op) {
+            let routine = Routine::operation(self.isa, op, double);
+            return self.emit(Instruction::Run(routine, padded(operands), out));
+        }
+        if self.chain.as_ref().is_some_and(|chain| chain.is_double() != double) {
+            self.close_chain();
+        }
+        self.chain.get_or_insert(Chain::new(self.isa, double)).push(op, operands, out);
     }
 
     fn convert(&mut self, from: Number, to: Number, operand: Register, out: Register) {
@@ -207,8 +226,11 @@ impl Assembler<'_> {
             StepKind::Control(control, operands) => self.control(index, *control, operands),
             _ if self.flow.varies[index] => self.tile_step(index, kind),
             _ => {
+                // It goes before the chain, which neither feeds it nor has used it.
+                let chain = self.chain.take();
                 self.scalar_step(index, kind);
                 self.spread(index);
+                self.chain = chain;
             }
         }
     }
@@ -280,9 +302,10 @@ impl Assembler<'_> {
             return self.spread(variable);
         }
         let (from, to) = (self.register(value), self.place[variable]);
+        let is_last = self.flow.varies[value] && self.last_use[value] == index;
         match self.mask().filter(|_| self.flow.is_masked(index, variable)) {
             Some(mask) => self.run(Op::Select, true, &[mask, from, to], to),
-            None if self.flow.varies[value] && self.last_use[value] == index => {
+            None if is_last && self.chain.as_ref().and_then(Chain::held) != Some(from) => {
                 self.emit(Instruction::Swap(from, to));
             }
             None => self.run(Op::Or, true, &[from, from], to),
@@ -291,7 +314,7 @@ impl Assembler<'_> {
 
     /// Emits a jump to the end of the innermost block, whose label is filled in there.
     fn exit(&mut self, jump: Instruction) {
-        let label = self.listing.instructions.len();
+        let label = self.label();
         self.blocks.last_mut().into_iter().for_each(|block| block.exits.push(label));
         self.emit(jump);
     }
@@ -318,7 +341,7 @@ impl Assembler<'_> {
             (None, _) => {}
         }
         self.emit(Instruction::Set(0, head));
-        let top = Some(self.listing.instructions.len());
+        let top = Some(self.label());
         self.blocks.push(Block { head, top, mask: own.or(outer), exits: Vec::new() });
         self.spread(head);
         let Some(mask) = own.filter(|_| self.flow.varies[count]) else {
@@ -345,7 +368,7 @@ impl Assembler<'_> {
         if let Some(top) = top {
             self.emit(Instruction::Again(head, top));
         }
-        let here = self.listing.instructions.len();
+        let here = self.label();
         for exit in exits {
             if let Instruction::JumpIf(.., label)
             | Instruction::JumpIfNone(_, label)

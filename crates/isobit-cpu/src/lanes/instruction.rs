@@ -6,6 +6,8 @@ use isobit_math::exact_sum::Statistic;
 use isobit_math::op::{MAX_OPERANDS, Op};
 use isobit_simd::{GROUP, Routine};
 
+use crate::chain::Chain;
+
 /// Each step has the scalar with its index.
 pub type Scalar = usize;
 /// A tile, or one group of equal words.
@@ -55,6 +57,7 @@ pub enum Instruction {
     /// Fills a group with a scalar of 64 bits, or of 32.
     Spread(Scalar, bool, Register),
     Run(Routine, [Register; MAX_OPERANDS], Register),
+    Chain(Box<Chain>, Register),
     /// Moves a tile that is no longer needed, by trading places.
     Swap(Register, Register),
     Tile(Box<Tile>),

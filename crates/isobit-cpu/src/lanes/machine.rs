@@ -7,6 +7,7 @@ use isobit_math::exact_sum::{Moments, Precision, Statistic};
 use isobit_simd::{GROUP, Span};
 
 use super::instruction::{GAP, Instruction, Listing, Outcome};
+use crate::chain::Traffic;
 use crate::tiles::Walk;
 use crate::{CpuStage, Memory};
 
@@ -140,6 +141,9 @@ impl<'a> Machine<'a> {
                 }
                 Instruction::Run(ref routine, ref operands, out) => {
                     routine.run(|i| self.registers[operands[i]], self.registers[out], padded);
+                }
+                Instruction::Chain(ref chain, out) => {
+                    chain.run(&self.registers, self.registers[out], padded, Traffic::default());
                 }
                 Instruction::Swap(a, b) => self.registers.swap(a, b),
                 Instruction::Tile(ref tile) => self.tile(tile, start, count),

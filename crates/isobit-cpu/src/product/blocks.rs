@@ -8,7 +8,7 @@ use super::tile::{HEIGHT, Widths};
 use super::{Call, Job};
 
 /// An operand whose steps span at most so many bytes stays in the first-level cache as it is.
-const NEAR: u64 = 32 << 10;
+pub const NEAR: u64 = 32 << 10;
 /// With at most so many rows, packing `b` costs more than it saves.
 const FEW_ROWS: usize = 4 * HEIGHT;
 

@@ -36,6 +36,9 @@ impl<T: Real> Finish<'_, T> {
         let is_plain = job.dtype == T::DTYPE
             && out.stride::<T>() == Some(1)
             && (!reads || c.stride::<T>() == Some(1));
+        if is_plain {
+            return self.plain::<L>(reads.then_some(&c), &out);
+        }
         let (alpha, beta) =
             (job.scales.alpha.map(T::One::float), job.scales.beta.map(T::One::float));
         for row in self.rows.clone().step_by(parts) {
@@ -44,11 +47,6 @@ impl<T: Real> Finish<'_, T> {
             let (sums, from, to) = (&self.sums[first..], c.line(row), out.line(row));
             if columns.is_empty() {
                 continue;
-            } else if is_plain {
-                self.plain::<L>(
-                    &sums[..columns.len()],
-                    [from, to].map(|line| line + columns.start as i64),
-                );
             } else if parts == 1 {
                 for (&sum, column) in sums.iter().zip(columns) {
                     let old = if reads { beta[0] * read(&c, from + c.step(column)) } else { zero };
@@ -71,26 +69,43 @@ impl<T: Real> Finish<'_, T> {
         }
     }
 
-    /// Real elements that are adjacent in `c` and in the result, from these two offsets on.
+    /// Real elements whose rows are runs, in the result and in `c` if it is read.
     #[inline(always)]
-    fn plain<L: Simd>(&self, sums: &[T], [from, to]: [i64; 2]) {
-        let (job, len) = (self.job, sums.len());
-        let (scales, whole) =
-            ([job.scales.alpha[0], job.scales.beta[0]], len / L::LANES * L::LANES);
-        let out = part::<T>(job.out.span, to, len);
-        let c = if scales[1] == 0.0 { out } else { part::<T>(job.c.span, from, len) };
-        scale::<T, L>(scales, sums, c, out, 0..whole);
-        scale::<T, T::One>(scales, sums, c, out, whole..len);
+    fn plain<L: Simd>(&self, c: Option<&Operand>, out: &Operand) {
+        let scales = [self.job.scales.alpha[0], self.job.scales.beta[0]];
+        for (index, row) in self.rows.clone().enumerate() {
+            let columns = self.job.clip(&(row..row + 1), self.columns.clone());
+            if columns.is_empty() {
+                continue;
+            }
+            let (first, len) = (columns.start as i64, columns.len());
+            let sums = &self.sums[index * self.pitch + columns.start - self.columns.start..][..len];
+            let run = |of: &Operand<'_>| of.line(row) + first;
+            let (old, to) =
+                (c.map(|c| part::<T>(c.span, run(c), len)), part::<T>(out.span, run(out), len));
+            let whole = len / L::LANES * L::LANES;
+            scale::<T, L>(scales, sums, old, to, 0..whole);
+            scale::<T, T::One>(scales, sums, old, to, whole..len);
+        }
     }
 }
 
 /// Stores some whole vectors of a row.
 #[inline(always)]
-fn scale<T: Real, L: Simd>(scales: [f64; 2], sums: &[T], c: Span, out: Span, range: Range<usize>) {
+fn scale<T: Real, L: Simd>(
+    scales: [f64; 2],
+    sums: &[T],
+    c: Option<Span>,
+    out: Span,
+    range: Range<usize>,
+) {
     let (alpha, beta) = (Float::<L>::from(scales[0]), Float::<L>::from(scales[1]));
     let mut index = range.start;
     while index < range.end {
-        let old = if scales[1] == 0.0 { Float::from(0.0) } else { load::<T, L>(c, index) * beta };
+        let old = match c {
+            Some(c) => load::<T, L>(c, index) * beta,
+            None => Float::from(0.0),
+        };
         store::<T, L>(
             out,
             index,

@@ -9,7 +9,7 @@ use isobit_ir::product::BLOCK;
 use isobit_math::Lanes;
 use isobit_simd::{Isa, Simd, Span};
 
-use super::blocks::{Blocks, cycles};
+use super::blocks::{Blocks, NEAR, cycles};
 use super::finish::{Finish, read};
 use super::operand::{Operand, Real, kernel, tabulate};
 use super::pack::Pack;
@@ -223,7 +223,8 @@ impl<T: Real> Worker<'_, T> {
     }
 }
 
-/// Some lines of `a` where they lie, from a step on. The starts of the next ones are prefetched.
+/// Some lines of `a` where they lie, from a step on. Unless `a` is small, the starts of the next
+/// ones are prefetched.
 #[inline]
 fn rows_in_place<'a, T>(
     a: &Operand<'a>,
@@ -235,7 +236,8 @@ fn rows_in_place<'a, T>(
     for (row, start) in starts.iter_mut().enumerate() {
         *start = a.line((lines.start + row).min(lines.end - 1)) + step;
     }
-    for line in lines.end..a.count().min(lines.end + HEIGHT) {
+    let next = if a.span.len() > NEAR as usize { HEIGHT } else { 0 };
+    for line in lines.end..a.count().min(lines.end + next) {
         a.span.prefetch((a.line(line) + step) as usize * size_of::<T>(), 192);
     }
     Rows { span: a.span, starts, count: lines.len(), stride }

@@ -20,7 +20,7 @@ use crate::{Interrupted, Memory, Team};
 const ROWS: usize = 4;
 const COLUMNS: usize = 8;
 /// The bytes of a column that one task reads, and about all that a task of whole rows does.
-const COLUMN_BYTES: usize = 8 << 10;
+const COLUMN_BYTES: usize = 16 << 10;
 const TASK_BYTES: usize = 1 << 20;
 
 pub fn run<'a, T: Real>(

@@ -5,6 +5,7 @@ use std::ops::Range;
 use isobit_simd::GROUP;
 
 use super::{CpuStage, cut};
+use crate::program::Action;
 use crate::tiles::Tiles;
 use crate::{Interrupted, Memory, TILE, Team};
 
@@ -76,7 +77,13 @@ impl CpuStage {
     /// [`CpuStage::map_piece`] with stores that go past the cache.
     fn stream_pieces(&self, tiles: &mut Tiles, pieces: impl Iterator<Item = Range<u64>>) {
         let (first, defers) =
-            (tiles.store(0), self.ends_in_its_result() && self.program.sharers > 0);
+            (tiles.store(0), self.ends_in_its_result() && self.program.has_slow());
+        let ends_in_a_chain = matches!(self.program.body.last(), Some(last) if matches!(last.action, Action::Chain(_)));
+        if self.ends_in_its_result() && ends_in_a_chain && !defers {
+            tiles.streams = true;
+            pieces.for_each(|piece| self.map_piece(tiles, piece));
+            return isobit_simd::finish_streaming();
+        }
         for (turn, (start, count)) in
             pieces.flat_map(|piece| cut(piece, self.program.tile)).enumerate()
         {

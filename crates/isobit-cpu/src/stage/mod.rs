@@ -39,7 +39,7 @@ pub struct CpuStage {
     pub(crate) by_lines: Vec<Layout>,
     /// For each load, its offsets place after place.
     pub(crate) by_places: Vec<Layout>,
-    /// Whether the instructions that share chores prefetch the inputs, and how many places ahead.
+    /// Whether the instructions prefetch the inputs, and how many places ahead.
     pub(crate) prefetches: bool,
     pub(crate) ahead: usize,
     /// See [`reduce::keepers`].
@@ -68,7 +68,7 @@ impl CpuStage {
             let share = stage.size() / (8 * cpu.threads as u64);
             share.clamp(least, most).next_power_of_two().max(TILE as u64)
         };
-        let prefetches = (traffic > CACHED || cpu.cramped) && program.sharers > 0;
+        let prefetches = traffic > CACHED || cpu.cramped;
         Self {
             keepers: reduce::keepers(&stage),
             ahead: program.tile.max(2 * TILE),

@@ -118,6 +118,7 @@ impl CpuStage {
     ) {
         for (start, count) in cut(places, self.program.tile) {
             tiles.along(line * self.stage.length + start, count);
+            room.ahead = tiles.left_to_fold();
             for (index, ((_, x, y), state)) in
                 with_operands(folds).zip(states.iter_mut()).enumerate()
             {

@@ -60,8 +60,7 @@ impl RowBlocks {
             }
         }
         // The first stage that is slow enough fetches the next block; the others find theirs cached.
-        let is_slow =
-            |each: &CpuStage| each.prefetches && each.program.body.iter().any(|step| step.is_slow);
+        let is_slow = |each: &CpuStage| each.prefetches && each.program.has_slow();
         let fetcher = stages.iter().position(is_slow).unwrap_or(0);
         for (index, each) in stages.iter_mut().enumerate().skip(1) {
             each.prefetches &= index == fetcher;

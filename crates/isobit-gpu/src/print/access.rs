@@ -130,19 +130,23 @@ impl Arguments {
         format!("a->a{}", self.0.len() - 1)
     }
 
+    fn once(&mut self, source: Source) -> String {
+        match self.0.iter().position(|known| *known == source) {
+            Some(index) => format!("a->a{index}"),
+            None => self.add(source),
+        }
+    }
+
     fn number(&mut self, number: i64) -> String {
         self.add(Source::Word(number as u64))
     }
 
     pub fn zero(&mut self) -> String {
-        match self.0.iter().position(|source| *source == Source::Zero) {
-            Some(index) => format!("a->a{index}"),
-            None => self.add(Source::Zero),
-        }
+        self.once(Source::Zero)
     }
 
     pub fn host(&mut self, index: usize) -> String {
-        self.add(Source::Host(index))
+        self.once(Source::Host(index))
     }
 
     /// A pointer to the words of the stage's own memory.

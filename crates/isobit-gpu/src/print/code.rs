@@ -1,10 +1,10 @@
 //! A stage's code as the C function `evaluate`.
 
-use isobit_ir::plan::{Stage, StepKind};
+use isobit_ir::plan::{Code, Stage, StepKind};
 use isobit_math::Number;
-use isobit_math::op::Op;
+use isobit_math::op::{Class, Op, Sort};
 
-use super::{Arguments, Lanes, Unit, literal, number_type, word_type};
+use super::{Arguments, Form, Lanes, Unit, literal, number_type, word_type};
 
 /// The text of `evaluate`, which takes one place's loads and gives its results.
 pub fn evaluate(
@@ -17,6 +17,42 @@ pub fn evaluate(
     if lanes.words() > 0 {
         text += &lanes.declarations(&arguments.own_memory());
     }
+    text + &steps(unit, stage, lanes, arguments, false)
+}
+
+/// The text of `evaluate_usual`, which has no branch for rare inputs. Where one is needed it sets
+/// `*rare`, and its results are wrong. The code must have no gather, whose offset could be wrong too.
+pub fn evaluate_usual(
+    unit: &mut Unit,
+    stage: &Stage,
+    lanes: &Lanes,
+    arguments: &mut Arguments,
+) -> String {
+    "INLINE Results evaluate_usual(const Arguments *a, Loaded in, bool *rare) {\n".to_owned()
+        + &steps(unit, stage, lanes, arguments, true)
+}
+
+/// For each step, whether anything can tell which NaN it is.
+fn shows_nan(code: &Code) -> Vec<bool> {
+    let mut shows = vec![false; code.steps.len()];
+    code.results.iter().for_each(|&result| shows[result] = true);
+    for step in &code.steps {
+        for (place, &operand) in step.kind.operands().iter().enumerate() {
+            shows[operand] |= !matches!(step.kind, StepKind::Op(op, _) if op.row().operands[place] == Sort::Float);
+        }
+    }
+    shows
+}
+
+/// The statements of either function, to its end.
+fn steps(
+    unit: &mut Unit,
+    stage: &Stage,
+    lanes: &Lanes,
+    arguments: &mut Arguments,
+    usual: bool,
+) -> String {
+    let (mut text, shows_nan) = (String::new(), shows_nan(&stage.code));
     for (index, step) in stage.code.steps.iter().enumerate() {
         let word = word_type(step.double);
         let value = match step.kind {
@@ -42,7 +78,19 @@ pub fn evaluate(
                     false => format!(", v{step}"),
                 };
                 let operands: String = operands.iter().map(operand).collect();
-                format!("{}(a->tables{operands})", unit.operation(op, step.double))
+                if usual && op.row().class == Class::Costly {
+                    let function = unit.print(op, step.double, Form::Usual);
+                    let loose = format!("{function}(a->tables{operands}, rare)");
+                    match op.row().makes_canonical() && shows_nan[index] {
+                        true => format!(
+                            "{}(a->tables, {loose})",
+                            unit.operation(Op::Canonical, step.double)
+                        ),
+                        false => loose,
+                    }
+                } else {
+                    format!("{}(a->tables{operands})", unit.operation(op, step.double))
+                }
             }
             StepKind::Control(control, _) => {
                 let target = |gather: usize| {

@@ -9,11 +9,12 @@ mod trace;
 use std::collections::HashSet;
 
 pub(crate) use access::{Arguments, Source, division};
-pub(crate) use code::evaluate;
+pub(crate) use code::{evaluate, evaluate_usual};
 pub(crate) use folds::Folds;
 use isobit_math::Number;
 use isobit_math::op::{Class, Op};
 pub(crate) use lanes::Lanes;
+use trace::Form;
 
 use crate::{Gpu, Result, refuse};
 
@@ -65,7 +66,7 @@ impl Target {
 pub struct Unit {
     target: Target,
     text: String,
-    printed: HashSet<(Op, bool)>,
+    printed: HashSet<String>,
     tables: trace::Tables,
     /// Whether costly functions are called rather than copied into each use.
     pub(crate) calls: bool,
@@ -91,10 +92,15 @@ impl Unit {
     /// Adds the function for an operation, once, and gives its name. It takes a pointer to
     /// [`Unit::tables`] and then words: `u64` if `double`, else `u32`.
     pub fn operation(&mut self, op: Op, double: bool) -> String {
-        let name = format!("{}_{}", op.row().name, word_type(double));
-        if self.printed.insert((op, double)) {
-            let outline = self.calls && op.row().class == Class::Costly;
-            let text = trace::operation(self, op, double, &name, outline);
+        let is_called = self.calls && op.row().class == Class::Costly;
+        self.print(op, double, if is_called { Form::Outline } else { Form::Inline })
+    }
+
+    fn print(&mut self, op: Op, double: bool, form: Form) -> String {
+        let suffix = if form == Form::Usual { "_usual" } else { "" };
+        let name = format!("{}_{}{suffix}", op.row().name, word_type(double));
+        if self.printed.insert(name.clone()) {
+            let text = trace::operation(self, op, double, &name, form);
             self.push(&text);
         }
         name

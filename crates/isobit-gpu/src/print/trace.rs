@@ -49,6 +49,8 @@ struct Tracer {
     exact_division: bool,
     /// The call that stands for a long rare branch, and whether it was needed.
     escape: Option<(String, bool)>,
+    /// Whether a rare branch is left out, and only noted in `*rare`.
+    speculates: bool,
 }
 
 thread_local! {
@@ -110,18 +112,32 @@ pub fn body(unit: &mut Unit, trace: impl FnOnce()) -> String {
     tracer.lines.iter().fold("{\n".to_owned(), |text, line| text + "  " + line + "\n") + "}\n"
 }
 
+/// How an operation is printed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// To be copied into each use, apart from long rare branches.
+    Inline,
+    /// To be called.
+    Outline,
+    /// With no rare branch: it sets `*rare` instead, and its result is then wrong. A NaN is loose.
+    Usual,
+}
+
 /// The C function `name` for an operation, after any that it calls.
-pub fn operation(unit: &mut Unit, op: Op, double: bool, name: &str, outline: bool) -> String {
+pub fn operation(unit: &mut Unit, op: Op, double: bool, name: &str, form: Form) -> String {
+    fn apply<F: Function, const DOUBLE: bool>(loosely: bool) -> Value {
+        let operands: [_; MAX_OPERANDS] = std::array::from_fn(|i| value(format!("x{i}"), None));
+        let word = F::apply_loosely::<Trace<DOUBLE>>(operands.map(Int));
+        if F::ROW.makes_canonical() && !loosely { word.as_float().canonical().0 } else { word.0 }
+    }
     struct Apply(bool);
     impl Visitor for Apply {
         type Output = ();
         #[inline(never)]
         fn visit<F: Function>(self) {
-            let operands: [_; MAX_OPERANDS] = std::array::from_fn(|i| value(format!("x{i}"), None));
-            let result = match self.0 {
-                true => F::apply::<Trace<true>>(operands.map(Int)).0,
-                false => F::apply::<Trace<false>>(operands.map(Int)).0,
-            };
+            let loosely = with(|tracer| tracer.speculates);
+            let result =
+                if self.0 { apply::<F, true>(loosely) } else { apply::<F, false>(loosely) };
             statement(format!("return {result};"));
         }
     }
@@ -130,8 +146,17 @@ pub fn operation(unit: &mut Unit, op: Op, double: bool, name: &str, outline: boo
     let head = |kind: &str, suffix: &str| {
         format!("{kind} {word} {name}{suffix}(GLOBAL const u8 *tables{parameters}) ")
     };
+    if form == Form::Usual {
+        let usual = body(unit, || {
+            with(|tracer| tracer.speculates = true);
+            op.visit(Apply(double));
+        });
+        return format!(
+            "INLINE {word} {name}(GLOBAL const u8 *tables{parameters}, bool *rare) {usual}"
+        );
+    }
     let whole = body(unit, || op.visit(Apply(double)));
-    if outline {
+    if form == Form::Outline {
         return head("OUTLINE", "") + &whole;
     }
     let (call, mut escapes) = (operands.map(|i| format!(", x{i}")).collect::<String>(), false);
@@ -290,6 +315,10 @@ impl<const DOUBLE: bool> Lanes for Trace<DOUBLE> {
         usual: [Float<Self>; N],
         slow: impl FnOnce() -> [Float<Self>; N],
     ) -> [Float<Self>; N] {
+        if with(|tracer| tracer.speculates) {
+            statement(format!("*rare |= {mask};"));
+            return usual;
+        }
         let (before, variables) = (line_count(), Self::variables(usual));
         statement(format!("if ({mask}) {{"));
         let first = line_count();

@@ -101,9 +101,9 @@ impl Fused {
 
     fn reduce(&self, launches: &mut Launches, lines: Range<u64>) {
         let (stage, group) = (&self.stage, self.text.group);
-        // The threads that a line can keep busy, and those that fill the device several times over.
+        // The threads that a line can keep busy, and those that fill the device.
         let useful = (stage.length / (self.text.width * self.text.depth)).max(1);
-        let wanted = self.limit(8 * self.units, 4) * group;
+        let wanted = self.limit(4 * self.units, 4) * group;
         let team = if stage.has_lines_side_by_side() && stage.lines >= 32 {
             1
         } else {

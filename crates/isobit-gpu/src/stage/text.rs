@@ -39,16 +39,23 @@ fn runs(stage: &Stage, folds: &Folds, target: Target) -> (u64, u64) {
     let width = (16 / sizes.max().unwrap_or(4)).min(8);
     let is_scattered =
         |load: &Access| load.along.leaves().first().is_some_and(|first| first.stride.abs() > 1);
-    let (width, most_places, most_runs) = match (stage.code.cost(), &stage.loads[..]) {
+    let cost = stage.code.cost();
+    let (width, most_places, most_runs) = match (cost, &stage.loads[..]) {
         _ if stage.code.has_control() => (1, 1, 1),
-        (..=96, [_]) if stage.work != Work::Map && folds.state <= 5 => (width, 32, 8),
+        (..=96, [_]) if stage.work != Work::Map && folds.state <= 5 => (width, 16, 8),
         (..=96, [only]) if is_scattered(only) => (width, 16, 8),
-        (..=96, loads) if loads.len() <= 4 => (width, 8, 2),
+        (..=64, loads) if loads.len() <= 4 => (width, 8, 2),
+        (..=96, loads) if loads.len() <= 4 => (width, 8, 4),
+        (..=640, loads) if loads.len() <= 4 => (width.min(4), 8, 2),
         (..=640, _) => (width.min(4), 4, 1),
         _ => (1, 1, 1),
     };
     let depth = (most_places / width).min(most_runs);
-    if target.is_gpu { (width, depth) } else { (width.min(2), depth.min(2)) }
+    if target.is_gpu {
+        (width, depth)
+    } else {
+        (width.min(2), if cost > 96 { 1 } else { depth.min(2) })
+    }
 }
 
 impl Text {
@@ -67,6 +74,20 @@ impl Text {
             let totals = lanes.folds.totals(&mut unit);
             evaluate = totals + include_str!("../kernels/lane_total.h") + &evaluate;
         }
+        // Branches keep a thread's places from sharing constants and overlapping. Without them a rare
+        // input costs a second evaluation, which a function by itself would not repay.
+        let operations =
+            stage.code.steps.iter().filter(|step| matches!(step.kind, StepKind::Op(..)));
+        let speculates = costly > 0
+            && operations.count() > 3
+            && !unit.calls
+            && stage.work == Work::Map
+            && lane_words.is_none()
+            && stage.gathers.is_empty();
+        if speculates {
+            evaluate += &print::evaluate_usual(&mut unit, stage, &lanes, &mut arguments);
+        }
+        unit.define("SPECULATES", u8::from(speculates));
         arguments.print(&mut unit, stage, width, &evaluate);
         unit.define("WIDTH", width);
         unit.define("DEPTH", depth);
@@ -82,7 +103,10 @@ impl Text {
             Work::Map if lane_words.is_some() => {
                 (vec![("lanes", include_str!("../kernels/lanes.h"))], 64)
             }
-            Work::Map => (vec![("map", include_str!("../kernels/map.h"))], 256),
+            Work::Map => (
+                vec![("map", include_str!("../kernels/map.h"))],
+                if costly > 0 { 128 } else { 256 },
+            ),
             Work::Reduce(_) => {
                 let fast =
                     (folds.state > 0).then_some(("reduce", include_str!("../kernels/reduce.h")));

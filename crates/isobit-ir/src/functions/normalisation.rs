@@ -61,7 +61,7 @@ fn greatest<'g>(over: &Over<'g>, x: Real<'g>) -> Result<Real<'g>> {
 fn softmax<'g>(call: &Call<'_, 'g>) -> Result<Value<'g>> {
     let (working, x, over) = lines(call, 1)?;
     let terms = (x - greatest(&over, x)?).apply(Op::Exp);
-    Ok(working.finish(terms * (1.0 / over.sum(terms)?)))
+    Ok(working.finish(terms * per_line(1.0 / over.sum(terms)?, x)?))
 }
 
 /// `log(sum(e^(x - top)))`. One term is 1, and is left to `log1p`, so that a sum near 1 keeps its digits.

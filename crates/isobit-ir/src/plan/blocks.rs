@@ -45,8 +45,8 @@ impl<'a> Blocks<'a> {
         std::iter::successors(self.outer[step], |&head| self.outer[head])
     }
 
-    /// For each step, the last one during which it is needed, given the `operands` of each.
-    pub fn last_uses<'b>(&self, operands: impl Fn(usize) -> &'b [usize]) -> Vec<usize> {
+    /// For each step, the last one during which it is needed.
+    pub fn last_uses(&self) -> Vec<usize> {
         let steps = &self.code.steps;
         let is_loop =
             |&head: &usize| matches!(steps[head].kind, StepKind::Control(Control::Loop, _));
@@ -54,7 +54,7 @@ impl<'a> Blocks<'a> {
         for index in 0..steps.len() {
             // A loop looks at its count at every turn.
             let own = if is_loop(&index) { self.end[index] } else { index };
-            for &operand in operands(index) {
+            for &operand in steps[index].kind.operands() {
                 let later = self.around(index).take_while(|&head| head > operand);
                 let outermost = later.filter(is_loop).last();
                 last[operand] = last[operand].max(outermost.map_or(own, |head| self.end[head]));
@@ -67,7 +67,7 @@ impl<'a> Blocks<'a> {
     /// Room for the control steps that have a `size`. One takes over from a dead one of its size.
     pub fn room(&self, size: impl Fn(Control) -> Option<usize>) -> Room {
         let steps = &self.code.steps;
-        let last = self.last_uses(|index| steps[index].kind.operands());
+        let last = self.last_uses();
         let mut room = Room { starts: vec![0; steps.len()], size: 0 };
         let mut holders = HashMap::<usize, Vec<usize>>::new();
         for (index, step) in steps.iter().enumerate() {

@@ -54,8 +54,8 @@ impl Moments {
     pub fn merge(&mut self, other: &Self) {
         self.count += other.count;
         self.special.iter_mut().zip(other.special).for_each(|(ours, theirs)| *ours += theirs);
-        self.sum.add_multiple(&other.sum, 1, 0);
-        self.squares.add_multiple(&other.squares, 1, 0);
+        self.sum.add_multiple(&other.sum, 1);
+        self.squares.add_multiple(&other.squares, 1);
     }
 
     /// Forgets every term.
@@ -67,15 +67,16 @@ impl Moments {
 
     /// `n * squares - sum^2` over the `n` finite terms, which is 0 only if they are all equal.
     pub fn spread(&self) -> Wide {
-        let (mut spread, (negative, first, digits)) = (Wide::default(), self.sum.digits());
-        spread.add_multiple(
-            &self.squares,
-            (self.count - self.special.iter().sum::<u64>()).into(),
-            0,
-        );
-        for (place, &digit) in (first..).zip(&digits) {
-            let factor = i128::from(digit);
-            spread.add_multiple(&self.sum, if negative { factor } else { -factor }, 32 * place);
+        let (mut spread, (_, first, digits)) = (Wide::default(), self.sum.digits());
+        spread.add_multiple(&self.squares, self.count - self.special.iter().sum::<u64>());
+        // The square, a column of the long multiplication at a time.
+        for column in 0..(2 * digits.len()).saturating_sub(1) {
+            let used =
+                &digits[(column + 1).saturating_sub(digits.len())..digits.len().min(column + 1)];
+            let products = used.iter().zip(used.iter().rev());
+            let total: i128 =
+                products.map(|(&a, &b)| i128::from(u64::from(a) * u64::from(b))).sum();
+            spread.add_long(-total, 32 * (2 * first + column as i32));
         }
         spread
     }

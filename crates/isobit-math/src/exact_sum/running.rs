@@ -192,10 +192,13 @@ impl<D: Lanes> Running<D> {
         if statistic.needs_sum() {
             if narrow { self.sum.add_narrow(x) } else { self.sum.add(x) }
         }
-        if statistic.needs_squares() && narrow {
+        // A root is never taken to be a tie, so a norm's sum need not know when it is exact.
+        if statistic == Statistic::Norm && narrow {
+            self.squares.hi = x.fma(x, self.squares.hi);
+            self.squares.lost = self.squares.lost + self.squares.hi;
+        } else if statistic.needs_squares() && narrow {
             self.squares.add_narrow(x * x);
         } else if statistic == Statistic::Norm {
-            // A root is never taken to be a tie, so the sum need not know when it is exact.
             let square = self.squares.product(x, x);
             self.squares.add_narrow(square.hi);
             self.squares.add_to_tail(square.lo);

@@ -67,7 +67,7 @@ impl Wide {
 
     /// Adds `mantissa * 2^exponent`.
     #[inline]
-    fn add_long(&mut self, mantissa: i128, exponent: i32) {
+    pub(super) fn add_long(&mut self, mantissa: i128, exponent: i32) {
         if mantissa != 0 {
             let low = i128::from(mantissa as u64) << (exponent & 31);
             let high = (mantissa >> 64 << (exponent & 31)) + (low >> 64);
@@ -94,12 +94,12 @@ impl Wide {
         self.add_long(i128::from(a) * i128::from(b), a_exponent + b_exponent);
     }
 
-    /// Adds `other * factor * 2^exponent`, for `|factor| <= 2^64`.
-    pub(super) fn add_multiple(&mut self, other: &Self, factor: i128, exponent: i32) {
+    /// Adds `other * factor`.
+    pub(super) fn add_multiple(&mut self, other: &Self, factor: u64) {
         let (negative, first, digits) = other.digits();
-        let factor = if negative { -factor } else { factor };
+        let factor = if negative { -i128::from(factor) } else { factor.into() };
         for (place, &digit) in (first..).zip(&digits) {
-            self.add_long(factor * i128::from(digit), 32 * place + exponent);
+            self.add_long(factor * i128::from(digit), 32 * place);
         }
     }
 
@@ -113,13 +113,13 @@ impl Wide {
     /// no zero at either end.
     pub fn digits(&self) -> (bool, i32, Digits) {
         let magnitude = |sign: i64| {
-            let (mut digits, mut carry) = (Digits::new(), 0);
-            for &limb in &self.limbs {
+            let (mut digits, mut carry) = (Digits::from_elem(0, self.limbs.len() + 1), 0);
+            for (digit, &limb) in digits.iter_mut().zip(&self.limbs) {
                 carry += sign * limb;
-                digits.push(carry as u32);
+                *digit = carry as u32;
                 carry >>= 32;
             }
-            digits.push(carry as u32);
+            digits[self.limbs.len()] = carry as u32;
             (carry >= 0).then_some(digits)
         };
         let (negative, mut digits) = match magnitude(1) {

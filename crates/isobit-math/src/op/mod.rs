@@ -45,12 +45,26 @@ pub struct Row {
     pub class: Class,
 }
 
+impl Row {
+    /// Whether its result is a float whose NaN is always the canonical one.
+    pub const fn makes_canonical(&self) -> bool {
+        matches!((self.class, self.result), (Class::Costly, Sort::Float))
+    }
+}
+
 /// One operation as a type, so that a back end can compile a routine for it.
 pub trait Function {
     /// Its row.
     const ROW: Row;
+    /// [`Function::apply`], except that any NaN has unspecified bits.
+    fn apply_loosely<L: Lanes>(words: [Int<L>; MAX_OPERANDS]) -> Int<L>;
+
     /// Its result, from as many of `words` as it has operands.
-    fn apply<L: Lanes>(words: [Int<L>; MAX_OPERANDS]) -> Int<L>;
+    #[inline(always)]
+    fn apply<L: Lanes>(words: [Int<L>; MAX_OPERANDS]) -> Int<L> {
+        let word = Self::apply_loosely(words);
+        if const { Self::ROW.makes_canonical() } { word.as_float().canonical() } else { word }
+    }
 }
 
 /// Something to do with a [`Function`] that is only known at run time, as an [`Op`].
@@ -64,13 +78,13 @@ pub trait Visitor {
 /// A lane type that is passed as a word.
 trait Word<L: Lanes> {
     fn read(word: Int<L>) -> Self;
-    fn write(self, class: Class) -> Int<L>;
+    fn write(self) -> Int<L>;
 }
 
 impl<L: Lanes> Word<L> for Int<L> {
     crate::primitives! { read(word: Int<L>) -> Self = word; }
     #[inline(always)]
-    fn write(self, _: Class) -> Int<L> {
+    fn write(self) -> Int<L> {
         self
     }
 }
@@ -78,29 +92,34 @@ impl<L: Lanes> Word<L> for Int<L> {
 impl<L: Lanes> Word<L> for Float<L> {
     crate::primitives! { read(word: Int<L>) -> Self = word.as_float(); }
     #[inline(always)]
-    fn write(self, class: Class) -> Int<L> {
-        if matches!(class, Class::Costly) { self.canonical() } else { self.bits() }
+    fn write(self) -> Int<L> {
+        self.bits()
     }
 }
 
 impl<L: Lanes> Word<L> for Mask<L> {
     crate::primitives! { read(word: Int<L>) -> Self = word.ne(0); }
     #[inline(always)]
-    fn write(self, _: Class) -> Int<L> {
+    fn write(self) -> Int<L> {
         self.select_int(1, 0)
     }
 }
 
 macro_rules! define {
     (public { $($public:tt)* } internal { $($internal:tt)* }) => {
-        define!(@functions true $($public)*);
-        define!(@functions false $($internal)*);
+        /// Each operation as a [`Function`].
+        pub mod functions {
+            use super::*;
+            define!(@functions true $($public)*);
+            define!(@functions false $($internal)*);
+        }
         define!(@enum $($public)* $($internal)*);
     };
     (@functions $public:literal
         $($class:ident $op:ident $name:ident($($arg:ident: $sort:ident),+) -> $result:ident = $body:expr;)*
     ) => {$(
-        struct $op;
+        #[doc = concat!("`", stringify!($body), "`")]
+        pub struct $op;
         impl Function for $op {
             const ROW: Row = Row {
                 name: stringify!($name),
@@ -110,7 +129,7 @@ macro_rules! define {
                 class: Class::$class,
             };
             #[inline(always)]
-            fn apply<L: Lanes>([$($arg),+, ..]: [Int<L>; MAX_OPERANDS]) -> Int<L> {
+            fn apply_loosely<L: Lanes>([$($arg),+, ..]: [Int<L>; MAX_OPERANDS]) -> Int<L> {
                 #[allow(unused_imports)]
                 use crate::{
                     error_function::*, exact::*, exponential::*, gamma::*, hyperbolic::*, integer,
@@ -118,7 +137,7 @@ macro_rules! define {
                 };
                 $(let $arg = $sort::<L>::read($arg);)+
                 let result: $result<L> = $body;
-                result.write(Class::$class)
+                result.write()
             }
         }
     )*};
@@ -135,14 +154,14 @@ macro_rules! define {
 
             /// Its row.
             pub const fn row(self) -> &'static Row {
-                const ROWS: &[Row] = &[$($op::ROW),*];
+                const ROWS: &[Row] = &[$(functions::$op::ROW),*];
                 &ROWS[self as usize]
             }
 
             /// Hands the operation's type to `visitor`.
             pub fn visit<V: Visitor>(self, visitor: V) -> V::Output {
                 match self {
-                    $(Self::$op => visitor.visit::<$op>()),*
+                    $(Self::$op => visitor.visit::<functions::$op>()),*
                 }
             }
         }

@@ -163,17 +163,8 @@ macro_rules! operations {
                 Cheap NextafterBfloat nextafter_bfloat(x: Float, y: Float) -> Float = nextafter_bfloat(x, y);
                 Cheap FractBfloat fract_bfloat(x: Float) -> Float = fract_bfloat(x);
                 Cheap IsNormalHalf is_normal_half(x: Float) -> Mask = is_normal_half(x);
-                // Runs of arithmetic in one pass over a tile, with every rounding kept.
+                // Two roundings, which a device's compiler must not contract.
                 Cheap MultiplyAdd multiply_add(x: Float, y: Float, z: Float) -> Float = x * y + z;
-                Cheap MultiplySubtract multiply_subtract(x: Float, y: Float, z: Float) -> Float = x * y - z;
-                Cheap MultiplySubtractFrom multiply_subtract_from(x: Float, y: Float, z: Float) -> Float = z - x * y;
-                Cheap MultiplyMultiply multiply_multiply(x: Float, y: Float, z: Float) -> Float = x * y * z;
-                Cheap AddMultiply add_multiply(x: Float, y: Float, z: Float) -> Float = (x + y) * z;
-                Cheap SubtractMultiply subtract_multiply(x: Float, y: Float, z: Float) -> Float = (x - y) * z;
-                Cheap AddAdd add_add(x: Float, y: Float, z: Float) -> Float = x + y + z;
-                Cheap AddProducts add_products(x: Float, y: Float, z: Float, w: Float) -> Float = x * y + z * w;
-                Cheap SubtractProducts subtract_products(x: Float, y: Float, z: Float, w: Float) -> Float = x * y - z * w;
-                Cheap HornerTwice horner_twice(x: Float, y: Float, z: Float, w: Float) -> Float = (x * y + z) * y + w;
             }
         }
     };

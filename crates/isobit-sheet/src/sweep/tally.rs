@@ -46,11 +46,12 @@ impl Tally {
         let is_boolean = cell.kind.eq(Tag::Bool as u8) & (take == Take::Booleans);
         let is_taken = cell.kind.eq(Tag::Number as u8) | is_boolean | cell.is_error();
         let term = is_taken.select(cell.value, 0.0);
-        let ((high, lost), magnitude) =
-            (self.high.two_sum(term), Int::from_word(term.abs().word()));
+        // In this order most steps use the one before, which the CPU still has in a register.
+        let (high, lost) = self.high.two_sum(term);
+        let (low, magnitude) = (self.low + lost, Int::from_word(term.abs().word()));
         Self {
             high,
-            low: self.low + lost,
+            low,
             largest: self.largest.max(magnitude),
             smallest: self.smallest.min(magnitude + i64::MAX),
             min: is_taken.select(self.min.minimum(term), self.min),

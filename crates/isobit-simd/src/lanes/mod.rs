@@ -48,6 +48,30 @@ pub trait Simd: Vector {
         // SAFETY: the length is checked, and any bits are a `Pod`.
         unsafe { to.as_mut_ptr().cast::<Self::I>().write_unaligned(value.0) }
     }
+
+    /// Writes `value` past the cache, where the instruction set can. Call
+    /// [`finish_streaming`](crate::finish_streaming) before another thread uses the bytes.
+    ///
+    /// # Safety
+    /// A register can be written at `to`, which is aligned to one.
+    #[inline(always)]
+    unsafe fn stream(to: *mut u8, value: Int<Self>) {
+        // SAFETY: the caller's terms; and lanes exist only where the processor has such registers.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            {
+                use std::arch::x86_64::{_mm256_stream_si256, _mm512_stream_si512};
+                use std::mem::transmute_copy;
+                if const { size_of::<Self::I>() == 64 } {
+                    return _mm512_stream_si512(to.cast(), transmute_copy(&value.0));
+                } else if const { size_of::<Self::I>() == 32 } {
+                    return _mm256_stream_si256(to.cast(), transmute_copy(&value.0));
+                }
+            }
+            // Arm cores detect whole-line writes by themselves.
+            to.cast::<Self::I>().write(value.0);
+        }
+    }
 }
 
 impl Simd for Scalar32 {}

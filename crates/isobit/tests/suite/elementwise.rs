@@ -1,6 +1,6 @@
 //! Elementwise formulas: the same bytes at every length, in every lane, for every operation.
 
-use isobit::{DType, Device, Tensor};
+use isobit::{Argument, DType, Device, Tensor};
 use isobit_math::DefaultRounding;
 
 use crate::support::*;
@@ -87,6 +87,33 @@ fn every_function_gives_the_same_bytes() {
                 &[("x", (&x).into()), ("y", y.clone().into()), ("z", (&z).into())],
             );
         }
+    }
+}
+
+/// Most threads of a GPU see no rare input here, and a few start again.
+#[test]
+fn a_fused_formula_equals_its_steps_among_a_few_rare_inputs() {
+    let steps = ["x * 3", "sin(t) - x", "log(t * t)", "where(x < 0, t, exp(t + x))", "-tanh(t)"];
+    let statement = |(index, step): (usize, &&str)| {
+        let step = step.replace("(t", &format!("(_t{index}")).replace(" t", &format!(" _t{index}"));
+        format!("_t{} = {step}; ", index + 1)
+    };
+    let formula = steps.iter().enumerate().map(statement).collect::<String>() + "y = _t5";
+    let mut random = Random(9);
+    for dtype in [DType::F32, DType::F64] {
+        let each = |_| {
+            if random.below(50) == 0 { random.pick(&SPECIAL) } else { random.uniform(-4.0, 4.0) }
+        };
+        let x: Vec<f64> = (0..9000).map(each).collect();
+        let one = |step: &str, inputs: &[(&str, Argument)]| {
+            isobit::evaluate(step, inputs, &reference()).unwrap().remove(0)
+        };
+        let x = one(&format!("{dtype}(x)"), &[("x", (&x).into())]);
+        let mut t = one("x", &[("x", (&x).into())]);
+        for step in steps {
+            t = one(step, &[("x", (&x).into()), ("t", (&t).into())]);
+        }
+        assert_eq!(everywhere(&formula, &[("x", (&x).into())])[0].bytes(), t.bytes(), "{dtype}");
     }
 }
 
