@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def seconds(call: Callable[[], object], batches: int = 9) -> float:
-    """The median time of one call, over batches that last a few milliseconds each."""
+    """The time of one call in the best of some batches, which last a few milliseconds each."""
 
     def batch(calls: int) -> float:
         start = time.perf_counter()
@@ -24,7 +24,7 @@ def seconds(call: Callable[[], object], batches: int = 9) -> float:
     batch(1)
     once = batch(1)
     calls = math.ceil(4e-3 / once)
-    return statistics.median(batch(calls) for _ in range(batches if once < 0.03 else 3))
+    return min(batch(calls) for _ in range(batches if once < 0.1 else 3))
 
 
 class Timings:
@@ -73,14 +73,15 @@ def row(*cells: object) -> None:
 
 def chart(path: Path, title: str, bars: Sequence[tuple[str, float]]) -> None:
     """Draws ratios as bars on a logarithmic axis, from 1."""
-    step, zero, scale = 16, 330, 70
+    doublings = max(4, math.ceil(math.log2(max(ratio for _, ratio in bars))))
+    step, zero, scale = 16, 330, 340 // doublings
 
     def x(ratio: float) -> float:
         return zero + scale * math.log2(ratio)
 
     height = step * len(bars) + 60
     parts = [f'<text x="8" y="18" font-weight="bold">{title}</text>']
-    for tick in (0.5, 1, 2, 4, 8, 16):
+    for tick in (0.5, *(1 << power for power in range(doublings + 1))):
         parts.append(f'<path d="M{x(tick)} 30V{height - 24}" stroke="#ccc"/>')
         parts.append(f'<text x="{x(tick)}" y="{height - 8}" text-anchor="middle">{tick}x</text>')
     for index, (name, ratio) in enumerate(bars):

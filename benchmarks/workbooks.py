@@ -16,7 +16,7 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.common import ROOT, header, processor, row
+from benchmarks.common import ROOT, chart, header, processor, row
 
 WINDOW, DESKS = 100, 500
 # Columns F to O, from a spot, strike, term, volatility and desk in A to E. `#` is the row, `@` the
@@ -164,7 +164,9 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--peers", nargs="*", choices=["libreoffice", "ironcalc"])
     parser.add_argument("--built", action="store_true", help="use the release build as it is")
+    parser.add_argument("--chart", type=Path, help="write the ratios to this SVG file")
     args = parser.parse_args()
+    bars: list[tuple[str, float]] = []
     peers = ["libreoffice", "ironcalc"] if args.peers is None else args.peers
     if not args.built:
         build = "cargo build --release -p isobit-cli -p isobit-sheet --bins --examples"
@@ -185,6 +187,8 @@ def main() -> None:
 
         def report(title: str, cost: Cost) -> None:
             ratios = cost.seconds / ours.seconds, cost.mebibytes / ours.mebibytes
+            if not title.startswith("isobit"):
+                bars.extend(zip((f"{title}, time", f"{title}, memory"), ratios, strict=True))
             row(
                 title, f"{cost.seconds:.2f}", f"{cost.mebibytes:.0f}", *(f"{x:.2f}" for x in ratios)
             )
@@ -211,6 +215,9 @@ def main() -> None:
         row("isobit", f"{seconds:.3f}", 1)
         if evaluation:
             row("IronCalc", f"{evaluation:.1f}", f"{evaluation / seconds:.0f}")
+            bars.append(("IronCalc, after the rate changes", evaluation / seconds))
+    if args.chart:
+        chart(args.chart, "Workbooks: the peer's cost over isobit's", bars)
 
 
 if __name__ == "__main__":

@@ -144,6 +144,8 @@ class Workbook:
 
 @final
 class Sweep:
-    names: list[str]
-    why_slow: str | None
+    @property
+    def names(self) -> list[str]: ...
+    @property
+    def why_slow(self) -> str | None: ...
     def run(self, inputs: list[tuple[Any, _Others]], results: list[Any]) -> list[_Others]: ...

@@ -134,3 +134,8 @@ impl Blas {
         kernel.run_with(inputs, &mut [output], &mut options)
     }
 }
+
+/// Checks the examples of the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/blas.md")]
+struct Manual;

@@ -46,3 +46,8 @@ pub use settings::{DateSystem, Iteration, Patterns, Rules, Settings};
 pub use sheet::{Array, ArrayId, ArrayKind, RowState, Sheet, Visibility};
 pub use table::Table;
 pub use value::{CellError, Tag, TextId, Texts, Value};
+
+/// Checks the examples of the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/workbook-files.md")]
+struct Manual;

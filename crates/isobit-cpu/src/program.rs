@@ -8,6 +8,7 @@ use isobit_ir::plan::{Stage, StepKind, Work};
 use isobit_math::Number;
 use isobit_math::op::{Class, MAX_OPERANDS, Op, Sort};
 use isobit_simd::{Chores, GROUP, Isa, Routine};
+use smallvec::SmallVec;
 
 use crate::TILE;
 use crate::chain::Chain;
@@ -136,7 +137,9 @@ impl Program {
                 assembler.step(stage, kind, &operands, code.steps[index].double, uniform[index]);
             makers[index] = assembler.program.body.len().checked_sub(1).filter(|_| !uniform[index]);
             reusable[index] = !uniform[index] && !matches!(kind, StepKind::Load(_));
-            for &operand in kind.operands() {
+            let mut latest_first = SmallVec::<[_; MAX_OPERANDS]>::from_slice(kind.operands());
+            latest_first.sort_by(|a, b| b.cmp(a));
+            for operand in latest_first {
                 if last_use[operand] == index && std::mem::take(&mut reusable[operand]) {
                     assembler.release(registers[operand]);
                 }
@@ -205,7 +208,11 @@ impl Assembler {
     fn finish(mut self, stage: &Stage) -> Program {
         let size = if stage.code.steps.iter().any(|step| step.double) { 8 } else { 4 };
         let is_tile = |register: &&Register| matches!(register, Register::Workspace(_, 0));
-        let tiles = self.program.registers.iter().filter(is_tile).count();
+        let tiles = match &self.program.body[..] {
+            // Its inputs pass through the cache, and need not stay.
+            [Instruction { action: Action::Chain(chain), .. }] => chain.stored() + 1,
+            _ => self.program.registers.iter().filter(is_tile).count(),
+        };
         let tile = 1 << (CACHE / (size * tiles.max(1))).clamp(TILE, 8 * TILE).ilog2();
         self.program.staging = [self.fresh(0, false), self.fresh(0, false)];
         let mut program = Program { tile, ..self.program };

@@ -59,3 +59,9 @@ pub use workbook::Workbook;
 
 type Map<K, V> = std::collections::HashMap<K, V, ahash::RandomState>;
 type Set<T> = std::collections::HashSet<T, ahash::RandomState>;
+
+/// Checks the examples of the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/workbooks.md")]
+#[doc = include_str!("../../../docs/sweep.md")]
+struct Manual;

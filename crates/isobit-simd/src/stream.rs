@@ -45,16 +45,21 @@ impl Kernel for Lines<'_> {
     #[inline(always)]
     fn run<S: Simd, D: Simd>(self) {
         let (to, from, len) = (self.to.as_ptr(), self.from.as_ptr(), self.from.len());
-        // Four pages at a time keep more of the memory's banks busy than one does.
-        let interleaved = len - len % (4 * PAGE);
         for step in 0..len / LINE {
-            let (line, page, quarter) = (step % 4, step / 4 % 4, step / 16);
-            let shuffled = quarter / 16 * 4 * PAGE + page * PAGE + (quarter % 16 * 4 + line) * LINE;
-            let at = if step * LINE < interleaved { shuffled } else { step * LINE };
+            let at = interleaved(step / 4 * 4 * LINE, 4 * LINE, len) + step % 4 * LINE;
             // SAFETY: the steps visit each line below `len` once.
             unsafe { stream_line::<S>(to.add(at), from.add(at)) };
         }
     }
+}
+
+/// Reorders the blocks of `len` bytes so that four pages advance together, which keeps more of the
+/// memory's banks busy. It gives the start of the block to take in the place of that at byte `at`.
+/// `block` divides a page.
+#[inline(always)]
+pub fn interleaved(at: usize, block: usize, len: usize) -> usize {
+    let (start, index) = (at - at % (4 * PAGE), at % (4 * PAGE) / block);
+    if start + 4 * PAGE <= len { start + index % 4 * PAGE + index / 4 * block } else { at }
 }
 
 impl Isa {

@@ -33,7 +33,7 @@ fn random(name: &str, description: &str) -> Outcome<Tensor> {
         .remove(0))
 }
 
-/// The median time of one call, over batches that last a few milliseconds each.
+/// The time of one call in the best of some batches, which last a few milliseconds each.
 fn seconds(device: &Device, mut call: impl FnMut() -> Outcome<()>) -> Outcome<f64> {
     let mut batch = |calls: u32| -> Outcome<f64> {
         let start = Instant::now();
@@ -43,9 +43,7 @@ fn seconds(device: &Device, mut call: impl FnMut() -> Outcome<()>) -> Outcome<f6
     };
     batch(1)?;
     let calls = (4e-3 / batch(2)?).ceil() as u32;
-    let mut times = (0..9).map(|_| batch(calls)).collect::<Outcome<Vec<_>>>()?;
-    times.sort_by(f64::total_cmp);
-    Ok(times[times.len() / 2])
+    (0..9).try_fold(f64::INFINITY, |best, _| Ok(batch(calls)?.min(best)))
 }
 
 fn baseline(device: &Device, formula: &str, x: &Tensor) -> Outcome<f64> {

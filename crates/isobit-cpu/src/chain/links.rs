@@ -3,7 +3,7 @@
 
 use isobit_math::Int;
 use isobit_math::op::{Function, MAX_OPERANDS, Op, functions};
-use isobit_simd::{GROUP, Kernel, LINE, Simd, Span, prefetch};
+use isobit_simd::{GROUP, Kernel, LINE, Simd, Span, interleaved, prefetch};
 
 use super::Chain;
 
@@ -51,6 +51,7 @@ macro_rules! links {
 links! {
     Add Add 1, Subtract Subtract 1, SubtractFrom Subtract 2, Multiply Multiply 1, Square Multiply 3,
     Divide Divide 1, DivideInto Divide 2, Sqrt Sqrt 1, FmaFactor Fma 1, FmaTerm Fma 4,
+    AddProduct MultiplyAdd 4,
     Minimum Minimum 1, Maximum Maximum 1, Floor Floor 1, Ceil Ceil 1, Trunc Trunc 1, Rint Rint 1,
     Fabs Fabs 1, Negative Negative 1, Canonical Canonical 1, Order Order 1,
     Less Isless 1, LessThanIt Isless 2, AtMost Islessequal 1, AtMostIt Islessequal 2,
@@ -136,12 +137,13 @@ impl<const DOUBLE: bool> Pass<'_, DOUBLE> {
         }
     }
 
-    /// Runs as many blocks of `N` vectors as there are from byte `at`, and gives where they end.
+    /// Runs as many blocks of `N` vectors as there are from byte `done`, and gives where they end.
     #[inline(always)]
-    fn blocks<L: Simd, const N: usize>(&self, mut at: usize) -> usize {
+    fn blocks<L: Simd, const N: usize>(&self, mut done: usize) -> usize {
         let (block, bytes) = (N * size_of::<L::I>(), self.count * Block::<L, N>::SIZE);
         let streams = self.traffic.streams && self.out.as_ptr().addr().is_multiple_of(LINE);
-        while at + block <= bytes {
+        while done + block <= bytes {
+            let at = if streams { interleaved(done, block, bytes) } else { done };
             for ahead in self.traffic.ahead.iter().filter(|ahead| !ahead.is_null()) {
                 for line in 0..block.div_ceil(LINE) {
                     prefetch(ahead.wrapping_add(at + line * LINE));
@@ -153,9 +155,9 @@ impl<const DOUBLE: bool> Pass<'_, DOUBLE> {
                 now.follow(link);
             }
             now.store(self.out, streams);
-            at += block;
+            done += block;
         }
-        at
+        done
     }
 }
 
@@ -223,13 +225,16 @@ impl<L: Simd, const N: usize> Block<'_, L, N> {
                 (firsts[i], steps[i]) = self.locate(self.registers[link.registers[i]]);
             }
         }
-        // With one operand in memory, a constant step is worth a copy of the code.
-        if const { F::ROW.operands.len() - PLACES.count_ones() as usize != 1 } {
-            self.each::<F, PLACES>(firsts, steps);
-        } else if steps[0] | steps[1] == 0 {
-            self.each::<F, PLACES>(firsts, [0; 3]);
-        } else {
-            self.each::<F, PLACES>(firsts, [1; 3]);
+        // Constant steps are worth a copy of the code each. At most two operands are in memory.
+        let first = const { (!PLACES).trailing_zeros() as usize };
+        let with = |one: usize, other: usize| {
+            std::array::from_fn(|i| if i == first { one } else { other })
+        };
+        match (steps[first], steps.iter().sum::<usize>() - steps[first]) {
+            (0, 0) => self.each::<F, PLACES>(firsts, with(0, 0)),
+            (_, 0) => self.each::<F, PLACES>(firsts, with(1, 0)),
+            (0, _) => self.each::<F, PLACES>(firsts, with(0, 1)),
+            (_, _) => self.each::<F, PLACES>(firsts, with(1, 1)),
         }
     }
 

@@ -6,6 +6,8 @@
 
 mod links;
 
+use std::collections::BTreeSet;
+
 use isobit_math::op::Op;
 use isobit_simd::Isa;
 
@@ -41,6 +43,12 @@ impl Chain {
         self.links.len() + 2
     }
 
+    /// The number of registers that it stores to on the way.
+    pub fn stored(&self) -> usize {
+        let stores = self.links.iter().filter(|link| link.kind == Kind::Store);
+        stores.map(|link| link.registers[0]).collect::<BTreeSet<_>>().len()
+    }
+
     /// The register of the last operation's result.
     pub fn held(&self) -> Option<usize> {
         self.held
@@ -72,13 +80,25 @@ impl Chain {
         self.held = Some(out);
     }
 
-    /// Says that nothing more reads `register`, so that it need not have been stored.
+    /// Says that nothing more reads `register`, so that it need not have been stored. The latest
+    /// value is best forgotten first.
     pub fn forget(&mut self, register: usize) {
         let stores = |link: &Link| link.kind == Kind::Store && link.registers[0] == register;
         match &self.links[..] {
             [.., last] if stores(last) => _ = self.links.pop(),
             [.., store, last] if stores(store) && !last.reads(register) => {
                 self.links.remove(self.links.len() - 2);
+            }
+            &[.., store, load, product, sum]
+                if stores(&store)
+                    && [load.kind, product.kind, sum.kind]
+                        == [Kind::Load, Kind::Multiply, Kind::Add]
+                    && [load, product, sum].map(|link| link.reads(register))
+                        == [false, false, true] =>
+            {
+                self.links.truncate(self.links.len() - 4);
+                let factors = [load.registers[0], product.registers[1], register];
+                self.links.push(Link::new(Kind::AddProduct, factors));
             }
             _ => {}
         }

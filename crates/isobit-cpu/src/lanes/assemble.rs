@@ -70,7 +70,7 @@ impl Listing {
         }
         for (index, step) in code.steps.iter().enumerate() {
             assembler.step(index, &step.kind);
-            dying[index].iter().for_each(|&step| assembler.release(step));
+            dying[index].iter().rev().for_each(|&step| assembler.release(step));
         }
         for (&result, store) in code.results.iter().zip(&stage.stores) {
             let outcome = match single {

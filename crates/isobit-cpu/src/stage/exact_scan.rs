@@ -295,7 +295,7 @@ impl Kernel for Advance<'_> {
             batch: Batch { entering, leaving, fields },
             steps,
         } = self;
-        let mut unsettled = Float::<D>::from(1.0).lt(0.0);
+        let (mut unsettled, count) = (Float::<D>::from(1.0).lt(0.0), Float::from(window as f64));
         for_statistic!(statistic, statistic => for lane in (0..LANES).step_by(D::LANES) {
             let mut running = running::load::<D, _>(fields, lane);
             for (entering, leaving) in entering.iter().zip(leaving.iter_mut()).take(steps) {
@@ -304,7 +304,7 @@ impl Kernel for Advance<'_> {
                 }
                 let x = D::load_float(&entering[lane..]);
                 running.push(statistic, x, x);
-                let result = running.settle(statistic, precision, false, (window as f64).into());
+                let result = running.settle(statistic, precision, false, count);
                 unsettled = unsettled | result.eq(UNSETTLED);
                 D::store(&mut leaving[lane..], result);
             }

@@ -48,6 +48,15 @@ impl CpuStage {
         })
     }
 
+    /// The start and length of each tile. One that is not whole groups is copied in and out, so the
+    /// tail of a long piece is a tile by itself.
+    #[inline]
+    fn tiles(&self, places: Range<u64>) -> impl Iterator<Item = (u64, usize)> {
+        let (count, tile) = (places.end - places.start, self.program.tile);
+        let tail = places.end - if count > TILE as u64 { count % GROUP as u64 } else { 0 };
+        cut(places.start..tail, tile).chain(cut(tail..places.end, tile))
+    }
+
     /// Whether there is one result, which the last instruction makes, so that it can make it anywhere.
     #[inline]
     fn ends_in_its_result(&self) -> bool {
@@ -57,7 +66,7 @@ impl CpuStage {
     #[inline]
     fn map_piece(&self, tiles: &mut Tiles, places: Range<u64>) {
         let (first, is_direct) = (tiles.store(0), self.ends_in_its_result());
-        for (start, count) in cut(places, self.program.tile) {
+        for (start, count) in self.tiles(places) {
             match first.adjacent(start, count).filter(|_| is_direct && count.is_multiple_of(GROUP))
             {
                 Some(byte) => {
@@ -84,9 +93,7 @@ impl CpuStage {
             pieces.for_each(|piece| self.map_piece(tiles, piece));
             return isobit_simd::finish_streaming();
         }
-        for (turn, (start, count)) in
-            pieces.flat_map(|piece| cut(piece, self.program.tile)).enumerate()
-        {
+        for (turn, (start, count)) in pieces.flat_map(|piece| self.tiles(piece)).enumerate() {
             if let Some(byte) = first.adjacent(start, count).filter(|_| defers) {
                 let staging = tiles.home(self.program.staging[turn % 2]);
                 tiles.along_into(start, count, staging);

@@ -25,9 +25,9 @@ use crate::{Cpu, Interrupted, Memory, TILE, Team};
 
 /// Arrays of more bytes than this, together, are taken to come from memory rather than the cache.
 const CACHED: u64 = 2 << 20;
-/// The cost, in the units of `Code::cost`, of the smallest piece of work that is worth sharing (a few
-/// microseconds) and of the largest (so that threads end together).
-const PIECES: (u64, u64) = (1 << 19, 1 << 22);
+/// The cost, in the units of `Code::cost`, of the smallest piece of work that is worth sharing (about a
+/// microsecond) and of the largest (so that threads end together).
+const PIECES: (u64, u64) = (3 << 16, 1 << 22);
 
 /// A stage with its routines chosen and its registers assigned.
 #[derive(Debug)]

@@ -190,10 +190,10 @@ fn operators_round_as_written() {
     let mut random = Random(4);
     let [x, y, z]: [Vec<f64>; 3] =
         [0; 3].map(|_| (0..700).map(|_| random.uniform(-9.0, 9.0)).collect());
-    let formula = "a = x*y + z; b = (x*y + 0.1)*y - 0.7; c = x*y - z*x; d = x / 10.0; e = z - y*y; f = (x - y)*z*3; g = x**2";
+    let formula = "a = x*y + z; b = (x*y + 0.1)*y - 0.7; c = x*y - z*x; d = x / 10.0; e = z - y*y; f = (x - y)*z*3; g = x**2; h = (x + 1)*y + z*0.3";
     let results =
         everywhere(formula, &[("x", (&x).into()), ("y", (&y).into()), ("z", (&z).into())]);
-    let rules: [fn(f64, f64, f64) -> f64; 7] = [
+    let rules: [fn(f64, f64, f64) -> f64; 8] = [
         |x, y, z| x * y + z,
         |x, y, _| (x * y + 0.1) * y - 0.7,
         |x, y, z| x * y - z * x,
@@ -201,6 +201,7 @@ fn operators_round_as_written() {
         |_, y, z| z - y * y,
         |x, y, z| (x - y) * z * 3.0,
         |x, _, _| x * x,
+        |x, y, z| (x + 1.0) * y + z * 0.3,
     ];
     for (index, (result, rule)) in results.iter().zip(rules).enumerate() {
         assert_same(
