@@ -40,7 +40,7 @@ class Timings:
             subprocess.run(command.split(), cwd=ROOT, check=True)
             path = str(ROOT / "target/release/examples/timings")
         pipe = subprocess.PIPE
-        # Python's copy of the environment: an OpenCL loader cuts its list of drivers short in place.
+        # Python's copy of the environment: an OpenCL loader cuts its list of drivers in place.
         self._process = subprocess.Popen([path], stdin=pipe, stdout=pipe, text=True, env=os.environ)
 
     def __call__(self, device: str, formula: str, inputs: Iterable[str], threads: int = 0) -> float:

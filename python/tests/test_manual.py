@@ -42,7 +42,9 @@ def run(folder, *command):
     assert done.returncode == 0, f"{command[-1]}\n{done.stderr}"
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if commands(page)], ids=lambda page: page.name
+)
 def test_commands(page, folder):
     names = 'python() { "$PYTHON" "$@"; }; isobit() { python -m isobit "$@"; }; '
     for command in commands(page):

@@ -51,10 +51,10 @@ impl<'a> Blocks<'a> {
         let is_loop =
             |&head: &usize| matches!(steps[head].kind, StepKind::Control(Control::Loop, _));
         let mut last: Vec<_> = (0..steps.len()).collect();
-        for index in 0..steps.len() {
+        for (index, step) in steps.iter().enumerate() {
             // A loop looks at its count at every turn.
             let own = if is_loop(&index) { self.end[index] } else { index };
-            for &operand in steps[index].kind.operands() {
+            for &operand in step.kind.operands() {
                 let later = self.around(index).take_while(|&head| head > operand);
                 let outermost = later.filter(is_loop).last();
                 last[operand] = last[operand].max(outermost.map_or(own, |head| self.end[head]));
