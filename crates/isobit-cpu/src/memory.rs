@@ -8,9 +8,9 @@ use isobit_simd::Span;
 /// An array's bytes, aligned to its element.
 #[derive(Clone, Copy, Debug)]
 pub struct Region<'a> {
-    /// Every byte that its layout reaches.
+    /// Every byte that a run reaches.
     pub span: Span<'a>,
-    /// The byte at offset 0 of its layout.
+    /// The byte at offset 0 of its layout. It wraps around if that is before the span.
     pub origin: usize,
 }
 
@@ -44,6 +44,6 @@ impl<'a> Memory<'a> {
             }
             Buffer::Offsets => Region { span: Span::EMPTY, origin: 0 },
         };
-        (span, (origin >> size.trailing_zeros()) as i64)
+        (span, origin as i64 >> size.trailing_zeros())
     }
 }

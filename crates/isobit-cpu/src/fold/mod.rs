@@ -36,7 +36,7 @@ macro_rules! on_words {
 pub(crate) use on_words;
 
 /// A word of either width.
-pub(crate) trait Word: Copy + Ord + Into<i64> {
+pub(crate) trait Word: bytemuck::Pod + Ord + Into<i64> {
     /// The float that it encodes.
     fn float(self) -> f64;
     #[inline(always)]

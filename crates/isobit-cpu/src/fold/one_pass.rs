@@ -69,9 +69,9 @@ impl<D: Simd> Levels<D> {
         self.left = self.left | ((second - low.as_float()).bits() ^ rest.bits());
     }
 
-    /// The sum of `count` terms as two multiples of powers of two, if the levels held them.
+    /// The sum of `count` terms, if the levels held them.
     #[inline(always)]
-    fn parts(&self, count: usize) -> Option<[(i64, i32); 2]> {
+    fn parts(&self, count: usize) -> Option<Parts> {
         let mut parts = [(0, 0); 2];
         for (level, part) in parts.iter_mut().enumerate() {
             let offset = self.constant(level).wrapping_mul(count as i64).wrapping_neg();
@@ -104,9 +104,17 @@ fn request<W>(words: &[W], ahead: usize) {
     prefetch(words.as_ptr().cast::<u8>().wrapping_add(ahead));
 }
 
+/// A sum as two multiples of powers of two.
+type Parts = [(i64, i32); 2];
+
 #[inline(always)]
-fn sum<D: Simd, W: Word>(x: &[W], ahead: usize) -> Option<[(i64, i32); 2]> {
-    let mut levels = Levels::<D>::new(guess(x[..PAD].iter().map(|x| x.float()))?);
+fn sum<D: Simd, W: Word>(x: &[W], ahead: usize) -> Option<Parts> {
+    sum_from::<D, W>(guess(x[..PAD].iter().map(|x| x.float()))?, x, ahead)
+}
+
+#[inline(always)]
+fn sum_from<D: Simd, W: Word>(exponent: i64, x: &[W], ahead: usize) -> Option<Parts> {
+    let mut levels = Levels::<D>::new(exponent);
     for chunk in x.chunks_exact(PAD) {
         request(chunk, ahead);
         for lane in (0..PAD).step_by(D::LANES) {
@@ -116,38 +124,88 @@ fn sum<D: Simd, W: Word>(x: &[W], ahead: usize) -> Option<[(i64, i32); 2]> {
     levels.parts(x.len())
 }
 
-/// Sums of f32 terms, side by side in f64, if the terms are so alike in size that none was rounded.
-#[inline(always)]
-fn plain_sums<W: Word>(x: &[W], ahead: usize) -> Option<[i64; SUMS]> {
-    let (mut sums, mut top, mut bottom) = ([0.0; SUMS], [0; SUMS], [u32::MAX; SUMS]);
-    let (chunks, []) = x.as_chunks::<SUMS>() else { return None };
-    for chunk in chunks {
-        request(chunk, ahead);
-        request(&chunk[SUMS / 2..], ahead);
-        for lane in 0..SUMS {
-            // Twice the magnitude's encoding. Less 1, a zero's is the greatest of all.
-            let twice = (chunk[lane].integer() as u32) << 1;
-            (top[lane], bottom[lane]) =
-                (top[lane].max(twice), bottom[lane].min(twice.wrapping_sub(1)));
-            sums[lane] += chunk[lane].float();
+/// f32 terms, dealt in turn to [`SUMS`] hands, that are so alike in size that f64 adds a hand exactly.
+struct Hands<'a, W> {
+    rounds: &'a [[W; SUMS]],
+    sums: [i64; SUMS],
+    /// The encoding of each hand's greatest magnitude.
+    tops: [i32; SUMS],
+}
+
+impl<'a, W: Word> Hands<'a, W> {
+    /// The bits that a hand's sum can grow by.
+    const CARRY: i32 = (MOST / SUMS).ilog2() as i32;
+
+    /// The sums stay 0 unless `ADDS`.
+    #[inline(always)]
+    fn deal<S: Simd, D: Simd, const ADDS: bool>(x: &'a [W], ahead: usize) -> Option<Self> {
+        let ((rounds, []), 4) = (x.as_chunks::<SUMS>(), size_of::<W>()) else { return None };
+        let (mut sums, mut tops, mut bottoms) = ([0_i64; SUMS], [0; SUMS], [i32::MAX; SUMS]);
+        // Loading each round twice is faster than the shuffles that would spare it.
+        for (round, again) in rounds.iter().zip(std::hint::black_box(rounds)) {
+            request(round, ahead);
+            request(&round[SUMS / 2..], ahead);
+            for hand in (0..SUMS).step_by(S::LANES) {
+                let magnitude = S::load(&round[hand..]) & i64::from(i32::MAX);
+                // One less, in unsigned order, so that a zero's is the greatest of all.
+                let below = magnitude + i64::from(i32::MAX);
+                let (top, bottom) = (S::load(&tops[hand..]), S::load(&bottoms[hand..]));
+                S::store(&mut tops[hand..], top.max(magnitude));
+                S::store(&mut bottoms[hand..], bottom.min(below));
+            }
+            for hand in (0..if ADDS { SUMS } else { 0 }).step_by(D::LANES) {
+                let sum = D::load_float(&sums[hand..]) + load::<D, W>(&again[hand..]);
+                D::store(&mut sums[hand..], sum.bits());
+            }
         }
+        let mut fits = true;
+        for hand in 0..SUMS {
+            fits &= tops[hand] >> 23 <= (bottoms[hand] >> 23) + 256 + 53 - 24 - Self::CARRY;
+        }
+        fits.then_some(Self { rounds, sums, tops })
     }
-    let spare = 53 - 24 - (MOST / SUMS).ilog2();
-    let mut fits = true;
-    for lane in 0..SUMS {
-        fits &= top[lane] >> 24 <= (bottom[lane] >> 24) + spare;
+
+    /// The sum of the squares. A hand's are added to a power of two above their total, and what is
+    /// rounded away is summed apart. With exponents from `e - 23` to `e`, that is a multiple of
+    /// `2^(2e - 92)` and at most `2^(2e - 39)`, so it is exact.
+    #[inline(always)]
+    fn squares<D: Simd>(&self, ahead: usize) -> Option<[Parts; 2]> {
+        const CHAINS: usize = 4;
+        let (mut highs, mut lows) = ([0_i64; SUMS], [0_i64; SUMS]);
+        for (high, top) in highs.iter_mut().zip(self.tops) {
+            let above = (top >> 23) - 126;
+            *high = i64::from(2 * above + Self::CARRY + 1023) << 52;
+        }
+        for first in (0..SUMS).step_by(CHAINS * D::LANES) {
+            let hand = |chain: usize| first + chain * D::LANES;
+            let (mut high, mut low) = ([Float::<D>::from(0.0); CHAINS], [0.0.into(); CHAINS]);
+            for (chain, high) in high.iter_mut().enumerate() {
+                *high = load(&highs[hand(chain)..]);
+            }
+            let starts = high;
+            for round in self.rounds {
+                request(&round[first..], ahead);
+                request(&round[hand(CHAINS / 2)..], ahead);
+                for chain in 0..CHAINS {
+                    let x = load::<D, W>(&round[hand(chain)..]);
+                    let next = x.fma(x, high[chain]);
+                    low[chain] = x.fma(x, high[chain] - next) + low[chain];
+                    high[chain] = next;
+                }
+            }
+            for chain in 0..CHAINS {
+                D::store(&mut highs[hand(chain)..], (high[chain] - starts[chain]).bits());
+                D::store(&mut lows[hand(chain)..], Float::<D>::bits(low[chain]));
+            }
+        }
+        let exponent = guess(highs[..PAD].iter().map(|high| high.float()))?;
+        Some([sum_from::<D, _>(exponent, &highs, 0)?, sum_from::<D, _>(exponent - 40, &lows, 0)?])
     }
-    fits.then_some(bytemuck::cast(sums))
 }
 
 /// The sum of the products, and then of their rounding errors. Those of f32 have none.
 #[inline(always)]
-fn products<D: Simd, W: Word>(
-    x: &[W],
-    y: &[W],
-    same: bool,
-    ahead: usize,
-) -> Option<[[(i64, i32); 2]; 2]> {
+fn products<D: Simd, W: Word>(x: &[W], y: &[W], same: bool, ahead: usize) -> Option<[Parts; 2]> {
     let exponent = guess(x[..PAD].iter().zip(y).map(|(x, y)| x.float() * y.float()))?;
     let (mut high, mut low) = (Levels::<D>::new(exponent), Levels::<D>::new(exponent - 53));
     let mut vanished: Mask<D> = Float::from(1.0).lt(0.0);
@@ -187,22 +245,60 @@ impl<W: Word> Kernel for Pass<'_, W> {
     #[inline(always)]
     fn run<S: Simd, D: Simd>(self) -> bool {
         let (Self { moments, statistic, x, y, ahead }, nothing) = (self, [(0, 0); 2]);
+        let hands = match statistic {
+            Statistic::Dot => None,
+            Statistic::Norm => Hands::deal::<S, D, false>(x, ahead),
+            _ => Hands::deal::<S, D, true>(x, ahead),
+        };
         let terms = match statistic {
             Statistic::Dot => products::<D, W>(x, y, false, ahead),
             Statistic::Norm => Some([nothing; 2]),
-            _ => match if size_of::<W>() == 4 { plain_sums(x, ahead) } else { None } {
-                Some(sums) => sum::<D, _>(&sums, 0),
+            _ => match &hands {
+                Some(hands) => sum::<D, _>(&hands.sums, 0),
                 None => sum::<D, W>(x, ahead),
             }
             .map(|parts| [parts, nothing]),
         };
         let Some(terms) = terms else { return false };
         if statistic.needs_squares() {
-            let Some(squares) = products::<D, W>(x, x, true, ahead) else { return false };
+            let squares = match &hands {
+                Some(hands) => hands.squares::<D>(ahead.wrapping_add(size_of_val(x))),
+                None => products::<D, W>(x, x, true, ahead),
+            };
+            let Some(squares) = squares else { return false };
             squares.as_flattened().iter().for_each(|part| moments.squares.add(part.0, part.1));
         }
         terms.as_flattened().iter().for_each(|part| moments.sum.add(part.0, part.1));
         moments.count += x.len() as u64;
         true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Rounding a result to f32 would hide a lost bit, so this compares the exact sums.
+    #[test]
+    fn f32_terms_lose_no_bit_on_either_side_of_the_limit() {
+        let statistic = Statistic::Variance(0);
+        let exact = |moments: &Moments| [moments.sum.digits(), moments.squares.digits()];
+        for (spread, top) in (0..30).flat_map(|spread| [30, 127, 254].map(|top| (spread, top))) {
+            // Nearly all terms are near the top of their binade, so that the sums grow most.
+            let term = |index: i32| {
+                let exponent = if index < (MOST - SUMS) as i32 { top } else { top - spread };
+                exponent << 23 | (0x7f_ffff - 2 * (index * 7919 % 9973))
+            };
+            let words: Vec<_> = (0..MOST as i32).map(term).collect();
+            let mut wanted = Moments::default();
+            words.iter().for_each(|word| wanted.push(statistic, word.float(), 0.0));
+            for isa in Isa::available() {
+                let mut got = Moments::default();
+                match add(isa, &mut got, statistic, [Words::Narrow(&words); 2], None) {
+                    true => assert_eq!(exact(&got), exact(&wanted), "{spread} below {top}"),
+                    false => assert!(spread > 23, "{spread} below {top} is refused"),
+                }
+            }
+        }
     }
 }

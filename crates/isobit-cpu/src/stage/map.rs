@@ -9,10 +9,6 @@ use crate::program::Action;
 use crate::tiles::Tiles;
 use crate::{Interrupted, Memory, TILE, Team};
 
-/// A stage that moves more bytes than this writes past the cache: they would not stay in it, and
-/// reading them first would cost a third of the bandwidth.
-const STREAMED: u64 = 24 << 20;
-
 impl CpuStage {
     #[inline]
     pub(super) fn map(
@@ -26,7 +22,7 @@ impl CpuStage {
                 lanes.run(self, memory, pieces)
             });
         }
-        let stream = self.traffic > STREAMED || self.cpu.cramped;
+        let stream = self.streams;
         if places.end - places.start <= 2 * TILE as u64 && !self.cpu.cramped {
             Tiles::with(self, memory, |tiles| self.map_piece(tiles, places));
             return Ok(());

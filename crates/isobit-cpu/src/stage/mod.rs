@@ -25,6 +25,9 @@ use crate::{Cpu, Interrupted, Memory, TILE, Team};
 
 /// Arrays of more bytes than this, together, are taken to come from memory rather than the cache.
 const CACHED: u64 = 2 << 20;
+/// A map that moves more bytes than this writes past the cache: they would not stay in it, and
+/// reading them first would cost a third of the bandwidth.
+const STREAMED: u64 = 24 << 20;
 /// The cost, in the units of `Code::cost`, of the smallest piece of work that is worth sharing (about a
 /// microsecond) and of the largest (so that threads end together).
 const PIECES: (u64, u64) = (3 << 16, 1 << 22);
@@ -42,6 +45,8 @@ pub struct CpuStage {
     /// Whether the instructions prefetch the inputs, and how many places ahead.
     pub(crate) prefetches: bool,
     pub(crate) ahead: usize,
+    /// Whether a map writes past the cache.
+    streams: bool,
     /// See [`reduce::keepers`].
     keepers: Vec<usize>,
     /// The places in one piece of work.
@@ -78,6 +83,7 @@ impl CpuStage {
             by_lines,
             by_places,
             prefetches,
+            streams: traffic > STREAMED || cpu.cramped,
             grain,
             traffic,
         }

@@ -1,21 +1,41 @@
 //! Taking several stages through one block of rows at a time, so that only the first reads memory.
 //! It applies where no row needs anything of another, as in a softmax.
 
+use std::cell::Cell;
 use std::collections::HashMap;
+use std::ops::Range;
 
 use isobit_ir::graph::Buffer;
-use isobit_ir::plan::Work;
+use isobit_ir::plan::{Work, computed_once};
 use isobit_layout::Layout;
+use isobit_simd::{LINE, Span};
+use smallvec::SmallVec;
 
 use super::{CACHED, CpuStage};
-use crate::{Interrupted, Memory, Team};
+use crate::{Interrupted, Memory, Region, Team};
 
 /// The bytes of a block, which with the next one stays in the second-level cache.
-const BLOCK: u64 = 128 << 10;
+const BLOCK: u64 = 256 << 10;
 
-/// How a plan's stages divide into rows.
-#[derive(Clone, Copy, Debug)]
+thread_local! {
+    /// One block of a value that several stages need, such as a softmax's exponentials.
+    static SHARED: Cell<Vec<u64>> = const { Cell::new(Vec::new()) };
+}
+
+/// Takes the thread's [`SHARED`], with room for so many bytes from the start of a cache line.
+fn shared(bytes: u64) -> Vec<u64> {
+    let words = (bytes as usize + LINE).div_ceil(8);
+    Some(SHARED.take()).filter(|own| own.len() >= words).unwrap_or_else(|| vec![0; words])
+}
+
+/// A plan's stages, divided into rows.
+#[derive(Debug)]
 pub struct RowBlocks {
+    stages: Vec<CpuStage>,
+    /// The outputs that they write. [`SHARED`] stands as one more.
+    outputs: usize,
+    /// The bytes of a row of [`SHARED`].
+    shared_row: u64,
     rows: u64,
     /// The rows in a block.
     block: u64,
@@ -32,7 +52,7 @@ fn pitch(offsets: &Layout, offset: i64, rows: u64) -> Option<i64> {
 
 impl RowBlocks {
     /// The blocks, if these stages have independent rows and do not fit the cache together.
-    pub fn new(stages: &mut [CpuStage]) -> Option<Self> {
+    pub fn new(stages: &[CpuStage]) -> Option<Self> {
         let first = stages.iter().find(|each| matches!(each.stage.work, Work::Reduce(_)))?;
         let (rows, cpu) = (first.stage.lines, first.cpu);
         let traffic = stages.iter().map(|each| each.traffic).max()?;
@@ -42,8 +62,8 @@ impl RowBlocks {
             return None;
         }
         // What the stages write has to lie row by row in the same way wherever it is used.
-        let mut pitches = HashMap::new();
-        for CpuStage { stage, by_lines, .. } in &*stages {
+        let (mut pitches, mut outputs) = (HashMap::new(), 0);
+        for CpuStage { stage, by_lines, .. } in stages {
             let divides = match stage.work {
                 Work::Map => !stage.code.has_control(),
                 Work::Reduce(_) => cpu.cramped || !stage.has_lines_side_by_side(),
@@ -53,37 +73,61 @@ impl RowBlocks {
                 return None;
             }
             for (access, offsets) in stage.loads.iter().chain(&stage.stores).zip(by_lines) {
+                if let Buffer::Output(index) = access.buffer {
+                    outputs = outputs.max(index + 1);
+                }
                 if matches!(access.buffer, Buffer::Temporary(_) | Buffer::Output(_)) {
                     let pitch = pitch(offsets, access.offset, rows)?;
                     (*pitches.entry(access.buffer).or_insert(pitch) == pitch).then_some(())?;
                 }
             }
         }
+        let plain: Vec<_> = stages.iter().map(|each| each.stage.clone()).collect();
+        let (stages, maker) = match computed_once(&plain, Buffer::Output(outputs)) {
+            Some((stages, maker)) => (stages, Some(maker)),
+            None => (plain, None),
+        };
+        let mut stages: Vec<_> = stages.into_iter().map(|each| CpuStage::new(each, cpu)).collect();
+        let mut shared_row = 0;
+        if let Some(maker) = maker.map(|index| &mut stages[index]) {
+            (shared_row, maker.streams) = (maker.stage.stores[0].bytes() / rows, false);
+        }
+        SHARED.set(shared(shared_row * block));
+
         // The first stage that is slow enough fetches the next block; the others find theirs cached.
         let is_slow = |each: &CpuStage| each.prefetches && each.program.has_slow();
         let fetcher = stages.iter().position(is_slow).unwrap_or(0);
-        for (index, each) in stages.iter_mut().enumerate().skip(1) {
+        for (index, each) in stages.iter_mut().enumerate() {
             each.prefetches &= index == fetcher;
-            each.ahead = (each.stage.size() / rows * block) as usize;
+            if index > 0 {
+                each.ahead = (each.stage.size() / rows * block) as usize;
+            }
         }
-        Some(Self { rows, block })
+        Some(Self { stages, outputs, shared_row, rows, block })
     }
 
-    /// Runs the stages that [`RowBlocks::new`] was given.
-    pub fn run(&self, stages: &[CpuStage], memory: &Memory, team: Team) -> Result<(), Interrupted> {
+    /// Runs all the stages.
+    pub fn run(&self, memory: &Memory, team: Team) -> Result<(), Interrupted> {
         let blocks = (self.rows / self.block / (8 * team.threads as u64)).clamp(1, 16);
         team.share(memory, 0..self.rows, blocks * self.block, |memory, pieces| {
+            let mut words = shared(self.shared_row * self.block);
             for (first, count) in pieces.flat_map(|piece| super::cut(piece, self.block as usize)) {
-                for each in stages {
-                    let units = each.stage.units() / self.rows;
-                    // A team with no interrupt always finishes.
-                    _ = each.run(
-                        memory,
-                        first * units..(first + count as u64) * units,
-                        Team::ALONE,
-                    );
-                }
+                self.run_block(memory, Span::new_mut(&mut words), first..first + count as u64);
             }
+            SHARED.set(words);
         })
+    }
+
+    fn run_block(&self, memory: &Memory, span: Span, rows: Range<u64>) {
+        let before = (rows.start * self.shared_row) as usize;
+        let origin = span.as_ptr().align_offset(LINE).wrapping_sub(before);
+        let mut outputs = SmallVec::<[_; 16]>::from_slice(&memory.outputs[..self.outputs]);
+        outputs.push(Region { span, origin });
+        let memory = Memory { outputs: &outputs, ..*memory };
+        for each in &self.stages {
+            let units = each.stage.units() / self.rows;
+            // A team with no interrupt always finishes.
+            _ = each.run(&memory, rows.start * units..rows.end * units, Team::ALONE);
+        }
     }
 }

@@ -55,6 +55,14 @@ impl StepKind {
             _ => &[],
         }
     }
+
+    pub(super) fn operands_mut(&mut self) -> &mut [usize] {
+        match self {
+            Self::Op(_, operands) | Self::Control(_, operands) => operands,
+            Self::Convert(.., step) | Self::Gather(_, step) => std::slice::from_mut(step),
+            _ => &mut [],
+        }
+    }
 }
 
 impl Code {

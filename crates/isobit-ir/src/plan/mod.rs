@@ -5,6 +5,7 @@ mod code;
 mod order;
 mod products;
 mod schedule;
+mod sharing;
 mod show;
 mod tiling;
 
@@ -12,6 +13,7 @@ pub use blocks::{Blocks, Room};
 pub use code::{Code, Step, StepKind};
 use isobit_layout::{Layout, Shape};
 use isobit_math::{DefaultRounding, Number};
+pub use sharing::computed_once;
 use smallvec::SmallVec;
 
 use crate::graph::{Buffer, NodeKind};

@@ -17,13 +17,21 @@ impl Wide {
         if digits.is_empty() {
             return 0.0;
         }
+        // Each divisor costs a division for each digit, so two small ones go together.
+        let [first_divisor, second_divisor] = divisors;
+        let divisors = match u32::try_from(first_divisor.saturating_mul(second_divisor)) {
+            Ok(both) => [both.into(), 1],
+            Err(_) => divisors,
+        };
+        let divisors = divisors.into_iter().filter(|&divisor| divisor > 1);
+        let used = 5 + divisors.clone().map(|each| 1 + usize::from(each >> 32 > 0)).sum::<usize>();
         // The leading digits, most significant first. `sticky` says that more follow.
         let mut window = [0; WINDOW + 4];
-        window.iter_mut().zip(digits.iter().rev().take(WINDOW)).for_each(|(to, &from)| *to = from);
-        let mut sticky = digits.len() > WINDOW;
-        for divisor in divisors.into_iter().filter(|&divisor| divisor > 1).map(u128::from) {
+        window.iter_mut().zip(digits.iter().rev().take(used)).for_each(|(to, &from)| *to = from);
+        let mut sticky = digits.len() > used;
+        for divisor in divisors.map(u128::from) {
             let mut rest = 0;
-            for digit in &mut window[..WINDOW] {
+            for digit in &mut window[..used] {
                 rest = rest << 32 | u128::from(*digit);
                 // A machine word's division, where that will do, is several times as fast.
                 *digit = match (u64::try_from(rest), divisor as u64) {

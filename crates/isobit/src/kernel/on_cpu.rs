@@ -89,7 +89,7 @@ impl Kernel {
                 (Some(scheduler), _) => {
                     stages.iter().try_for_each(|stage| window::on_cpu(scheduler, stage, &memory))?
                 }
-                (None, Some(blocks)) => blocks.run(stages, &memory, team)?,
+                (None, Some(blocks)) => blocks.run(&memory, team)?,
                 (None, None) => stages
                     .iter()
                     .try_for_each(|stage| stage.run(&memory, 0..stage.stage().units(), team))?,

@@ -202,8 +202,8 @@ impl Kernel {
         let (stages, own) = match gpu {
             None => {
                 let stages = stages.into_iter().map(|stage| CpuStage::new(stage, self.device.cpu));
-                let mut stages: Vec<_> = stages.collect();
-                let blocks = RowBlocks::new(&mut stages);
+                let stages: Vec<_> = stages.collect();
+                let blocks = RowBlocks::new(&stages);
                 (Stages::Cpu(stages, blocks), 0)
             }
             Some(gpu) => {

@@ -330,6 +330,10 @@ fn rows_go_block_by_block_only_where_they_are_independent() {
     let x: Vec<f64> = (0..9 * 9 * 4).map(|_| random.uniform(-1.0, 1.0)).collect();
     for formula in [
         "softmax(x) + layer_norm(x)",
+        "_e = exp(x); a = _e / sum(_e, axis=1, keepdims=True); b = mean(_e * x, axis=1)",
+        "exp(f32(x)) - sum(exp(f32(x)), axis=1, keepdims=True)",
+        "sin(transpose(x)) - sum(sin(x), axis=1, keepdims=True)",
+        "sin(x) - sum(sin(2 * x), axis=1, keepdims=True)",
         "x - sum(x, axis=1)",
         "x - flip(sum(x, axis=1, keepdims=True), axis=0)",
         "x - sum(x, axis=0, keepdims=True)",

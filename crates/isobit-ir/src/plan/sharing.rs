@@ -1,0 +1,97 @@
+//! Storing a costly value that several stages would each compute, where storing it is cheap.
+
+use std::collections::HashMap;
+
+use isobit_layout::Layout;
+use isobit_math::op::Class;
+
+use super::{Access, Stage, Step, StepKind, Work};
+use crate::graph::{Buffer, word};
+
+/// `stages`, with a new one that stores a costly value, place after place in `buffer`, which others
+/// then load; and that one's index. They have no gathers or control steps.
+pub fn computed_once(stages: &[Stage], buffer: Buffer) -> Option<(Vec<Stage>, usize)> {
+    let values = numbered(stages);
+    let is_costly =
+        |step: &Step| matches!(step.kind, StepKind::Op(op, _) if op.row().class == Class::Costly);
+    let largest = stages.iter().map(Stage::size).max()?;
+    let (first, step) = (0..stages.len()).find_map(|first| {
+        let steps = &stages[first].code.steps;
+        let is_repeated = |step: usize| {
+            values[first + 1..].iter().any(|later| later.contains(&values[first][step]))
+        };
+        let last = (0..steps.len()).rfind(|&step| is_costly(&steps[step]) && is_repeated(step));
+        Some((first, last.filter(|_| stages[first].size() == largest)?))
+    })?;
+    let element = word(stages[first].code.steps[step].double);
+    let access = |Stage { lines, length, .. }: &Stage| {
+        let [along, across] = [Layout::leaf(*length, 1), Layout::leaf(*lines, *length as i64)];
+        let (along, across) = (along.ok()?.coalesce(), across.ok()?.coalesce());
+        Some(Access { buffer, element, offset: 0, along, across })
+    };
+
+    let mut maker = Stage { work: Work::Map, lines: 1, length: largest, ..stages[first].clone() };
+    for load in &mut maker.loads {
+        (load.along, load.across) = (load.by_lines(), Layout::scalar());
+    }
+    (maker.code.results, maker.stores) = (vec![step], vec![access(&maker)?]);
+    let (value, mut stages) = (values[first][step], stages.to_vec());
+    for (stage, values) in stages.iter_mut().zip(&values) {
+        if let Some(step) = values.iter().position(|&each| each == value) {
+            stage.code.steps[step].kind = StepKind::Load(stage.loads.len());
+            stage.loads.push(access(stage)?);
+            prune(stage);
+        }
+    }
+    prune(&mut maker);
+    stages.insert(first, maker);
+    Some((stages, first))
+}
+
+/// A number for each step of each stage. Steps with one number have the same word at every place.
+fn numbered(stages: &[Stage]) -> Vec<Vec<usize>> {
+    let (mut numbers, mut loads) = (HashMap::new(), Vec::new());
+    let of_stage = |stage: &Stage| {
+        let mut own = Vec::new();
+        for mut step in stage.code.steps.iter().cloned() {
+            step.kind.operands_mut().iter_mut().for_each(|operand| *operand = own[*operand]);
+            match &mut step.kind {
+                StepKind::Parameter(index) => *index = stage.parameters[*index],
+                StepKind::Load(index) => {
+                    let load = &stage.loads[*index];
+                    let load = (load.buffer, load.element, load.offset, load.by_lines());
+                    *index = loads.iter().position(|seen| *seen == load).unwrap_or(loads.len());
+                    loads.push(load);
+                }
+                _ => {}
+            }
+            let next = numbers.len();
+            own.push(*numbers.entry((step, stage.size())).or_insert(next));
+        }
+        own
+    };
+    stages.iter().map(of_stage).collect()
+}
+
+/// Drops the steps and loads that no result needs.
+fn prune(stage: &mut Stage) {
+    let (steps, loads) = (std::mem::take(&mut stage.code.steps), std::mem::take(&mut stage.loads));
+    let mut needed = vec![false; steps.len()];
+    stage.code.results.iter().for_each(|&result| needed[result] = true);
+    for (index, step) in steps.iter().enumerate().rev() {
+        if needed[index] {
+            step.kind.operands().iter().for_each(|&operand| needed[operand] = true);
+        }
+    }
+    let mut places = vec![0; steps.len()];
+    for (index, mut step) in steps.into_iter().enumerate().filter(|(index, _)| needed[*index]) {
+        step.kind.operands_mut().iter_mut().for_each(|operand| *operand = places[*operand]);
+        if let StepKind::Load(load) = &mut step.kind {
+            stage.loads.push(loads[*load].clone());
+            *load = stage.loads.len() - 1;
+        }
+        places[index] = stage.code.steps.len();
+        stage.code.steps.push(step);
+    }
+    stage.code.results.iter_mut().for_each(|result| *result = places[*result]);
+}
