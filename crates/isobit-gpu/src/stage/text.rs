@@ -43,7 +43,7 @@ fn runs(stage: &Stage, folds: &Folds, target: Target) -> (u64, u64) {
     let (width, most_places, most_runs) = match (cost, &stage.loads[..]) {
         _ if stage.code.has_control() => (1, 1, 1),
         (..=96, [_]) if stage.work != Work::Map && folds.state <= 5 => (width, 16, 8),
-        (..=96, [only]) if is_scattered(only) => (width, 16, 8),
+        (..=96, [only]) if is_scattered(only) => (width, 32, 8),
         (..=64, loads) if loads.len() <= 4 => (width, 8, 2),
         (..=96, loads) if loads.len() <= 4 => (width, 8, 4),
         (..=640, loads) if loads.len() <= 4 => (width.min(4), 8, 2),

@@ -1,4 +1,6 @@
 //! AVX2 with FMA.
+//!
+//! Long tables are read lane by lane: QEMU 7.2 ignores a gather's indices if they are in `ymm4`.
 #![allow(clippy::missing_transmute_annotations)]
 
 use std::arch::x86_64::*;
@@ -40,9 +42,10 @@ impl Lanes for Single {
         to_float(a: __m256i) -> __m256 = _mm256_cvtepi32_ps(a);
         to_int(a: __m256) -> __m256i = _mm256_cvttps_epi32(a);
         lookup(table: &'static Table, index: __m256i) -> __m256 = {
-            let (at, len) = (table.single().as_ptr(), table.single().len());
+            let len = table.single().len();
             if len > 32 {
-                return _mm256_i32gather_ps::<4>(at, Self::and(index, Self::int(len as i64 - 1)));
+                let index: [i32; 8] = bytemuck::cast(index);
+                return bytemuck::cast(index.map(|i| Scalar32::lookup(table, i)));
             }
             permute(&cycled(table.single()), len, index)
         };
@@ -108,9 +111,10 @@ impl Lanes for Double {
         to_int(a: __m256d) -> __m256i =
             Self::int_sub(Self::to_bits(Self::add(a, shifter())), Self::int(SHIFTER));
         lookup(table: &'static Table, index: __m256i) -> __m256d = {
-            let (at, len) = (table.double().as_ptr(), table.double().len());
+            let len = table.double().len();
             if len > 16 {
-                return _mm256_i64gather_pd::<8>(at, Self::and(index, Self::int(len as i64 - 1)));
+                let index: [i64; 4] = bytemuck::cast(index);
+                return bytemuck::cast(index.map(|i| Scalar64::lookup(table, i)));
             }
             // Entry i is the pair of 32-bit words 2i and 2i + 1.
             let low = _mm256_shuffle_epi32::<0b1010_0000>(_mm256_add_epi64(index, index));
