@@ -15,12 +15,23 @@ pub struct Reading {
     /// The line that names the columns, from 1 [default: found from the file]
     #[arg(long, value_name = "N", requires = "table", value_parser = clap::value_parser!(u64).range(1..))]
     header_line: Option<u64>,
+
+    /// What to do with a last row that starts with `Total` or `Sum` [default: stop and ask]
+    #[arg(long, value_name = "ACTION", requires = "table")]
+    total_row: Option<TotalRow>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum TotalRow {
+    Skip,
+    Keep,
 }
 
 impl Reading {
     pub fn options(&self, threads: usize) -> ReadOptions {
-        let Self { separator, decimal, header_line } = *self;
-        ReadOptions { separator, decimal, header_line, threads }
+        let Self { separator, decimal, header_line, total_row } = *self;
+        let skips_total = total_row.map(|action| action == TotalRow::Skip);
+        ReadOptions { separator, decimal, header_line, skips_total, threads }
     }
 }
 

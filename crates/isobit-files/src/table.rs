@@ -23,11 +23,14 @@ pub struct ReadOptions {
     pub decimal: Option<u8>,
     /// The line that names the columns, from 1. Messages call it `--header-line`.
     pub header_line: Option<u64>,
+    /// Whether to skip a last row that starts with `Total` or `Sum`. With `None`, such a row is an
+    /// error. Messages call it `--total-row`.
+    pub skips_total: Option<bool>,
     /// The threads that parse and print, or 0 for one a core.
     pub threads: usize,
 }
 
-/// A column that the caller needs, by name.
+/// A column that the caller needs, by its name or failing that its [spelling](Table::spelling).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wanted<'a> {
     /// The column's numbers.
@@ -93,6 +96,15 @@ impl Table {
         }
     }
 
+    /// The name of the only column that `name` stands for if letter case is ignored.
+    pub fn spelling(&self, name: &str) -> Option<&str> {
+        fn lower(text: &str) -> impl Iterator<Item = char> {
+            text.chars().flat_map(char::to_lowercase)
+        }
+        let mut alike = self.names().iter().filter(|own| lower(own).eq(lower(name)));
+        Some(alike.next().filter(|_| alike.next().is_none())?)
+    }
+
     /// The first column names and where they were read, to follow a message on an unknown name.
     pub fn describe_columns(&self) -> String {
         const SHOWN: usize = 12;
@@ -114,7 +126,9 @@ impl Table {
         let positions = Positions::new(self.names());
         let selected = wanted.iter().map(|&wanted| {
             let (Wanted::Number(name) | Wanted::Key(name) | Wanted::Cells(name)) = wanted;
-            let Some(column) = positions.find(name)? else {
+            let exact = positions.find(name)?;
+            let respelled = || positions.find(self.spelling(name)?).ok()?;
+            let Some(column) = exact.or_else(respelled) else {
                 return invalid!("it has no column `{name}`; {}", self.describe_columns());
             };
             let keys = matches!(wanted, Wanted::Key(_)).then(Keys::default);

@@ -35,10 +35,21 @@ impl<'a> Inputs<'a> {
     pub fn bind(job: &'a Job<'a>, table: &mut Table) -> Result<Self> {
         let given: HashSet<_> = job.inputs.iter().map(|input| input.0).collect();
         let in_order: Vec<_> = table.names().iter().map(String::as_str).collect();
-        let known: HashSet<_> = in_order.iter().copied().collect();
+        let mut known: HashSet<_> = in_order.iter().copied().collect();
+        // In a formula, `t` and `T` are two things, and so are two spellings that it uses together.
+        let used: HashSet<_> = job.program.names().collect();
+        let is_respelled = |name: &&str| {
+            let is_free = !known.contains(name) && ir::Program::constant(name).is_none();
+            let is_word = is_free && name.chars().count() > 1;
+            is_word && table.spelling(name).is_some_and(|own| !used.contains(own))
+        };
+        let respelled: Vec<_> = job.program.names().filter(is_respelled).collect();
+        known.extend(&respelled);
         let unknown = |error| Error::Column(error, table.describe_columns());
         let available = job.inputs.iter().map(|input| input.0).chain(in_order.iter().copied());
-        job.program.check_names(&available.collect::<Vec<_>>()).map_err(unknown)?;
+        job.program
+            .check_names(&available.chain(respelled).collect::<Vec<_>>())
+            .map_err(unknown)?;
 
         let is_column = |name: &&str| known.contains(name) && !given.contains(name);
         let mut names: Vec<_> = job.program.names().filter(is_column).collect();
@@ -49,7 +60,7 @@ impl<'a> Inputs<'a> {
         let mut wanted: Vec<_> = names.iter().map(want).collect();
         let mut key = None;
         if let Some(name) = job.group_by {
-            if !known.contains(name) {
+            if !known.contains(name) && table.spelling(name).is_none() {
                 let message = format!(
                     "there is no column `{name}` to group by{}",
                     ir::nearest(name, in_order)

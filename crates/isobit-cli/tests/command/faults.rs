@@ -22,7 +22,7 @@ fn a_fault_in_the_formula_is_pointed_at() {
         &["did you mean `latitude`", "the columns are `name`"],
     );
     folder.refuses(
-        &["eval", "1", "--table", "in.csv", "--group-by", "Name"],
+        &["eval", "1", "--table", "in.csv", "--group-by", "nme"],
         1,
         &["did you mean `name`"],
     );

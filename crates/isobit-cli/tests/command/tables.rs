@@ -48,6 +48,25 @@ fn a_table_as_people_save_it_gives_the_clean_result() {
 }
 
 #[test]
+fn a_name_finds_its_column_in_another_letter_case() {
+    let folder = Folder::with(&[("in.csv", "KIND,Größe,T,PI,ab,AB\na,1,2,3,4,5\na,6,7,8,9,0\n")]);
+    let args = |formula| ["eval", formula, "--table", "in.csv", "--group-by", "kind"];
+    assert_eq!(folder.output(&args("s = sum(`größe` + floor(pi) + AB)")), "KIND,s\na,18.0\n");
+    for formula in ["sum(t)", "sum(Ab)", "sum(`größe` + `Größe`)"] {
+        folder.refuses(&args(formula), 1, &["unknown name"]);
+    }
+}
+
+#[test]
+fn a_row_of_totals_needs_an_option() {
+    let folder = Folder::with(&[("in.csv", "k,x\na,1\nb,2\nTotal,3\n")]);
+    let args = ["eval", "s = sum(x)", "--table", "in.csv", "--total-row"];
+    folder.refuses(&args[..4], 1, &["line 4", "--total-row skip"]);
+    assert_eq!(folder.output(&[&args[..], &["skip"]].concat()), "s\n3.0\n");
+    assert_eq!(folder.output(&[&args[..], &["keep"]].concat()), "s\n6.0\n");
+}
+
+#[test]
 fn options_settle_what_a_file_leaves_open() {
     let folder = Folder::with(&[("in.csv", "a;b\n1.234;1\n"), ("titled.csv", "Title\nx,y\n1,2\n")]);
     folder.refuses(&["eval", "a + b", "--table", "in.csv"], 1, &["1.234", "--decimal"]);

@@ -2,12 +2,24 @@
 
 use std::ops::Range;
 
+use isobit_layout::Layout;
 use isobit_simd::GROUP;
 
-use super::{CpuStage, cut};
+use super::CpuStage;
 use crate::program::Action;
 use crate::tiles::Tiles;
 use crate::{Interrupted, Memory, TILE, Team};
+
+/// The length of the rows within which these layouts are dense or constant, or 0 unless keeping tiles
+/// within rows pays: a tile that crosses a row's end has to be copied.
+pub fn row(layouts: &[Layout]) -> u64 {
+    let rows = layouts.iter().filter_map(|layout| match layout.leaves() {
+        [inner, _, ..] if matches!(inner.stride, 0 | 1) => Some(inner.extent),
+        _ => None,
+    });
+    let least = rows.clone().min().unwrap_or(0);
+    if least >= TILE as u64 && least * rows.count() as u64 >= 4 * TILE as u64 { least } else { 0 }
+}
 
 impl CpuStage {
     #[inline]
@@ -45,12 +57,19 @@ impl CpuStage {
     }
 
     /// The start and length of each tile. One that is not whole groups is copied in and out, so the
-    /// tail of a long piece is a tile by itself.
+    /// tail of a long piece is a tile by itself. So is the group in which a long row ends.
     #[inline]
     fn tiles(&self, places: Range<u64>) -> impl Iterator<Item = (u64, usize)> {
-        let (count, tile) = (places.end - places.start, self.program.tile);
+        let (count, tile, row) = (places.end - places.start, self.program.tile as u64, self.row);
         let tail = places.end - if count > TILE as u64 { count % GROUP as u64 } else { 0 };
-        cut(places.start..tail, tile).chain(cut(tail..places.end, tile))
+        let mut start = places.start;
+        std::iter::from_fn(move || {
+            let end = if start < tail { tail } else { places.end };
+            let in_row = start.checked_rem(row).map_or(tile, |done| row - done);
+            let count = (end - start).min(tile).min((in_row / GROUP as u64).max(1) * GROUP as u64);
+            start += count;
+            (count > 0).then_some((start - count, count as usize))
+        })
     }
 
     /// Whether there is one result, which the last instruction makes, so that it can make it anywhere.

@@ -47,6 +47,8 @@ pub struct CpuStage {
     pub(crate) ahead: usize,
     /// Whether a map writes past the cache.
     streams: bool,
+    /// See [`map::row`].
+    row: u64,
     /// See [`reduce::keepers`].
     keepers: Vec<usize>,
     /// The places in one piece of work.
@@ -60,7 +62,8 @@ impl CpuStage {
     pub fn new(stage: Stage, cpu: Cpu) -> Self {
         let program = Program::new(&stage, cpu.isa);
         Tiles::reserve(&program);
-        let by_lines = stage.loads.iter().chain(&stage.stores).map(Access::by_lines).collect();
+        let by_lines: Vec<_> =
+            stage.loads.iter().chain(&stage.stores).map(Access::by_lines).collect();
         let by_places = match stage.work {
             Work::Reduce(_) => stage.loads.iter().map(Access::by_places).collect(),
             _ => Vec::new(),
@@ -75,6 +78,7 @@ impl CpuStage {
         };
         let prefetches = traffic > CACHED || cpu.cramped;
         Self {
+            row: map::row(&by_lines),
             keepers: reduce::keepers(&stage),
             ahead: program.tile.max(2 * TILE),
             stage,

@@ -68,8 +68,8 @@ pub(super) struct Parsed {
     pub lines: u64,
     /// The first skipped line that might have been meant as a row of missing values.
     pub first_gap: Option<u64>,
-    /// The last row's line, and whether it looks like a row of totals.
-    pub last_row: Option<(u64, bool)>,
+    /// The last row's line.
+    pub last_row: Option<u64>,
 }
 
 /// An error, at a line of the chunk. The message follows the line number.
@@ -78,12 +78,28 @@ pub(super) struct Fault {
     pub message: String,
 }
 
-pub(super) fn parse(chunk: Chunk, layout: &Layout, extracts: &[Extract]) -> Result<Parsed, Fault> {
+/// `skips_total` is [the option](crate::ReadOptions::skips_total), if no later chunk has a row.
+pub(super) fn parse(
+    chunk: Chunk,
+    layout: &Layout,
+    extracts: &[Extract],
+    skips_total: Option<bool>,
+) -> Result<Parsed, Fault> {
     let buffer = match chunk {
         Chunk::Records(text) => text,
         Chunk::TooLong(text) => return Err(too_long(&text, layout.separator)),
     };
-    let text: &[u8] = &buffer;
+    let text = match skips_total {
+        Some(false) => &buffer[..],
+        _ => match total_row(&buffer, layout.separator) {
+            Some(start) if skips_total.is_none() => {
+                let message =
+                    " looks like a row of totals; give --total-row skip or --total-row keep";
+                return Err(Fault { line: count_lines(&buffer[..start]), message: message.into() });
+            }
+            start => &buffer[..start.unwrap_or(buffer.len())],
+        },
+    };
     let line_at = |offset| count_lines(&text[..offset]);
     let fault = |offset, message| Fault { line: line_at(offset), message };
     let width = layout.names.len();
@@ -131,10 +147,7 @@ pub(super) fn parse(chunk: Chunk, layout: &Layout, extracts: &[Extract]) -> Resu
         rows.push(Row { start: start as u32, end: end as u32, lacking: lacking as u32 });
     }
     let lines = count_lines(text);
-    let last_row = rows.last().map(|row| {
-        let rest = &text[row.start as usize..];
-        (lines - count_lines(rest), is_total(rest, layout.separator))
-    });
+    let last_row = rows.last().map(|row| lines - count_lines(&text[row.start as usize..]));
     let first_gap = gap.map(line_at);
     let block = Block { text: buffer, rows, separator: layout.separator };
     Ok(Parsed { block, values, keys, texts, lines, first_gap, last_row })
@@ -179,10 +192,21 @@ fn too_long(text: &[u8], separator: u8) -> Fault {
     }
 }
 
-fn is_total(row: &[u8], separator: u8) -> bool {
-    let first = row.split(|&byte| byte == separator).next().unwrap_or_default();
-    let first = unquote(first);
+/// Whether the text has no row.
+pub(super) fn is_blank(text: &[u8], separator: u8) -> bool {
+    text.iter().all(|&byte| byte == separator || byte.is_ascii_whitespace())
+}
+
+/// Where the last row starts, if it looks like a row of totals.
+fn total_row(text: &[u8], separator: u8) -> Option<usize> {
+    let (mut scanner, mut cells, mut first) = (Scanner::new(text, separator), Vec::new(), 0..0);
+    while scanner.next_record(&mut cells).ok()? {
+        if !is_blank(&text[cells[0].start..cells[cells.len() - 1].end], separator) {
+            first = cells[0].clone();
+        }
+    }
+    let (start, first) = (first.start, unquote(&text[first]));
     let label = trim(first.strip_suffix(b":").unwrap_or(&first));
     let labels = ["total", "totals", "grand total", "sum"];
-    labels.iter().any(|word| label.eq_ignore_ascii_case(word.as_bytes()))
+    labels.iter().any(|word| label.eq_ignore_ascii_case(word.as_bytes())).then_some(start)
 }

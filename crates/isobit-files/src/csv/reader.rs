@@ -5,7 +5,7 @@ use std::io;
 use isobit_ir::DType;
 use rayon::prelude::*;
 
-use super::block::{Extract, Parsed, parse};
+use super::block::{Extract, Parsed, is_blank, parse};
 use super::layout::Layout;
 use super::marks::Survey;
 use super::number::Marks;
@@ -30,7 +30,8 @@ pub(crate) struct Reader {
     ahead: Option<Vec<Chunk>>,
     line: u64,
     first_gap: Option<u64>,
-    last_row: Option<(u64, bool)>,
+    last_row: Option<u64>,
+    skips_total: Option<bool>,
 }
 
 impl Reader {
@@ -54,8 +55,19 @@ impl Reader {
             }
         };
         let (line, extracts) = (layout.data_line, Vec::new());
-        let (ahead, first_gap, last_row) = (None, None, None);
-        Ok(Self { source, layout, decimal, marks, extracts, ahead, line, first_gap, last_row })
+        let (ahead, first_gap, last_row, skips_total) = (None, None, None, options.skips_total);
+        Ok(Self {
+            source,
+            layout,
+            decimal,
+            marks,
+            extracts,
+            ahead,
+            line,
+            first_gap,
+            last_row,
+            skips_total,
+        })
     }
 
     /// How the file is written.
@@ -113,21 +125,31 @@ impl Reader {
         loop {
             let (layout, source) = (&self.layout, &mut self.source);
             let extracts = if extract { &self.extracts[..] } else { &[] };
-            let chunks = self.ahead.take().map_or_else(|| cut(source, layout.separator), Ok)?;
+            let mut chunks = self.ahead.take().map_or_else(|| cut(source, layout.separator), Ok)?;
             if chunks.is_empty() {
                 return Ok(None);
             }
-            let parse_all = || chunks.into_par_iter().map(|c| parse(c, layout, extracts)).collect();
-            let (ahead, results): (_, Vec<_>) =
-                rayon::join(|| cut(source, layout.separator), parse_all);
+            let has_rows = |chunk: &Chunk| !is_blank(chunk.text(), layout.separator);
+            // The last chunk with rows waits until it is known whether more rows follow.
+            let last = chunks.split_off(chunks.iter().rposition(has_rows).unwrap_or(0));
+            let parse_all = |chunks: Vec<_>, skips_total| -> Vec<_> {
+                let each = |chunk| parse(chunk, layout, extracts, skips_total);
+                chunks.into_par_iter().map(each).collect()
+            };
+            let cut_and_parse_last = || {
+                let ahead = cut(source, layout.separator);
+                let ends = ahead.as_ref().is_ok_and(|ahead| !ahead.iter().any(has_rows));
+                (ahead, parse_all(last, if ends { self.skips_total } else { Some(false) }))
+            };
+            let ((ahead, last), first) =
+                rayon::join(cut_and_parse_last, || parse_all(chunks, Some(false)));
             let mut parsed = Vec::new();
-            for result in results {
+            for result in first.into_iter().chain(last) {
                 let part = result.map_err(|fault| {
                     problem!("line {}{}", self.line + fault.line, fault.message)
                 })?;
                 self.first_gap = self.first_gap.or(part.first_gap.map(|line| self.line + line));
-                let last_row = part.last_row.map(|(line, is_total)| (self.line + line, is_total));
-                self.last_row = self.last_row.max(last_row);
+                self.last_row = self.last_row.max(part.last_row.map(|line| self.line + line));
                 self.line += part.lines;
                 parsed.push(part);
             }
@@ -146,14 +168,10 @@ impl Reader {
                  --header-line chooses another"
             ));
         }
-        let Some((last_row, is_total)) = self.last_row else { return notes };
-        if let Some(line) = self.first_gap.filter(|&line| line < last_row) {
+        if let Some(line) = self.first_gap.filter(|&line| Some(line) < self.last_row) {
             notes.push(format!(
                 "line {line} has no values, and such lines are skipped; write NA for a missing value"
             ));
-        }
-        if is_total {
-            notes.push(format!("line {last_row} looks like a row of totals, and is read as data"));
         }
         notes
     }
@@ -165,8 +183,7 @@ fn cut(source: &mut Source, separator: u8) -> io::Result<Vec<Chunk>> {
     while len < BATCH_BYTES
         && let Some(chunk) = source.next_chunk(separator)?
     {
-        let (Chunk::Records(text) | Chunk::TooLong(text)) = &chunk;
-        len += text.len();
+        len += chunk.text().len();
         chunks.push(chunk);
     }
     Ok(chunks)

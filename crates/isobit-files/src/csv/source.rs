@@ -48,6 +48,13 @@ pub(super) enum Chunk {
     TooLong(Text),
 }
 
+impl Chunk {
+    pub(super) fn text(&self) -> &[u8] {
+        let (Self::Records(text) | Self::TooLong(text)) = self;
+        text
+    }
+}
+
 pub(crate) struct Source {
     stream: Box<dyn Read + Send>,
     /// Text that is read but not yet given out.

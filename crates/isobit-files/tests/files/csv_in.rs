@@ -155,14 +155,30 @@ fn two_spellings_of_a_key_are_noted() {
 }
 
 #[test]
+fn a_last_row_of_totals_is_never_read_unasked() {
+    let with = |skips_total| ReadOptions { skips_total, ..Default::default() };
+    // The long ones end near the end of a chunk, and of a batch.
+    for rows in [2, 65_534, 65_536, 1_048_574, 1_048_576] {
+        for label in ["Total", "\"sum:\""] {
+            let text = format!("k,x\n{}{label},7\n,\n\n", "a,1\n".repeat(rows));
+            assert_fails(read(&text), &[&format!("line {} looks like", rows + 2), "--total-row"]);
+            assert_eq!(read_with(&text, with(Some(true))).unwrap(), vec![1.0; rows]);
+            assert_eq!(read_with(&text, with(Some(false))).unwrap()[rows..], [7.0]);
+            assert_eq!(read(text + "b,2\n").unwrap()[rows..], [7.0, 2.0]);
+        }
+    }
+    assert_eq!(read_with("x,y\n1,2\nTotal,2\n", with(Some(true))).unwrap(), [1.0]);
+    assert_eq!(read("x,k\n1,\"a\nTotal,\"\n").unwrap(), [1.0]);
+}
+
+#[test]
 fn doubtful_lines_and_keys_are_noted() {
     let folder = Folder::new();
-    folder.write("t.csv", "Title\nk,x\nrain,1\n,\nRain,2\nTotal,3\n,\n");
+    folder.write("t.csv", "Title\nk,x\nrain,1\n,\nRain,2\nsnow,3\n,\n");
     let mut table = folder.open("t.csv");
     table.select(&[Wanted::Key("k")]).unwrap();
     assert_eq!(drain::<i64>(&mut table, 0).unwrap(), [0, 1, 2]);
-    let parts =
-        ["line 2 is read as the header", "line 4 has no", "line 6 looks", "`rain` and `Rain`"];
+    let parts = ["line 2 is read as the header", "line 4 has no", "`rain` and `Rain`"];
     let notes = table.notes();
     assert_eq!(notes.len(), parts.len());
     assert!(notes.iter().zip(parts).all(|(note, part)| note.contains(part)), "{notes:?}");
