@@ -126,8 +126,12 @@ impl<const DOUBLE: bool> Pass<'_, DOUBLE> {
     fn with<L: Simd>(&self) {
         // Constant conditions, so that only one form is compiled.
         if const { size_of::<L::I>() == 64 } {
-            let done = self.blocks::<L, 16>(0);
-            _ = if DOUBLE { self.blocks::<L, 4>(done) } else { self.blocks::<L, 2>(done) };
+            // Memory is faster if reads and writes alternate often, which a short chain can afford.
+            let alternates = self.traffic.streams && self.links.len() <= 5;
+            let done = self.blocks::<L, 4>(if alternates { 0 } else { self.blocks::<L, 16>(0) });
+            if const { !DOUBLE } {
+                self.blocks::<L, 2>(done);
+            }
         } else if const { 8 * L::LANES > GROUP } {
             self.blocks::<L, 4>(self.blocks::<L, 8>(0));
         } else if const { L::LANES > 1 } {

@@ -80,7 +80,8 @@ impl CpuStage {
         Self {
             row: map::row(&by_lines),
             keepers: reduce::keepers(&stage),
-            ahead: program.tile.max(2 * TILE),
+            // A later instruction has to fetch for the next tile's first.
+            ahead: if program.body.len() == 1 { 2 * TILE } else { program.tile.max(2 * TILE) },
             stage,
             cpu,
             program,
