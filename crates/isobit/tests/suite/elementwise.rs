@@ -297,3 +297,17 @@ fn long_tiles_and_streamed_stores_give_the_same_bytes() {
         );
     }
 }
+
+/// The CPU cuts its tiles at the ends of long rows, wherever those fall.
+#[test]
+fn long_rows_broadcast_both_ways() {
+    let kernels = Everywhere::new("x * g + c", &["x", "g", "c"], cpus());
+    for width in [1024, 1037, 2100, 4096] {
+        let x: Vec<f32> = (0..5 * width).map(|index| (index % 251) as f32).collect();
+        let (g, c) = (&x[7..7 + width], &x[100..105]);
+        let (rows, column) = (View::new(&x, &[5, width as u64]), View::new(c, &[5, 1]));
+        let got = kernels.run(&[rows.unwrap().into(), g.into(), column.unwrap().into()]);
+        let wanted = (0..x.len()).map(|at| f64::from(x[at] * g[at % width] + c[at / width]));
+        assert_same(&floats(&got[0]), &wanted.collect::<Vec<_>>(), &format!("rows of {width}"));
+    }
+}
