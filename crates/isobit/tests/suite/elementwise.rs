@@ -1,6 +1,6 @@
 //! Elementwise formulas: the same bytes at every length, in every lane, for every operation.
 
-use isobit::{Argument, DType, Device, Tensor};
+use isobit::{Argument, DType, Device, Tensor, View};
 use isobit_math::DefaultRounding;
 
 use crate::support::*;
