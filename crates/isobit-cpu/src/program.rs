@@ -6,7 +6,7 @@ use isobit_ir::Fold;
 use isobit_ir::graph::word;
 use isobit_ir::plan::{Stage, StepKind, Work};
 use isobit_math::Number;
-use isobit_math::op::{Class, MAX_OPERANDS, Op, Sort};
+use isobit_math::op::{MAX_OPERANDS, Op, Sort};
 use isobit_simd::{Chores, GROUP, Isa, Routine};
 use smallvec::SmallVec;
 
@@ -279,7 +279,7 @@ impl Assembler {
                 let routine = Routine::operation(self.isa, op, double);
                 let register = self.emit(Action::Run(routine), operands, size, uniform);
                 if let Some(new) = self.program.body.last_mut().filter(|_| !uniform) {
-                    new.is_slow = op.row().class == Class::Costly;
+                    new.is_slow = kind.is_costly();
                 }
                 register
             }

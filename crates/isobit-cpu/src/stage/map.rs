@@ -34,7 +34,6 @@ impl CpuStage {
                 lanes.run(self, memory, pieces)
             });
         }
-        let stream = self.streams;
         if places.end - places.start <= 2 * TILE as u64 && !self.cpu.cramped {
             Tiles::with(self, memory, |tiles| self.map_piece(tiles, places));
             return Ok(());
@@ -49,7 +48,7 @@ impl CpuStage {
             Tiles::with(self, memory, |tiles| self.map_piece(tiles, places.start..aligned));
         }
         team.share(memory, aligned..places.end, self.grain, |memory, pieces| {
-            Tiles::with(self, memory, |tiles| match stream {
+            Tiles::with(self, memory, |tiles| match self.streams {
                 true => self.stream_pieces(tiles, pieces),
                 false => pieces.for_each(|piece| self.map_piece(tiles, piece)),
             });

@@ -2,7 +2,6 @@
 
 use isobit_ir::Fold;
 use isobit_ir::plan::{Access, Stage, StepKind, Work};
-use isobit_math::op::Class;
 
 use crate::print::{self, Arguments, Folds, Lanes, Source, Target, Unit};
 use crate::{Result, refuse};
@@ -63,8 +62,7 @@ impl Text {
         let folds = Folds::new(stage, target.f64 && !target.cramped);
         let (mut unit, mut arguments, (width, depth)) =
             (Unit::new(target), Arguments::new(), runs(stage, &folds, target));
-        let is_costly = |kind: &StepKind| matches!(kind, StepKind::Op(op, _) if op.row().class == Class::Costly);
-        let costly = stage.code.steps.iter().filter(|step| is_costly(&step.kind)).count();
+        let costly = stage.code.steps.iter().filter(|step| step.kind.is_costly()).count();
         // Scans and groups evaluate the code in many places, and are not bound by its speed.
         unit.calls = costly > 16 || matches!(stage.work, Work::Scan(..) | Work::Group(_));
         let lanes = Lanes::new(&stage.code);

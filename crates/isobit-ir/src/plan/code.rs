@@ -56,6 +56,11 @@ impl StepKind {
         }
     }
 
+    /// Whether it is one of the table's costly operations, such as `exp`.
+    pub fn is_costly(&self) -> bool {
+        matches!(self, Self::Op(op, _) if op.row().class == Class::Costly)
+    }
+
     pub(super) fn operands_mut(&mut self) -> &mut [usize] {
         match self {
             Self::Op(_, operands) | Self::Control(_, operands) => operands,
@@ -75,7 +80,7 @@ impl Code {
     pub fn cost(&self) -> u64 {
         let cost = |step: &Step| match step.kind {
             StepKind::Constant(_) | StepKind::Parameter(_) => 0,
-            StepKind::Op(op, _) if op.row().class == Class::Costly => 32,
+            _ if step.kind.is_costly() => 32,
             StepKind::Op(Op::Divide | Op::Recip | Op::Sqrt, _) | StepKind::Gather(..) => 10,
             _ => 2,
         } << u32::from(step.double);

@@ -3,24 +3,22 @@
 use std::collections::HashMap;
 
 use isobit_layout::Layout;
-use isobit_math::op::Class;
 
-use super::{Access, Stage, Step, StepKind, Work};
+use super::{Access, Stage, StepKind, Work};
 use crate::graph::{Buffer, word};
 
 /// `stages`, with a new one that stores a costly value, place after place in `buffer`, which others
 /// then load; and that one's index. They have no gathers or control steps.
 pub fn computed_once(stages: &[Stage], buffer: Buffer) -> Option<(Vec<Stage>, usize)> {
     let values = numbered(stages);
-    let is_costly =
-        |step: &Step| matches!(step.kind, StepKind::Op(op, _) if op.row().class == Class::Costly);
     let largest = stages.iter().map(Stage::size).max()?;
     let (first, step) = (0..stages.len()).find_map(|first| {
         let steps = &stages[first].code.steps;
         let is_repeated = |step: usize| {
             values[first + 1..].iter().any(|later| later.contains(&values[first][step]))
         };
-        let last = (0..steps.len()).rfind(|&step| is_costly(&steps[step]) && is_repeated(step));
+        let last =
+            (0..steps.len()).rfind(|&step| steps[step].kind.is_costly() && is_repeated(step));
         Some((first, last.filter(|_| stages[first].size() == largest)?))
     })?;
     let element = word(stages[first].code.steps[step].double);
