@@ -1,0 +1,1 @@
+//! The code generator. In: a program of primitives. Out: machine code that runs it.
