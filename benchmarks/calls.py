@@ -11,6 +11,7 @@ import numpy as np
 
 import isobit
 import isobit.numexpr
+from benchmarks.workloads import EXPRESSIONS, RANGES
 
 FORMULA = "2*a + 3*b"
 SIZE = 100
@@ -56,6 +57,11 @@ def main() -> None:
     print(f"| `{FORMULA}` on {SIZE} f64, microseconds | isobit | numexpr |\n| --- | ---: | ---: |")
     for label, our_time, their_time in rows:
         print(f"| {label} | {our_time:.2f} | {their_time:.2f} |")
+    random = np.random.default_rng(1)
+    for size in SIZE, 1 << 14:
+        prices = {name: random.uniform(*bounds, size) for name, bounds in RANGES.items()}
+        taken = first(isobit.evaluate, EXPRESSIONS["black-scholes"] + " + {}", prices)
+        print(f"| first call of Black-Scholes on {size} f64 | {taken:.2f} | has no `erf` |")
 
 
 if __name__ == "__main__":

@@ -12,19 +12,31 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 
+def batch(call: Callable[[], object], calls: int) -> float:
+    """The mean time of some calls."""
+    start = time.perf_counter()
+    for _ in range(calls):
+        call()
+    return (time.perf_counter() - start) / calls
+
+
 def seconds(call: Callable[[], object], batches: int = 9) -> float:
     """The time of one call in the best of some batches, which last a few milliseconds each."""
-
-    def batch(calls: int) -> float:
-        start = time.perf_counter()
-        for _ in range(calls):
-            call()
-        return (time.perf_counter() - start) / calls
-
-    batch(1)
-    once = batch(1)
+    call()
+    once = batch(call, 1)
     calls = math.ceil(4e-3 / once)
-    return min(batch(calls) for _ in range(batches if once < 0.1 else 3))
+    return min(batch(call, calls) for _ in range(batches if once < 0.1 else 3))
+
+
+def burst_seconds(call: Callable[[], object], bursts: int = 9) -> float:
+    """The time of one call in the median of some bursts: 128 calls, after 20 ms of sleep."""
+
+    def burst() -> float:
+        time.sleep(0.02)
+        return batch(call, 128)
+
+    call()
+    return statistics.median(burst() for _ in range(bursts))
 
 
 class Timings:

@@ -1,38 +1,29 @@
 """Expressions on the CPU, called from Python, beside NumPy, numexpr, Numba and JAX.
 
 Every library is compiled beforehand, uses all cores, and reuses its output where it can. A row is
-judged against its own fastest peer. With --avx2, every library is held to AVX2.
+judged against its own fastest peer. Small arrays are timed in bursts of calls, each after a pause.
 """
 
 import argparse
 import math
-import os
-import sys
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-HELD_TO_AVX2 = {
-    "ISOBIT_DEVICE": "cpu:avx2",
-    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
-    "NUMBA_CPU_NAME": "haswell",
-    "NUMBA_CPU_FEATURES": "+avx2,+fma",
-    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
-}
-os.environ["JAX_ENABLE_X64"] = "1"
-if "--avx2" in sys.argv:
-    os.environ.update(HELD_TO_AVX2)
+import jax
+import numba
+import numexpr
+import numpy as np
+import scipy.special
 
-import jax  # noqa: E402
-import numba  # noqa: E402
-import numexpr  # noqa: E402
-import numpy as np  # noqa: E402
-import scipy.special  # noqa: E402
+import isobit
+from benchmarks.avx2 import parse_options
+from benchmarks.common import burst_seconds, chart, geometric_mean, header, processor, row, seconds
+from benchmarks.workloads import EXPRESSIONS, RANGES, names, with_numbers
 
-import isobit  # noqa: E402
-from benchmarks.common import chart, geometric_mean, header, processor, row, seconds  # noqa: E402
-from benchmarks.workloads import EXPRESSIONS, RANGES, names, with_numbers  # noqa: E402
+# Arrays of up to this many elements are timed in bursts.
+SMALL = 1 << 14
 
 Arrays = dict[str, Any]
 Call = Callable[[], Any]
@@ -101,7 +92,9 @@ PEERS: dict[str, Callable[[str, Arrays, Any], Call | None]] = {
 }
 
 
-def compare(expression: str, everything: Arrays) -> tuple[float, float, str]:
+def compare(
+    expression: str, everything: Arrays, timer: Callable[[Call], float]
+) -> tuple[float, float, str]:
     """Our seconds, the fastest peer's, and its name."""
     arrays = {name: everything[name] for name in names(expression)}
     ours = isobit.evaluate(expression, arrays)
@@ -114,16 +107,18 @@ def compare(expression: str, everything: Arrays) -> tuple[float, float, str]:
             np.testing.assert_allclose(
                 some, ours.ravel()[:: 1 + ours.size // 4096], tolerance, tolerance
             )
-            times[name] = seconds(call)
+            times[name] = timer(call)
     evaluate, fastest = isobit.evaluate, min(times, key=times.__getitem__)
-    return seconds(lambda: evaluate(expression, arrays, out=out)), times[fastest], fastest
+    return timer(lambda: evaluate(expression, arrays, out=out)), times[fastest], fastest
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--avx2", action="store_true", help="hold every library to AVX2")
+    parser.add_argument("--steady", action="store_true", help="time small arrays with no pauses")
     parser.add_argument("--chart", type=Path, help="write the ratios to this SVG file")
-    options, random = parser.parse_args(), np.random.default_rng(1)
+    options = parse_options(parser)
+    jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
+    random = np.random.default_rng(1)
     columns = {
         f"{np.dtype(dtype).name.replace('loat', '')}, 2^{power}": {
             name: random.uniform(*bounds, 1 << power).astype(dtype)
@@ -140,7 +135,9 @@ def main() -> None:
     for workload, expression in EXPRESSIONS.items():
         cells = []
         for column, arrays in columns.items():
-            ours, theirs, peer = compare(expression, arrays)
+            in_bursts = len(arrays["a"]) <= SMALL and not options.steady
+            timer = burst_seconds if in_bursts else seconds
+            ours, theirs, peer = compare(expression, arrays, timer)
             ratios[column][workload] = theirs / ours
             cells.append(
                 f"{ours / len(arrays['a']) * 1e9:.2f} ({theirs / ours:.2f}x {peer.split()[0]})"
