@@ -1,59 +1,225 @@
 //! One fold for each distinct key.
 
-use std::collections::hash_map::Entry;
-
 use foldhash::HashMap;
 use isobit_ir::Fold;
 use isobit_math::Width;
+use isobit_math::exact_sum::{Precision, Statistic};
 
-use super::{Partial, Words};
+use super::fixed_point::Scale;
+use super::keys::Keys;
+use super::{Partial, Word, Words, float_word, on_words};
 use crate::threads::Watch;
 use crate::{Stopped, TILE};
+
+/// The keys that a table looks up, where the number of rows is not known.
+const USUAL_WINDOW: usize = 1 << 16;
+/// The most that it looks up.
+const LARGEST_WINDOW: u64 = 1 << 24;
 
 /// The state of a fold in each group, in order of first appearance.
 #[derive(Clone, Debug)]
 pub struct Groups {
     empty: Partial,
-    /// For each key, the index of its state. The word is that of a result, which replaces it.
-    places: HashMap<i64, i64>,
-    states: Vec<Partial>,
+    keys: Keys,
+    states: States,
+}
+
+/// A state for each key's number.
+#[derive(Clone, Debug)]
+enum States {
+    /// For any fold.
+    General(Vec<Partial>),
+    /// For [`Fold::IntSum`], which counts too.
+    Integers(Vec<i64>),
+    /// For the sum or mean of floats.
+    Floats(FloatSums),
+}
+
+/// A tenth of the memory of general states, so that many more groups stay in the cache.
+#[derive(Clone, Debug, Default)]
+struct FloatSums {
+    /// It is chosen by the first terms that are not zeros.
+    scale: Option<Scale>,
+    /// The sum and the number of the terms that fit the scale.
+    sums: Vec<(i128, u64)>,
+    /// The other terms, for the groups that have any.
+    others: HashMap<u32, Partial>,
+}
+
+/// Lengthens `list` to `len`, if there is room.
+fn grow<T: Clone>(list: &mut Vec<T>, len: usize, value: &T) -> Result<(), Stopped> {
+    list.try_reserve(len - list.len()).map_err(|_| Stopped::memory::<T>(2 * len))?;
+    list.resize(len, value.clone());
+    Ok(())
+}
+
+impl FloatSums {
+    fn scale(&self) -> Scale {
+        self.scale.unwrap_or(Scale::ANY)
+    }
+
+    fn choose_scale(&mut self, sample: Words) {
+        self.scale = self.scale.or_else(|| Scale::fitting(sample));
+    }
+
+    #[cold]
+    fn others(&mut self, number: u32, empty: &Partial) -> Result<&mut Partial, Stopped> {
+        let no_room = Stopped::memory::<Partial>(2 * self.others.len());
+        self.others.try_reserve(1).map_err(|_| no_room)?;
+        Ok(self.others.entry(number).or_insert_with(|| empty.clone()))
+    }
+
+    /// Adds a multiple that stands for `count` terms, unless the sum would overflow.
+    #[inline(always)]
+    fn try_add(&mut self, number: u32, multiple: i128, count: u64) -> Option<()> {
+        let (sum, terms) = &mut self.sums[number as usize];
+        *sum = sum.checked_add(multiple)?;
+        *terms += count;
+        Some(())
+    }
+
+    fn feed(&mut self, numbers: &[u32], x: Words, empty: &Partial) -> Result<(), Stopped> {
+        self.choose_scale(x);
+        let multiple = self.scale().multiples();
+        on_words!(x, words => for (index, (&number, word)) in numbers.iter().zip(words).enumerate() {
+            if multiple(word.float()).and_then(|term| self.try_add(number, term, 1)).is_none() {
+                self.others(number, empty)?.push(x, x, index);
+            }
+        });
+        Ok(())
+    }
+
+    /// Adds all the terms of one group to `state`.
+    fn add_to(&self, state: &mut Partial, number: u32) {
+        let (sum, count) = self.sums[number as usize];
+        self.scale().add_to(&mut state.moments.sum, sum);
+        state.moments.count += count;
+        self.others.get(&number).into_iter().for_each(|others| state.merge(others));
+    }
+
+    /// Adds the group `theirs` of `other` to the group `ours`.
+    fn merge(
+        &mut self,
+        ours: u32,
+        other: &Self,
+        theirs: u32,
+        empty: &Partial,
+    ) -> Result<(), Stopped> {
+        let (sum, count) = other.sums[theirs as usize];
+        let is_alike = self.scale == other.scale && !other.others.contains_key(&theirs);
+        if !is_alike || self.try_add(ours, sum, count).is_none() {
+            other.add_to(self.others(ours, empty)?, theirs);
+        }
+        Ok(())
+    }
+
+    fn result(&self, number: u32, empty: &Partial) -> i64 {
+        let sum = self.sums[number as usize].0;
+        if let Fold::Exact { statistic: Statistic::Sum, precision, .. } = empty.fold
+            && !self.others.contains_key(&number)
+        {
+            // The cast rounds. A sum that is subnormal in its type is not rounded at all.
+            match precision {
+                Precision::Double => return float_word(self.scale().value(sum as f64), precision),
+                Precision::Single => {
+                    return float_word(self.scale().value((sum as f32).into()), precision);
+                }
+                Precision::Half | Precision::Bfloat => {}
+            }
+        }
+        let mut state = empty.clone();
+        self.add_to(&mut state, number);
+        state.result()
+    }
 }
 
 impl Groups {
     /// No groups yet.
     pub fn new(fold: Fold, width: Width) -> Self {
-        Self { empty: Partial::new(fold, width), places: HashMap::default(), states: Vec::new() }
+        let states = match fold {
+            Fold::IntSum => States::Integers(Vec::new()),
+            Fold::Exact { statistic: Statistic::Sum | Statistic::Mean, .. } => {
+                States::Floats(FloatSums::default())
+            }
+            _ => States::General(Vec::new()),
+        };
+        Self { empty: Partial::new(fold, width), keys: Keys::new(USUAL_WINDOW), states }
     }
 
-    #[inline]
-    fn state(&mut self, key: i64) -> Result<&mut Partial, Stopped> {
-        // Each grows to twice its size.
-        let grown = 2 * self.states.len();
-        self.places.try_reserve(1).map_err(|_| Stopped::memory::<(i64, i64)>(grown))?;
-        let place = match self.places.entry(key) {
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(new) => {
-                self.states.try_reserve(1).map_err(|_| Stopped::memory::<Partial>(grown))?;
-                self.states.push(self.empty.clone());
-                *new.insert(self.states.len() as i64 - 1)
-            }
-        };
-        Ok(&mut self.states[place as usize])
+    /// [`Groups::new`] for so many rows, whose first operands are like `sample`. Its clones merge quickly.
+    pub(crate) fn for_rows(fold: Fold, width: Width, rows: u64, sample: Words) -> Self {
+        let keys = Keys::new(rows.saturating_mul(2).min(LARGEST_WINDOW) as usize);
+        let mut groups = Self { keys, ..Self::new(fold, width) };
+        if let States::Floats(sums) = &mut groups.states {
+            sums.choose_scale(sample);
+        }
+        groups
+    }
+
+    /// The plain twin of [`Groups::new`]: every key is hashed, and every state is general.
+    pub(crate) fn plain(fold: Fold, width: Width) -> Self {
+        Self { keys: Keys::new(0), states: States::General(Vec::new()), ..Self::new(fold, width) }
+    }
+
+    /// Gives the numbers of at most a tile of keys, each of which then has a state.
+    fn number<'a>(&mut self, keys: Words, room: &'a mut [u32; TILE]) -> Result<&'a [u32], Stopped> {
+        on_words!(keys, keys => for (number, key) in room.iter_mut().zip(keys) {
+            *number = self.keys.number(key.integer())?;
+        });
+        let count = self.keys.all().len();
+        match &mut self.states {
+            States::General(states) => grow(states, count, &self.empty),
+            States::Integers(totals) => grow(totals, count, &0),
+            States::Floats(floats) => grow(&mut floats.sums, count, &(0, 0)),
+        }?;
+        Ok(&room[..keys.count()])
     }
 
     /// Adds each element of `x`, and for a dot product of `y`, to the group of its key.
     pub fn feed(&mut self, keys: Words, x: Words, y: Words) -> Result<(), Stopped> {
-        for index in 0..keys.count() {
-            self.state(keys.integer(index))?.push(x, y, index);
+        let mut room = [0; TILE];
+        for start in (0..keys.count()).step_by(TILE) {
+            let count = TILE.min(keys.count() - start);
+            let numbers = self.number(keys.part(start, count), &mut room)?;
+            let (x, y) = (x.part(start, count), y.part(start, count));
+            match &mut self.states {
+                States::General(states) => {
+                    for (index, &number) in numbers.iter().enumerate() {
+                        states[number as usize].push(x, y, index);
+                    }
+                }
+                States::Integers(totals) => {
+                    for (index, &number) in numbers.iter().enumerate() {
+                        let total = &mut totals[number as usize];
+                        *total = total.wrapping_add(x.integer(index));
+                    }
+                }
+                States::Floats(sums) => sums.feed(numbers, x, &self.empty)?,
+            }
         }
         Ok(())
     }
 
-    /// Adds what other groups were fed. Only for folds whose order does not matter.
+    /// Adds what a clone was fed. Only for folds whose order does not matter.
     pub(crate) fn merge(&mut self, other: &Self, watch: &Watch) -> Result<(), Stopped> {
-        for (&key, &place) in &other.places {
-            watch.count(1)?;
-            self.state(key)?.merge(&other.states[place as usize]);
+        let mut room = [0; TILE];
+        for (tile, keys) in other.keys.all().chunks(TILE).enumerate() {
+            watch.count(keys.len())?;
+            let numbers = self.number(Words::Wide(keys), &mut room)?;
+            for (theirs, &ours) in (tile * TILE..).zip(numbers) {
+                match (&mut self.states, &other.states) {
+                    (States::General(states), States::General(others)) => {
+                        states[ours as usize].merge(&others[theirs]);
+                    }
+                    (States::Integers(totals), States::Integers(others)) => {
+                        totals[ours as usize] = totals[ours as usize].wrapping_add(others[theirs]);
+                    }
+                    (States::Floats(sums), States::Floats(others)) => {
+                        sums.merge(ours, others, theirs as u32, &self.empty)?;
+                    }
+                    _ => unreachable!("clones have one kind of state"),
+                }
+            }
         }
         Ok(())
     }
@@ -68,16 +234,19 @@ impl Groups {
         self,
         interrupt: Option<&dyn Fn() -> bool>,
     ) -> Result<impl Fn(i64) -> i64 + Send + Sync + use<>, Stopped> {
-        let Self { empty, mut places, mut states } = self;
-        // In the order of the states, which are large and far apart.
-        for tile in states.chunks_mut(TILE) {
-            if interrupt.is_some_and(|stop| stop()) {
+        let Self { empty, mut keys, states } = self;
+        let mut results = keys.take_list();
+        for (number, result) in results.iter_mut().enumerate() {
+            if number.is_multiple_of(TILE) && interrupt.is_some_and(|stop| stop()) {
                 return Err(Stopped::Interrupted);
             }
-            tile.iter_mut().for_each(|state| state.word = state.result());
+            *result = match &states {
+                States::General(states) => states[number].result(),
+                States::Integers(totals) => totals[number],
+                States::Floats(sums) => sums.result(number as u32, &empty),
+            };
         }
-        places.values_mut().for_each(|word| *word = states[*word as usize].word);
         let empty = empty.result();
-        Ok(move |key| places.get(&key).copied().unwrap_or(empty))
+        Ok(move |key| keys.find(key).map_or(empty, |number| results[number as usize]))
     }
 }

@@ -1,7 +1,11 @@
 //! Folds in progress, which take elements in pieces: tiles here, batches of a table elsewhere.
 
+pub(crate) mod estimate;
 mod extraction;
+mod fixed_point;
 mod groups;
+pub(crate) mod integers;
+mod keys;
 mod one_pass;
 mod product;
 pub(crate) mod running;
@@ -9,9 +13,9 @@ pub(crate) mod running;
 pub use extraction::FoldScratch;
 pub use groups::Groups;
 use isobit_ir::Fold;
-use isobit_math::Width;
 use isobit_math::exact_sum::{Moments, Precision};
-use isobit_simd::{Kernel, Simd};
+use isobit_math::{Float, Width};
+use isobit_simd::Simd;
 use product::OrderedProduct;
 
 use crate::{Cpu, TILE};
@@ -60,6 +64,17 @@ impl Word for i64 {
     }
 }
 
+/// The floats that the first words encode, as a vector of f64.
+#[inline(always)]
+pub(crate) fn widened<D: Simd, W: Word>(words: &[W]) -> Float<D> {
+    let words = &words[..D::LANES];
+    let mut floats = [0.0; extraction::PAD];
+    for lane in 0..D::LANES {
+        floats[lane] = words[lane].float();
+    }
+    D::load_float(&floats)
+}
+
 impl<'a> Words<'a> {
     /// The words in `bytes` of this `width`.
     ///
@@ -81,7 +96,7 @@ impl<'a> Words<'a> {
         on_words!(self, words => words.len())
     }
 
-    fn word_size(self) -> usize {
+    pub(crate) fn word_size(self) -> usize {
         if matches!(self, Self::Wide(_)) { 8 } else { 4 }
     }
 
@@ -166,8 +181,10 @@ impl Partial {
 
     /// Adds the elements of `x`, and for a dot product of `y`. The first has the index `start`.
     pub fn feed(&mut self, cpu: &Cpu, scratch: &mut FoldScratch, start: u64, x: Words, y: Words) {
-        let (Fold::Exact { statistic, .. }, false) = (self.fold, cpu.stressed) else {
-            return self.feed_tiles(cpu, scratch, start, x, y);
+        let statistic = match self.fold {
+            Fold::Exact { statistic, .. } if !cpu.stressed => statistic,
+            Fold::Exact { .. } | Fold::Product => return self.feed_tiles(cpu, scratch, x, y),
+            _ => return self.feed_integers(cpu, start, x),
         };
         let mut done = 0;
         while done < x.count() {
@@ -177,13 +194,32 @@ impl Partial {
             let (x, y) = (x.part(done, count), y.part(done, count));
             let ahead = scratch.ahead.map(|ahead| ahead.wrapping_add(done * x.word_size()));
             if count < 32 || !one_pass::add(cpu.isa, &mut self.moments, statistic, [x, y], ahead) {
-                self.feed_tiles(cpu, scratch, start, x, y);
+                self.feed_tiles(cpu, scratch, x, y);
             }
             done += count;
         }
     }
 
-    fn feed_tiles(&mut self, cpu: &Cpu, scratch: &mut FoldScratch, start: u64, x: Words, y: Words) {
+    fn feed_integers(&mut self, cpu: &Cpu, place: u64, words: Words) {
+        let length = words.count();
+        let mut index = [self.index as i64];
+        if length > 0 {
+            let totals = std::slice::from_mut(&mut self.word);
+            let places = &mut index;
+            cpu.isa.run(integers::AddRows {
+                fold: self.fold,
+                words,
+                length,
+                place,
+                totals,
+                places,
+            });
+        }
+        self.index = index[0] as u64;
+        self.moments.count += length as u64;
+    }
+
+    fn feed_tiles(&mut self, cpu: &Cpu, scratch: &mut FoldScratch, x: Words, y: Words) {
         for at in (0..x.count()).step_by(TILE) {
             let count = TILE.min(x.count() - at);
             let (x, y) = (x.part(at, count), y.part(at, count));
@@ -191,10 +227,7 @@ impl Partial {
                 Fold::Exact { statistic, .. } if !cpu.stressed && count >= 8 => {
                     extraction::add_tile(cpu.isa, &mut self.moments, statistic, scratch, x, y);
                 }
-                Fold::Exact { .. } | Fold::Product => {
-                    (0..count).for_each(|index| self.push(x, y, index))
-                }
-                _ => cpu.isa.run(Integers(self, start + at as u64, x)),
+                _ => (0..count).for_each(|index| self.push(x, y, index)),
             }
         }
     }
@@ -242,33 +275,5 @@ pub(crate) fn combine(fold: Fold, a: i64, b: i64) -> i64 {
         Fold::IntSum => a.wrapping_add(b),
         Fold::IntProduct => a.wrapping_mul(b),
         _ => a.max(b),
-    }
-}
-
-/// A tile of a fold of integers, in loops that the compiler vectorises.
-struct Integers<'a>(&'a mut Partial, u64, Words<'a>);
-
-impl Kernel for Integers<'_> {
-    type Output = ();
-    #[inline(always)]
-    fn run<S: Simd, D: Simd>(self) {
-        let Self(state, start, words) = self;
-        state.moments.count += words.count() as u64;
-        on_words!(words, words => {
-            let mut total = state.word;
-            let mut greatest = words[0];
-            match state.fold {
-                Fold::IntSum => for word in words { total = total.wrapping_add(word.integer()) },
-                Fold::IntProduct => for word in words { total = total.wrapping_mul(word.integer()) },
-                _ => {
-                    for &word in words { greatest = greatest.max(word) }
-                    total = total.max(greatest.integer());
-                }
-            }
-            if state.fold == Fold::ArgMax && total > state.word {
-                state.index = start + words.iter().take_while(|&&word| word != greatest).count() as u64;
-            }
-            state.word = total;
-        });
     }
 }

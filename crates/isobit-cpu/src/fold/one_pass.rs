@@ -6,7 +6,7 @@ use isobit_math::{Float, Int, Mask, Pair};
 use isobit_simd::{Isa, Kernel, Simd, prefetch};
 
 use super::extraction::{PAD, lanes};
-use super::{Word, Words, on_words};
+use super::{Word, Words, on_words, widened};
 
 /// The most terms in a pass: each adds less than `2^51` to a 64-bit integer.
 pub const MOST: usize = 2048;
@@ -93,15 +93,6 @@ fn guess(sample: impl Iterator<Item = f64>) -> Option<i64> {
 }
 
 #[inline(always)]
-fn load<D: Simd, W: Word>(words: &[W]) -> Float<D> {
-    let mut floats = [0.0; PAD];
-    for lane in 0..D::LANES {
-        floats[lane] = words[lane].float();
-    }
-    D::load_float(&floats)
-}
-
-#[inline(always)]
 fn request<W>(words: &[W], ahead: usize) {
     prefetch(words.as_ptr().cast::<u8>().wrapping_add(ahead));
 }
@@ -120,7 +111,7 @@ fn sum_from<D: Simd, W: Word>(exponent: i64, x: &[W], ahead: usize) -> Option<Pa
     for chunk in x.chunks_exact(PAD) {
         request(chunk, ahead);
         for lane in (0..PAD).step_by(D::LANES) {
-            levels.add(load(&chunk[lane..]));
+            levels.add(widened(&chunk[lane..]));
         }
     }
     levels.parts(x.len())
@@ -158,7 +149,7 @@ impl<'a, W: Word> Stripes<'a, W> {
                 S::store(&mut bottoms[stripe..], bottom.min(below));
             }
             for stripe in (0..if ADDS { SUMS } else { 0 }).step_by(D::LANES) {
-                let sum = D::load_float(&sums[stripe..]) + load::<D, W>(&again[stripe..]);
+                let sum = D::load_float(&sums[stripe..]) + widened::<D, W>(&again[stripe..]);
                 D::store(&mut sums[stripe..], sum.bits());
             }
         }
@@ -185,14 +176,14 @@ impl<'a, W: Word> Stripes<'a, W> {
             let stripe = |chain: usize| first + chain * D::LANES;
             let (mut high, mut low) = ([Float::<D>::from(0.0); CHAINS], [0.0.into(); CHAINS]);
             for (chain, high) in high.iter_mut().enumerate() {
-                *high = load(&highs[stripe(chain)..]);
+                *high = widened(&highs[stripe(chain)..]);
             }
             let starts = high;
             for round in self.rounds {
                 request(&round[first..], ahead);
                 request(&round[stripe(CHAINS / 2)..], ahead);
                 for chain in 0..CHAINS {
-                    let x = load::<D, W>(&round[stripe(chain)..]);
+                    let x = widened::<D, W>(&round[stripe(chain)..]);
                     let next = x.fma(x, high[chain]);
                     low[chain] = x.fma(x, high[chain] - next) + low[chain];
                     high[chain] = next;
@@ -221,8 +212,8 @@ fn products<D: Simd, W: Word>(x: &[W], y: &[W], same: bool, ahead: usize) -> Opt
             request(y, AHEAD);
         }
         for lane in (0..PAD).step_by(D::LANES) {
-            let x = load::<D, W>(&x[lane..]);
-            let y = if same { x } else { load(&y[lane..]) };
+            let x = widened::<D, W>(&x[lane..]);
+            let y = if same { x } else { widened(&y[lane..]) };
             let product = Pair::product(x, y);
             high.add(product.hi);
             if is_wide {

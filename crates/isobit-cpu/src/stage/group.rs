@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use isobit_ir::Fold;
 
 use super::{CpuKind, CpuStage, tiles_of};
-use crate::fold::Groups;
+use crate::fold::{Groups, Word, on_words};
 use crate::tiles::Tiles;
 use crate::{Memory, Stopped, TILE, Team};
 
@@ -31,7 +31,14 @@ impl CpuStage {
     fn group(&self, fold: Fold, memory: &Memory, team: Team) -> Result<(), Stopped> {
         let places = 0..self.stage.length;
         let key = fold.operands();
-        let empty = Groups::new(fold, self.width(0));
+        let empty = match self.cpu.stressed {
+            true => Groups::plain(fold, self.width(0)),
+            false => Tiles::with(self, memory, |tiles| {
+                let count = self.stage.length.min(TILE as u64) as usize;
+                tiles.along(0, count);
+                Groups::for_rows(fold, self.width(0), self.stage.length, tiles.words(0, count))
+            }),
+        };
         let total = Mutex::new(None::<Groups>);
         let ordered = matches!(fold, Fold::Product | Fold::ArgMax);
         let first_pass = if ordered { Team { threads: 1, ..team } } else { team };
@@ -63,8 +70,9 @@ impl CpuStage {
             Tiles::with(self, memory, |tiles| {
                 for (start, count) in pieces.flat_map(tiles_of) {
                     tiles.along(start, count);
-                    let keys = tiles.words(key, count);
-                    (0..count).for_each(|i| out[i] = result(keys.integer(i)));
+                    on_words!(tiles.words(key, count), keys => for (out, key) in out.iter_mut().zip(keys) {
+                        *out = result(key.integer());
+                    });
                     store.store_words(start, &mut out[..count]);
                 }
             });

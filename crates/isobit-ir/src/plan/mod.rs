@@ -6,6 +6,7 @@ mod code;
 mod depths;
 mod kinds;
 mod order;
+mod rows;
 mod schedule;
 mod scratch;
 mod sharing;
@@ -18,6 +19,7 @@ pub use code::{Code, Step, StepKind};
 use isobit_layout::{Layout, Shape};
 use isobit_math::{DefaultRounding, Number, Width};
 pub use kinds::{RowBlocking, Work};
+pub use rows::RowRun;
 pub use sharing::computed_once;
 use smallvec::SmallVec;
 

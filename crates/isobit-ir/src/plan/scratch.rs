@@ -11,7 +11,8 @@ pub const MOST_BYTES: u64 = 1 << 62;
 /// What a GPU asks of the start of an array.
 const ALIGNMENT: u64 = 256;
 
-fn temporaries(stage: &Stage) -> impl Iterator<Item = usize> {
+/// The temporaries that a stage reads or writes.
+pub(super) fn temporaries(stage: &Stage) -> impl Iterator<Item = usize> {
     let accessed = stage.loads.iter().chain(&stage.stores).map(|access| access.buffer);
     let buffers = accessed.chain(stage.gathers.iter().map(|gather| gather.0));
     buffers.filter_map(|buffer| match buffer {

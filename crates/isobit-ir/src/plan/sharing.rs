@@ -8,7 +8,7 @@ use super::{Access, Stage, StepKind, Work};
 use crate::graph::{Buffer, word};
 
 /// `stages`, with a new one that stores a costly value, place after place in `buffer`, which others
-/// then load; and that one's index. They have no gathers or control steps.
+/// then load; and that one's index. They have no control steps.
 pub fn computed_once(stages: &[Stage], buffer: Buffer) -> Option<(Vec<Stage>, usize)> {
     let values = numbered(stages);
     let largest = stages.iter().map(Stage::size).max()?;
@@ -55,6 +55,7 @@ pub fn computed_once(stages: &[Stage], buffer: Buffer) -> Option<(Vec<Stage>, us
 fn numbered(stages: &[Stage]) -> Vec<Vec<usize>> {
     let mut numbers = HashMap::new();
     let mut loads = HashMap::new();
+    let mut gathers = HashMap::new();
     let of_stage = |stage: &Stage| {
         let mut own = Vec::new();
         for mut step in stage.code.steps.iter().cloned() {
@@ -66,6 +67,10 @@ fn numbered(stages: &[Stage]) -> Vec<Vec<usize>> {
                     let load = (load.buffer, load.element, load.offset, load.by_lines());
                     let next = loads.len();
                     *index = *loads.entry(load).or_insert(next);
+                }
+                StepKind::Gather(index, _) => {
+                    let next = gathers.len();
+                    *index = *gathers.entry(stage.gathers[*index]).or_insert(next);
                 }
                 _ => {}
             }

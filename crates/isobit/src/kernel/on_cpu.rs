@@ -1,7 +1,7 @@
 //! One run on the CPU.
 #![allow(unsafe_code)]
 
-use isobit_cpu::{Memory, Region, Span, Team};
+use isobit_cpu::{Memory, Region, RowBlocks, Span, Team};
 use isobit_threads::Mutex;
 use smallvec::SmallVec;
 
@@ -93,14 +93,11 @@ impl Kernel {
             // would overwrite were copied, and the scratch is borrowed uniquely.
             let memory = unsafe { Memory::new(&prepared.plan, &sources, &targets, scratch, &host) };
             let team = Team { threads: self.device.cpu.threads, interrupt: options.interrupt };
-            match (options.scheduler, blocks) {
-                (Some(scheduler), _) => {
+            match options.scheduler {
+                Some(scheduler) => {
                     stages.iter().try_for_each(|stage| window::on_cpu(scheduler, stage, &memory))?
                 }
-                (None, Some(blocks)) => blocks.run(&memory, team)?,
-                (None, None) => stages
-                    .iter()
-                    .try_for_each(|stage| stage.run(&memory, 0..stage.stage().units(), team))?,
+                None => RowBlocks::run_among(blocks, stages, &memory, team)?,
             }
             prepared.check(|byte| Ok(scratch.skip(byte as usize).get(0)))
         })

@@ -21,7 +21,7 @@ use crate::{Input, Layout, Result, ViewMut};
 pub const KEPT: usize = 16;
 
 pub enum Stages {
-    Cpu(Vec<CpuStage>, Option<RowBlocks>),
+    Cpu(Vec<CpuStage>, Vec<RowBlocks>),
     Gpu(Gpu, Vec<GpuStage>),
 }
 
@@ -205,7 +205,7 @@ impl Kernel {
             None => {
                 let stages = stages.into_iter().map(|stage| CpuStage::new(stage, self.device.cpu));
                 let stages: Vec<_> = stages.collect();
-                let blocks = RowBlocks::new(&stages);
+                let blocks = RowBlocks::find(&stages, &plan);
                 (Stages::Cpu(stages, blocks), 0)
             }
             Some(gpu) => {

@@ -13,6 +13,7 @@ mod lanes;
 mod long_formulas;
 mod operators;
 mod products;
+mod quick_folds;
 mod random_views;
 mod rearranging;
 mod reductions;

@@ -1,4 +1,5 @@
-//! Reductions with a line in each lane, for lines that are short or lie side by side in memory.
+//! Reductions with a line in each lane and about 150 bits in each sum, for lines that are short or lie
+//! side by side in memory. It takes what the quick pass cannot, or leaves in doubt.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -9,8 +10,9 @@ use isobit_math::exact_sum::running::{FIELDS, UNSETTLED};
 use isobit_simd::{Kernel, Simd};
 
 use super::{CpuStage, with_operands};
+use crate::fold::integers::IntegerLines;
 use crate::fold::running::{self, for_statistic};
-use crate::fold::{FoldScratch, Word, Words, combine, float_word, identity, on_words};
+use crate::fold::{FoldScratch, Word, Words, float_word, on_words};
 use crate::threads::Watch;
 use crate::tiles::Tiles;
 use crate::{Memory, Stopped, Team};
@@ -20,11 +22,12 @@ const WIDTH: usize = 256;
 /// The places that an exact fold takes while its state is in registers.
 const DEPTH: usize = 4;
 
-/// One fold's state for each line, and the terms that wait to be added. Integers use two fields.
+/// One fold's state for each line, and the terms that wait to be added.
 #[repr(align(64))]
 struct ColumnStates {
     fields: [[f64; WIDTH]; FIELDS],
     waiting: [[[f64; WIDTH]; 2]; DEPTH],
+    integers: IntegerLines,
 }
 
 thread_local! {
@@ -55,6 +58,7 @@ impl CpuStage {
                 let empty = || ColumnStates {
                     fields: [[0.0; WIDTH]; FIELDS],
                     waiting: [[[0.0; WIDTH]; 2]; DEPTH],
+                    integers: IntegerLines::new(),
                 };
                 let mut columns = COLUMNS.take();
                 columns.resize_with(columns.len().max(folds.len()), empty);
@@ -94,8 +98,7 @@ impl CpuStage {
                 .iter_mut()
                 .for_each(|field| field[..count.next_multiple_of(8)].fill(0.0));
             if !matches!(fold, Fold::Exact { .. }) {
-                bytemuck::cast_slice_mut(&mut columns.fields[0])
-                    .fill(identity(fold, self.width(x)));
+                columns.integers.start(fold, self.width(x), count);
             }
         }
         for place in 0..length {
@@ -105,7 +108,12 @@ impl CpuStage {
                 let x = tiles.words(x, count);
                 let y = tiles.words(y, count);
                 let last = place + 1 == length;
-                self.cpu.isa.run(AddPlace { fold, columns, x, y, place, last });
+                match fold {
+                    Fold::Exact { statistic, .. } => {
+                        self.cpu.isa.run(AddPlace { statistic, columns, x, y, place, last })
+                    }
+                    _ => columns.integers.add_place(self.cpu.isa, x, place),
+                }
             }
         }
         let mut unsettled = [self.cpu.stressed; WIDTH];
@@ -117,8 +125,11 @@ impl CpuStage {
                 length,
                 unsettled: &mut unsettled,
             });
-            let results = &mut columns.fields[usize::from(fold == Fold::ArgMax)][..count];
-            self.store(memory, index).store_words(first, bytemuck::cast_slice_mut(results));
+            let results = match fold {
+                Fold::Exact { .. } => bytemuck::cast_slice_mut(&mut columns.fields[0][..count]),
+                _ => columns.integers.results(),
+            };
+            self.store(memory, index).store_words(first, results);
         }
         let mut scratch = None;
         for line in (0..count).filter(|&lane| unsettled[lane]).map(|lane| first + lane as u64) {
@@ -135,7 +146,7 @@ impl CpuStage {
 
 /// Takes one place of every line.
 struct AddPlace<'a> {
-    fold: Fold,
+    statistic: Statistic,
     columns: &'a mut ColumnStates,
     x: Words<'a>,
     y: Words<'a>,
@@ -147,16 +158,11 @@ impl Kernel for AddPlace<'_> {
     type Output = ();
     #[inline(always)]
     fn run<S: Simd, D: Simd>(self) {
-        let Self { fold, columns: ColumnStates { fields, waiting }, x, y, place, last } = self;
-        let Fold::Exact { statistic, .. } = fold else {
-            let [totals, places, ..] = bytemuck::cast_mut::<_, [[i64; WIDTH]; FIELDS]>(fields);
-            return on_words!(x, words => for ((total, best), word) in totals.iter_mut().zip(places).zip(words) {
-                *best = if word.integer() > *total { place as i64 } else { *best };
-                *total = combine(fold, *total, word.integer());
-            });
-        };
+        let Self { statistic, columns: ColumnStates { fields, waiting, .. }, x, y, place, last } =
+            self;
+        let operands = if statistic == Statistic::Dot { 2 } else { 1 };
         let depth = place as usize % DEPTH;
-        for (row, words) in waiting[depth].iter_mut().zip([x, y]).take(fold.operands()) {
+        for (row, words) in waiting[depth].iter_mut().zip([x, y]).take(operands) {
             on_words!(words, words => for (to, word) in row.iter_mut().zip(words) { *to = word.float() });
         }
         if depth + 1 == DEPTH || last {

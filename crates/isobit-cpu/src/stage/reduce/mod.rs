@@ -1,5 +1,9 @@
-//! Reductions. A line is taken tile by tile, unless `columns` takes many lines at once.
+//! Reductions. Most take a quick pass over a batch of lines: [`along`] rows, or [`across`] them. The
+//! rest, and the lines that it leaves in doubt, go to [`columns`], or one by one into exact accumulators.
 
+mod across;
+mod along;
+mod batch;
 mod columns;
 
 use std::ops::Range;
@@ -10,7 +14,10 @@ use isobit_ir::plan::{Access, Stage};
 use isobit_math::exact_sum::Statistic;
 use smallvec::SmallVec;
 
+use self::along::LONGEST_ROW;
+use self::batch::QuickPass;
 use super::{CpuKind, CpuStage, cut};
+use crate::fold::estimate::group;
 use crate::fold::{FoldScratch, Partial};
 use crate::tiles::Tiles;
 use crate::{Memory, Stopped, Team};
@@ -81,9 +88,47 @@ impl CpuStage {
         team: Team,
     ) -> Result<(), Stopped> {
         let length = self.stage.length;
-        if self.prefers_columns(folds) {
-            return self.reduce_columns(folds, memory, lines, team);
+        let Some(quick) = QuickPass::new(self, folds) else {
+            return match self.prefers_columns(folds) {
+                true => self.reduce_columns(folds, memory, lines, team),
+                false => self.reduce_lines(folds, memory, lines, team),
+            };
+        };
+        if self.goes_across(lines.end - lines.start) {
+            quick.across_lines(memory, lines, team)
+        } else if (group(self.cpu.isa) as u64..=LONGEST_ROW).contains(&length) {
+            quick.along_rows(memory, lines, team)
+        } else if length > LONGEST_ROW && quick.is_all_exact() {
+            quick.long_lines(memory, lines, team)
+        } else {
+            self.reduce_lines(folds, memory, lines, team)
         }
+    }
+
+    /// Whether vectors are better filled from `count` neighbouring lines than from one.
+    fn goes_across(&self, count: u64) -> bool {
+        let Stage { loads, lines, length, .. } = &self.stage;
+        let shortest = group(self.cpu.isa).max(8) as u64;
+        // The windows of a pooling are in runs as short as they are wide.
+        let has_short_runs =
+            |load: &Access| matches!(load.along.leaves(), [first, _, ..] if first.extent < 8);
+        let is_short = *length < shortest || *length <= 128 && loads.iter().any(has_short_runs);
+        if self.stage.has_lines_side_by_side() {
+            count >= 16 || count == *lines && count * length >= 32 * 32
+        } else {
+            count >= 8 && is_short
+        }
+    }
+
+    /// Takes each line into exact accumulators.
+    fn reduce_lines(
+        &self,
+        folds: &[Fold],
+        memory: &Memory,
+        lines: Range<u64>,
+        team: Team,
+    ) -> Result<(), Stopped> {
+        let length = self.stage.length;
         if length <= self.grain {
             return team.share(memory, lines, self.lines_in_a_piece(), |memory, pieces| {
                 let mut scratch = FoldScratch::default();
@@ -105,7 +150,7 @@ impl CpuStage {
             return team.try_share(memory, lines, 1, |memory, mut pieces| {
                 let watch = pieces.watch(self.grain);
                 watch.alone(|team| {
-                    pieces.try_for_each(|lines| self.reduce(folds, memory, lines, team))
+                    pieces.try_for_each(|lines| self.reduce_lines(folds, memory, lines, team))
                 })
             });
         }
