@@ -17,6 +17,8 @@ mod threads;
 mod tiles;
 
 pub use direct::LineScan;
+pub use isobit_jit::Compile;
+use isobit_jit::{Registers, Target};
 pub use isobit_simd::{Isa, Shared, Span};
 pub use memory::{Memory, Region};
 pub use stage::{CpuStage, RowBlocks};
@@ -33,13 +35,30 @@ pub struct Cpu {
     /// The most threads that one run uses.
     pub threads: usize,
     /// Makes rare paths common, for tests: reductions skip their fast passes, and the smallest job
-    /// is split between threads and written past the cache.
+    /// is split between threads, compiled with few registers and written past the cache.
     pub stressed: bool,
+    /// When machine code is generated for a stage.
+    pub compile: Compile,
 }
 
 impl Cpu {
     /// `isa` on every core.
     pub fn new(isa: Isa) -> Self {
-        Self { isa, threads: isobit_threads::cores(), stressed: false }
+        Self { isa, threads: isobit_threads::cores(), stressed: false, compile: Compile::default() }
+    }
+
+    /// What machine code is generated for, unless everything is interpreted.
+    pub fn target(&self) -> Option<Target> {
+        let registers = if self.stressed { Registers::Few } else { Registers::All };
+        Target::new(self.isa, registers).filter(|_| self.compile != Compile::Never)
+    }
+
+    /// When it is generated: if stressed, for the smallest job.
+    #[inline]
+    pub fn compiles(&self) -> Compile {
+        match self.compile {
+            Compile::WhenItPays if self.stressed => Compile::Always,
+            compile => compile,
+        }
     }
 }

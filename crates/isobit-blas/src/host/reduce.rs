@@ -82,7 +82,7 @@ fn exact(
         DType::F32 => Precision::Single,
         _ => Precision::Double,
     };
-    let cpu = Cpu { isa: device.isa(), threads: 1, stressed: false };
+    let cpu = Cpu { threads: 1, ..Cpu::new(device.isa()) };
     let mut room = FoldScratch::default();
     let parts = 1 + usize::from(vectors[0].is_complex());
     let (mut x, mut y) = (Numbers::new(), Numbers::new());
