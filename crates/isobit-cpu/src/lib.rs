@@ -5,6 +5,7 @@
 //! hundred elements that stay in the first-level cache. Nothing is compiled at run time.
 
 mod chain;
+mod convolution;
 mod direct;
 pub mod fold;
 mod lanes;
@@ -21,7 +22,7 @@ pub use isobit_jit::Compile;
 use isobit_jit::{Registers, Target};
 pub use isobit_simd::{Isa, Shared, Span};
 pub use memory::{Memory, Region};
-pub use stage::{CpuStage, RowBlocks};
+pub use stage::{CpuChain, CpuPlan, CpuStage, RowBlocks, TRANSPOSED_TILE, Task};
 pub use threads::{Stopped, Team};
 
 /// The elements of a tile.

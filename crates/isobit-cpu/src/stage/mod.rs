@@ -1,8 +1,10 @@
 //! A stage made ready for the CPU. Each kind of stage is one module that implements [`CpuKind`], and
 //! `dispatch!` is the crate's one match on them.
 
+mod chain;
 mod group;
 mod map;
+mod passes;
 mod product;
 mod reduce;
 mod rows;
@@ -15,6 +17,8 @@ use isobit_layout::Layout;
 use isobit_math::{DefaultRounding, Width};
 use isobit_simd::Span;
 
+pub use self::chain::CpuChain;
+pub use self::passes::{CpuPlan, TRANSPOSED_TILE, Task};
 pub use self::rows::RowBlocks;
 use crate::fold::Partial;
 use crate::program::Program;

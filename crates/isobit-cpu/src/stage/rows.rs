@@ -74,8 +74,8 @@ fn rows_in_a_block(stages: &[Stage], rows: u64, row_bytes: u64, cpu: Cpu) -> u64
 }
 
 impl RowBlocks {
-    /// The runs of `stages`, which are all of `plan`'s, that gain by going block by block. They are
-    /// disjoint and in order.
+    /// The runs of `stages`, which are all of `plan`'s between two chains, that gain by going block
+    /// by block. They are disjoint and in order.
     pub fn find(stages: &[CpuStage], plan: &Plan) -> Vec<Self> {
         let [CpuStage { cpu, .. }, _, ..] = stages else { return Vec::new() };
         let plain: Vec<_> = stages.iter().map(CpuStage::stage).collect();

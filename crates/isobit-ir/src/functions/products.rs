@@ -8,7 +8,7 @@ use super::pooling::for_each_axis;
 use super::reductions::Over;
 use super::{Definition, FunctionCall};
 use crate::error::{Result, fail};
-use crate::graph::{Factor, Reach, TermValue, broadcast};
+use crate::graph::{Buffer, Factor, Reach, Real, Sliding, TermValue, View, Window, broadcast};
 use crate::product::Order;
 use crate::{DType, Kind, show_shape};
 
@@ -235,8 +235,14 @@ fn conv2d<'g>(call: &FunctionCall<'_, 'g>) -> Result<TermValue<'g>> {
     let dtype = float_type(call.values().take(3))?;
     let mut widths = vec![[0; 2]; image.len() - 2];
     widths.extend(paddings.iter().map(|&padding| [padding; 2]));
-    let parts =
-        call.value(0).parts(graph, dtype)?.into_iter().map(|x| padded(x, &widths, x.constant(0.0)));
+    let mut parts = call.value(0).parts(graph, dtype)?;
+    let mut bare = None;
+    if matches!(dtype, DType::F32 | DType::F64) && !image.contains(&0) {
+        let view = strided(parts[0], [images, channels, height, width])?;
+        parts[0] = Real::new(graph, dtype, graph.load(view.clone())).reshape(&image)?;
+        bare = Some(view);
+    }
+    let parts = parts.into_iter().map(|x| padded(x, &widths, x.constant(0.0)));
     let b = Factor::new(&parts.collect::<Result<Vec<_>>>()?, &|layout| {
         let mut windows = if batch.is_empty() { layout.insert_axis(0)? } else { layout.clone() };
         for axis in 0..2 {
@@ -257,5 +263,33 @@ fn conv2d<'g>(call: &FunctionCall<'_, 'g>) -> Result<TermValue<'g>> {
         call,
         [&TermValue::Integer(1, false), &TermValue::Integer(c.is_some().into(), false)],
     )?;
-    Ok(TermValue::from_parts(&a.times(b, c, Order::Gemm, scales, &result)?))
+    let product = a.times(b, c, Order::Gemm, scales, &result)?;
+    if let (Some(image), Some(Buffer::Temporary(product))) =
+        (bare, graph.node(product[0].exact).kind.buffer())
+    {
+        // A stride or dilation that is never taken can be of any size.
+        let windows = [(1, width), (0, height)].map(|(axis, extent)| Window {
+            extent,
+            count: counts[axis],
+            taps: taps[axis],
+            stride: if counts[axis] > 1 { strides[axis] } else { 1 },
+            dilation: if taps[axis] > 1 { dilations[axis] } else { 1 },
+            padding: paddings[axis],
+        });
+        graph.convolutions.borrow_mut().push(Sliding { product, image, groups, windows });
+    }
+    Ok(TermValue::from_parts(&product))
+}
+
+/// Images in memory, with one stride for each axis. They are stored if they do not lie so.
+fn strided(images: Real, shape: [u64; 4]) -> Result<View> {
+    let stride = |axis: Layout| match axis.coalesce().leaves() {
+        [leaf] => Ok(leaf.stride),
+        _ => fail!(Shape, "a tiled axis has no one stride"),
+    };
+    let flat = |layout: &Layout| {
+        let strides = layout.reshape(&shape)?.modes().map(stride).collect::<Result<Vec<_>>>()?;
+        Ok(Layout::strided(&shape, &strides)?)
+    };
+    Ok(Factor::new(&[images], &flat)?.into_view())
 }

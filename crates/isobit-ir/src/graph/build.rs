@@ -123,6 +123,7 @@ impl Builder {
             temporaries: self.temporaries.take(),
             outputs,
             checks: self.checks.take(),
+            convolutions: self.convolutions.take(),
             pins_floats: self.pins_floats.get(),
         }
     }

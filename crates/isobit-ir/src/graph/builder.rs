@@ -7,7 +7,9 @@ use isobit_layout::{Layout, Shape};
 use isobit_math::op::{Class, Op};
 use isobit_math::{Number, Width};
 
-use super::{Buffer, Id, Input, Node, NodeKind, OpenAxes, Settings, Source, Temporary, View, word};
+use super::{
+    Buffer, Id, Input, Node, NodeKind, OpenAxes, Settings, Sliding, Source, Temporary, View, word,
+};
 use crate::error::Result;
 use crate::{Error, Scalar};
 
@@ -24,6 +26,7 @@ pub(crate) struct Builder {
     pub temporaries: RefCell<Vec<Temporary>>,
     temporary_ids: RefCell<HashMap<Temporary, usize>>,
     pub checks: RefCell<Vec<(usize, Error)>>,
+    pub convolutions: RefCell<Vec<Sliding>>,
     pub pins_floats: Cell<bool>,
 }
 
@@ -53,6 +56,7 @@ impl Builder {
             temporaries: RefCell::default(),
             temporary_ids: RefCell::default(),
             checks: RefCell::default(),
+            convolutions: RefCell::default(),
             pins_floats: Cell::new(false),
         }
     }

@@ -65,6 +65,11 @@ impl<'g> Factor<'g> {
         in_place.map_or_else(|| arranged(Self::store(parts, dtype)?, false), Ok)
     }
 
+    /// Where the elements lie.
+    pub fn into_view(self) -> View {
+        self.view
+    }
+
     /// Where the parts lie, and whether the second is negated.
     fn find(parts: &[Real<'g>]) -> Option<(View, bool)> {
         let graph = parts[0].graph;

@@ -1,6 +1,6 @@
 //! The finished graph, which only this crate can make or change.
 
-use super::{Input, Node, Output, Temporary};
+use super::{Input, Node, Output, Sliding, Temporary};
 use crate::error::{Result, fail};
 use crate::{Error, Scalar, show_shape};
 
@@ -16,6 +16,8 @@ pub struct Graph {
     pub(crate) temporaries: Vec<Temporary>,
     pub(crate) outputs: Vec<Output>,
     pub(crate) checks: Vec<(usize, Error)>,
+    /// The products that are convolutions.
+    pub(crate) convolutions: Vec<Sliding>,
     /// Whether a float scalar's value shaped the graph, as an integer's always may.
     pub(crate) pins_floats: bool,
 }

@@ -245,6 +245,7 @@ fn extract(
         temporaries: needs.temporaries.iter().map(temporary).collect(),
         outputs,
         checks,
+        convolutions: Vec::new(),
         pins_floats: whole.pins_floats,
     })
 }

@@ -59,6 +59,7 @@ impl Trace {
             inputs: self.graph.inputs,
             outputs,
             checks: Vec::new(),
+            convolutions: Vec::new(),
             pins_floats: false,
         })
     }

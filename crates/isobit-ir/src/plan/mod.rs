@@ -1,8 +1,10 @@
 //! A graph cut into stages. Each stage is one pass over memory, and one kernel on a GPU.
 
 mod blocks;
+pub mod chain;
 mod checkpoints;
 mod code;
+mod convolution;
 mod depths;
 mod kinds;
 mod order;
@@ -16,6 +18,7 @@ mod tiling;
 
 pub use blocks::{Blocks, LaneOffsets};
 pub use code::{Code, Step, StepKind};
+pub use convolution::{Convolution, Operand, ResultAxes};
 use isobit_layout::{Layout, Shape};
 use isobit_math::{DefaultRounding, Number, Width};
 pub use kinds::{RowBlocking, Work};
@@ -27,7 +30,7 @@ use crate::graph::{Buffer, NodeKind};
 use crate::{Error, Scalar};
 
 /// The stages that compute some of a graph's nodes, in the order in which they run.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Plan {
     /// The stages.
     pub stages: Vec<Stage>,
@@ -40,6 +43,12 @@ pub struct Plan {
     pub checks: Vec<(usize, Error)>,
     /// The host nodes, numbered from 0, each with its width.
     host: Vec<(NodeKind, Width)>,
+    /// The bytes of each temporary in the scratch memory: the graph's, then the checkpoints.
+    sizes: Vec<u64>,
+    /// The temporaries that a chain uses, or that are used on both sides of one.
+    beyond_chains: Vec<usize>,
+    /// The products that are convolutions, each after the position of its stage.
+    convolutions: Vec<(usize, Convolution)>,
 }
 
 /// Code that is evaluated at every place of a domain, and what is done with its results.

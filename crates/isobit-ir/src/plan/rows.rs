@@ -102,8 +102,8 @@ impl Candidate<'_> {
 }
 
 impl Plan {
-    /// The runs among `stages`, which are all of this plan's, in order and disjoint. `suits` says
-    /// whether the back end wants a stage in a run of so many rows.
+    /// The runs among `stages`, which are all of this plan's or all between two of its chains, in
+    /// order and disjoint. `suits` says whether the back end wants a stage in a run of so many rows.
     pub fn row_runs(&self, stages: &[&Stage], suits: impl Fn(&Stage, u64) -> bool) -> Vec<RowRun> {
         let has_rows = |stage: &Stage| stage.row_blocking() == RowBlocking::LinesAreRows;
         let uses = self.uses(stages);
@@ -148,11 +148,13 @@ impl Plan {
         runs
     }
 
-    /// For each temporary, the stages from its first use to its last. A check is read after them all.
+    /// For each temporary, the stages from its first use to its last. A check, or what other passes use, outlives them.
     fn uses(&self, stages: &[&Stage]) -> HashMap<usize, Range<usize>> {
         let by_stages = (stages.iter().enumerate())
             .flat_map(|(position, stage)| temporaries(stage).map(move |index| (index, position)));
-        let by_checks = self.checks.iter().map(|check| (check.0, stages.len()));
+        let outliving =
+            self.checks.iter().map(|check| check.0).chain(self.beyond_chains.iter().copied());
+        let by_checks = outliving.map(|index| (index, stages.len()));
         let mut uses = HashMap::new();
         for (index, position) in by_stages.chain(by_checks) {
             uses.entry(index).or_insert(position..position).end = position + 1;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use isobit_layout::{Layout, Shape};
+use isobit_math::op::{Op, Sort};
 use isobit_math::{Number, Width};
 
 use super::checkpoints::Checkpoints;
@@ -10,10 +11,10 @@ use super::depths::depths;
 use super::kinds::product::{self, Destination};
 use super::kinds::{map, reduce};
 use super::order::Order;
-use super::{Code, Plan, Stage, Step, StepKind, Work, scratch};
+use super::{Code, Convolution, Plan, Stage, Step, StepKind, Work, scratch};
 use crate::error::{Result, fail};
 use crate::graph::{
-    Buffer, Control, Graph, Id, Node, NodeKind, Output, View, reachable_by_id, word,
+    Buffer, Control, Graph, Id, Node, NodeKind, Output, Source, View, reachable_by_id, word,
 };
 use crate::show_shape;
 
@@ -29,16 +30,13 @@ pub struct Scheduler<'a> {
     /// The output of each product that is stored straight into one, by its temporary.
     pub direct: HashMap<usize, Destination>,
     checkpoints: Checkpoints<'a>,
-    /// The bytes of each temporary in the scratch memory: the graph's, then the checkpoints.
-    sizes: Vec<u64>,
     pub plan: Plan,
 }
 
 impl Plan {
     /// The plan that stores each output through a layout that it broadcasts to.
     pub fn new(graph: &Graph, outputs: &[(&Output, &Layout)]) -> Result<Self> {
-        let plan =
-            Plan { stages: vec![], temporaries: vec![], scratch: 0, checks: vec![], host: vec![] };
+        let plan = Plan { sizes: vec![0; graph.temporaries.len()], ..Plan::default() };
         let mut scheduler = Scheduler {
             graph,
             homes: HashMap::new(),
@@ -46,7 +44,6 @@ impl Plan {
             filled: HashMap::new(),
             direct: HashMap::new(),
             checkpoints: Checkpoints::new(graph),
-            sizes: vec![0; graph.temporaries.len()],
             plan,
         };
         let mut direct = product::direct(graph, outputs);
@@ -85,7 +82,8 @@ impl Plan {
             scheduler.filled = if fills_here { filled.clone() } else { HashMap::new() };
             map::schedule(&mut scheduler, &shape, stores, if fills_here { &fills } else { &[] })?;
         }
-        scheduler.plan.place_temporaries(&scheduler.sizes)?;
+        let uses = scheduler.plan.stages.iter().map(|stage| scratch::temporaries(stage).collect());
+        scheduler.plan.place_temporaries(&uses.collect::<Vec<_>>())?;
         Ok(scheduler.plan)
     }
 }
@@ -97,6 +95,15 @@ fn bytes(shape: &[u64], width: Width) -> Result<u64> {
         Some(size) => Ok(size),
         None => fail!(Shape, "an array of shape {} is too large", show_shape(shape)),
     }
+}
+
+/// The node that this one makes canonical, if its own NaN may have any bits. Arithmetic reads that one.
+fn with_any_nan(graph: &Graph, id: Id) -> Option<Id> {
+    let NodeKind::Op(Op::Canonical, operands) = &graph.nodes[id].kind else { return None };
+    let NodeKind::Op(op, _) = graph.nodes[operands[0]].kind else { return None };
+    let row = op.row();
+    let is_arithmetic = row.operands.iter().chain([&row.result]).all(|&sort| sort == Sort::Float);
+    is_arithmetic.then_some(operands[0])
 }
 
 impl Scheduler<'_> {
@@ -148,11 +155,51 @@ impl Scheduler<'_> {
             let key = reduce::fusion_key(&temporary.source).ok_or(index);
             passes.entry((depth, key)).or_default().push(index);
             if !self.homes.contains_key(&index) {
-                self.sizes[index] = bytes(&temporary.shape, temporary.width)?;
+                self.plan.sizes[index] = bytes(&temporary.shape, temporary.width)?;
             }
         }
         let mut stages = passes.values().flat_map(|pass| pass.chunks(reduce::MOST_FOLDS));
-        stages.try_for_each(|temporaries| self.schedule(temporaries))
+        stages.try_for_each(|temporaries| {
+            let first = self.plan.stages.len();
+            self.schedule(temporaries)?;
+            self.note_convolution(temporaries[0], first);
+            self.note_epilogue(temporaries[0]);
+            Ok(())
+        })
+    }
+
+    /// Describes the stage at `position`, if there is one and this temporary is a convolution.
+    fn note_convolution(&mut self, temporary: usize, position: usize) {
+        let sliding = self.graph.convolutions.iter().find(|each| each.product == temporary);
+        let found = sliding.zip(self.plan.stages.get(position)).and_then(|(sliding, stage)| {
+            Convolution::new(sliding, self.home(sliding.image.buffer), stage)
+        });
+        self.plan.convolutions.extend(found.map(|convolution| (position, convolution)));
+    }
+
+    /// If a temporary holds a value that is computed from a product, lets later stages load it.
+    /// They then need no part of the product, which a chain need never store. A residual is such.
+    fn note_epilogue(&mut self, temporary: usize) {
+        let graph = self.graph;
+        let Source::Pieces(pieces) = &graph.temporaries[temporary].source else { return };
+        let [(id, layout, 0)] = &pieces[..] else { return };
+        let node = &graph.nodes[*id];
+        if !matches!(node.kind, NodeKind::Op(..) | NodeKind::Convert(..))
+            || node.shape != layout.shape()
+        {
+            return;
+        }
+        let loads_product = |id: Id| match graph.nodes[id].kind.buffer() {
+            Some(Buffer::Temporary(index)) => {
+                matches!(graph.temporaries[index].source, Source::Product { .. })
+            }
+            _ => false,
+        };
+        if self.checkpoints.nodes_for(&[*id]).into_iter().any(loads_product) {
+            let view = self.view_of(temporary, layout.clone());
+            let ids = [*id].into_iter().chain(with_any_nan(graph, *id));
+            self.checkpoints.stored.extend(ids.map(|id| (id, view.clone())));
+        }
     }
 
     /// Adds a stage, after the checkpoints that it calls for.
@@ -181,10 +228,10 @@ impl Scheduler<'_> {
         let mut stores = Vec::new();
         for &id in results {
             let width = self.graph.nodes[id].width;
-            let buffer = Buffer::Temporary(self.sizes.len());
+            let buffer = Buffer::Temporary(self.plan.sizes.len());
             let layout = Layout::row_major(shape)?;
             stores.push(View { buffer, element: word(width), offset: 0, layout });
-            self.sizes.push(bytes(shape, width)?);
+            self.plan.sizes.push(bytes(shape, width)?);
         }
         let ids = self.checkpoints.nodes_for(results);
         self.add_stage(Work::Map, shape, map::order(shape, &stores), &ids, results, &stores)?;

@@ -1,14 +1,34 @@
 //! What a run would do, in words.
 
+use isobit_cpu::{Cpu, CpuPlan};
 use isobit_gpu::print::Target;
 use isobit_gpu::{Gpu, GpuStage};
 use isobit_ir::graph::Buffer;
+use isobit_ir::plan::chain::Pass;
 use isobit_ir::{Plan, show_shape};
 
 use super::auto::AutoChoice;
 use super::{Kernel, prepared};
 use crate::device::Choice;
 use crate::{Argument, Device, Result, ViewMut};
+
+/// What the CPU runs block by block. Stages have the numbers that they get once they are tiled.
+fn fusions(mut plan: Plan, cpu: Cpu) -> Result<Vec<String>> {
+    let mut next = 1;
+    let mut numbers = Vec::new();
+    for stage in &plan.stages {
+        let first = next;
+        next += prepared::tiled(vec![stage.clone()], false).len();
+        numbers.push((first..next).map(|number| number.to_string()).collect::<Vec<_>>().join(", "));
+    }
+    let describe = |pass: Pass<Vec<u64>>| match pass {
+        Pass::Chain(chain, extents) => {
+            Some(format!("\n{}", chain.describe(&extents, |position| numbers[position].clone())))
+        }
+        Pass::Stage(_) => None,
+    };
+    Ok(CpuPlan::passes(&mut plan, cpu)?.into_iter().filter_map(describe).collect())
+}
 
 impl Kernel {
     /// The device that a run on these arrays takes.
@@ -56,6 +76,8 @@ impl Kernel {
             Buffer::Temporary(index) => format!("temporary {index}"),
             Buffer::Offsets => "offsets".into(),
         };
+        let fusions =
+            if gpu.is_none() { fusions(plan.clone(), self.device.cpu)? } else { Vec::new() };
         let stages = prepared::tiled(plan.stages, gpu.is_some());
         let count = stages.len();
         for (number, stage) in (1..).zip(&stages) {
@@ -64,6 +86,7 @@ impl Kernel {
                 stage.describe(name).expect("a string takes any text")
             ));
         }
+        lines.extend(fusions);
         let target = gpu.as_ref().map_or(Target::NVIDIA, |gpu: &Gpu| Target::of(gpu));
         for (number, stage) in (1..).zip(&stages) {
             let source = GpuStage::source(stage, target)

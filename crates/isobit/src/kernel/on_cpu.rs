@@ -1,7 +1,7 @@
 //! One run on the CPU.
 #![allow(unsafe_code)]
 
-use isobit_cpu::{Memory, Region, RowBlocks, Span, Team};
+use isobit_cpu::{Memory, Region, Span, Team};
 use isobit_threads::Mutex;
 use smallvec::SmallVec;
 
@@ -65,9 +65,7 @@ impl Kernel {
         outputs: &[ViewMut],
         options: &RunOptions,
     ) -> Result<()> {
-        let Stages::Cpu(stages, blocks) = &prepared.stages else {
-            reject!("the plan is not for the CPU")
-        };
+        let Stages::Cpu(passes) = &prepared.stages else { reject!("the plan is not for the CPU") };
         let mut copies = Vec::new();
         if !overlap::is_apart(prepared, inputs, outputs) {
             let host = || self.device.host();
@@ -95,9 +93,9 @@ impl Kernel {
             let team = Team { threads: self.device.cpu.threads, interrupt: options.interrupt };
             match options.scheduler {
                 Some(scheduler) => {
-                    stages.iter().try_for_each(|stage| window::on_cpu(scheduler, stage, &memory))?
+                    passes.tasks().try_for_each(|task| window::on_cpu(scheduler, task, &memory))?
                 }
-                None => RowBlocks::run_among(blocks, stages, &memory, team)?,
+                None => passes.run(&memory, team)?,
             }
             prepared.check(|byte| Ok(scratch.skip(byte as usize).get(0)))
         })

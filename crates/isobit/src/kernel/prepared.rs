@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use isobit_cpu::{CpuStage, RowBlocks};
+use isobit_cpu::{CpuPlan, TRANSPOSED_TILE};
 use isobit_gpu::{Gpu, GpuStage};
 use isobit_ir::graph::Buffer;
 use isobit_ir::plan::Stage;
@@ -21,7 +21,7 @@ use crate::{Input, Layout, Result, ViewMut};
 pub const KEPT: usize = 16;
 
 pub enum Stages {
-    Cpu(Vec<CpuStage>, Vec<RowBlocks>),
+    Cpu(CpuPlan),
     Gpu(Gpu, Vec<GpuStage>),
 }
 
@@ -79,7 +79,7 @@ fn read_in_place(stages: &[Stage], count: usize) -> Vec<bool> {
 /// The stages with transpositions in tiles: on a GPU, whole sectors for a warp's loads and stores; on
 /// the CPU, whole cache lines.
 pub fn tiled(stages: Vec<Stage>, on_gpu: bool) -> Vec<Stage> {
-    let (columns, rows) = if on_gpu { (16, 64) } else { (32, 16) };
+    let (columns, rows) = if on_gpu { (16, 64) } else { TRANSPOSED_TILE };
     stages.into_iter().flat_map(|stage| stage.tiled(columns, rows)).collect()
 }
 
@@ -191,10 +191,8 @@ impl Kernel {
             Plan::new(&graph, &graph.outputs().iter().zip(&layouts).collect::<Vec<_>>())?;
         let is_auto = matches!(self.device.choice, Choice::Auto) && gpu.is_none();
         let auto_choice = is_auto.then(|| AutoChoice::new(&plan, &self.device.cpu).0).flatten();
-        let stages = std::mem::take(&mut plan.stages);
-        let in_place = read_in_place(&stages, graph.inputs().len());
-        let mut stages = tiled(stages, gpu.is_some());
-        for stage in &mut stages {
+        let in_place = read_in_place(&plan.stages, graph.inputs().len());
+        for stage in &mut plan.stages {
             if let Some(product) = stage.product_mut() {
                 crate::tuning::apply(product, || {
                     gpu.map_or(self.device.host(), |gpu| gpu.clone().into())
@@ -202,13 +200,9 @@ impl Kernel {
             }
         }
         let (stages, own) = match gpu {
-            None => {
-                let stages = stages.into_iter().map(|stage| CpuStage::new(stage, self.device.cpu));
-                let stages: Vec<_> = stages.collect();
-                let blocks = RowBlocks::find(&stages, &plan);
-                (Stages::Cpu(stages, blocks), 0)
-            }
+            None => (Stages::Cpu(CpuPlan::new(&mut plan, self.device.cpu)?), 0),
             Some(gpu) => {
+                let stages = tiled(std::mem::take(&mut plan.stages), true);
                 let stages = stages.into_iter().map(|stage| GpuStage::new(gpu, stage));
                 let stages = stages.collect::<isobit_gpu::Result<Vec<_>>>()?;
                 let own = stages.iter().map(GpuStage::scratch).max().unwrap_or(0);

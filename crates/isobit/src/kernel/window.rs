@@ -5,13 +5,14 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use isobit_cpu::{CpuStage, Shared, Team};
+use isobit_cpu::{Shared, Task, Team};
 use isobit_gpu::{Gpu, GpuStage};
 
 use crate::Result;
 use crate::error::reject;
 
-/// Part of a stage's work: elements of an elementwise stage, or lines of a reduction or scan.
+/// Part of a stage's work: elements of an elementwise stage, lines of a reduction or scan, or blocks
+/// of stages that are fused.
 ///
 /// Windows come only from splitting, so no two overlap. They may run in any order and at once.
 ///
@@ -81,16 +82,10 @@ fn schedule(
     }
 }
 
-pub fn on_cpu(
-    scheduler: &dyn Fn(Window),
-    stage: &CpuStage,
-    memory: &isobit_cpu::Memory,
-) -> Result<()> {
+pub fn on_cpu(scheduler: &dyn Fn(Window), task: Task, memory: &isobit_cpu::Memory) -> Result<()> {
     // SAFETY: windows are disjoint, and by the terms of `Memory::new` so are the elements written for them.
     let memory = unsafe { Shared::new(*memory) };
-    schedule(scheduler, stage.stage().units(), |units| {
-        Ok(stage.run(memory.get(), units, Team::ALONE)?)
-    })
+    schedule(scheduler, task.units(), |units| Ok(task.run(memory.get(), units, Team::ALONE)?))
 }
 
 pub fn on_gpu(

@@ -142,13 +142,15 @@ fn convolve<T: Number>(image: [u64; 4], weights: [u64; 3], how: Convolution, dev
     let w = View::new(&w, &[filters, inputs, rows, columns]).unwrap();
     for device in devices {
         let what = format!("{how:?} on {}", device.name());
+        let is_direct =
+            device.gpu().is_none() && matches!(x.dtype(), isobit::DType::F32 | isobit::DType::F64);
         let options = Options { device, relaxed: false };
         let kernel = Kernel::unconfigured(&program, &["x", "w", "b"], &options);
         let arguments = [x.view().into(), w.view().into(), (&bias).into()];
         let mut result: Tensor = kernel.evaluate(&arguments).unwrap().remove(0);
         assert_eq!(result.shape()[..], [images, filters, down, across]);
         assert_bits(&result.to_vec().unwrap(), &wanted, &what);
-        if how.padding == [0; 2] {
+        if how.padding == [0; 2] || is_direct {
             assert_eq!(kernel.scratch_size(&arguments, &[result.view_mut()]), Ok(0), "{what}");
         }
     }
@@ -185,6 +187,44 @@ fn conv2d_is_the_direct_loop() {
         (&lone.shape()[..], lone.to_vec::<f32>().unwrap()),
         (&[1, 2, 2][..], vec![3., 5., 9., 11.])
     );
+}
+
+#[test]
+fn conv2d_is_the_direct_loop_in_every_blocking() {
+    let how = |stride: u64, padding: u64, dilation: u64, groups: u64| Convolution {
+        stride: [stride; 2],
+        padding: [padding; 2],
+        dilation: [dilation; 2],
+        groups,
+    };
+    for (image, weights, how) in [
+        // Sums on both sides of one block of terms, and one that is cut inside a channel.
+        ([1, 1024, 2, 3], [2, 2, 2], how(1, 0, 1, 1)),
+        ([2, 1025, 2, 3], [7, 2, 2], how(1, 0, 1, 1)),
+        ([1, 1, 70, 70], [3, 67, 67], how(2, 0, 1, 1)),
+        // Depthwise: many small planes at once, and planes of several blocks.
+        ([3, 40, 7, 7], [40, 3, 3], how(1, 1, 1, 40)),
+        ([1, 2, 70, 75], [4, 5, 5], how(1, 2, 1, 2)),
+        ([1, 3, 37, 71], [13, 7, 7], how(2, 3, 1, 1)),
+        ([1, 2, 1, 4500], [3, 1, 3], how(1, 0, 1, 1)),
+        ([3, 2, 7, 7], [530, 3, 3], how(1, 1, 1, 1)),
+        ([2, 9, 15, 15], [8, 1, 1], how(2, 0, 1, 1)),
+        // Some taps, and some whole windows, meet only padding.
+        ([1, 2, 9, 9], [5, 3, 3], how(1, 12, 12, 1)),
+        ([2, 1, 2, 2], [1, 2, 2], how(3, 9, 1, 1)),
+    ] {
+        convolve::<f32>(image, weights, how, cpus());
+    }
+    let random = &mut Random::seeded(5);
+    for _ in 0..60 {
+        let mut pair = |least: u64| [(); 2].map(|()| least + random.below(3));
+        let [stride, dilation, taps] = [1; 3].map(&mut pair);
+        let how = Convolution { stride, padding: pair(0), dilation, groups: 1 + random.below(2) };
+        let image =
+            [1 + random.below(3), 2 * how.groups, 7 + random.below(4), 7 + random.below(40)];
+        let weights = [(1 + random.below(14)) * how.groups, taps[0], taps[1]];
+        convolve::<f32>(image, weights, how, cpus());
+    }
 }
 
 #[test]

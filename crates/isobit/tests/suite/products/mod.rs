@@ -2,6 +2,7 @@
 
 mod direct;
 mod formulas;
+mod fused;
 mod gpus;
 mod plain;
 mod tuning;
