@@ -4,18 +4,16 @@
 //! A stage runs tile by tile: each function, or chain of cheap steps, is precompiled code over a few
 //! hundred elements that stay in the first-level cache. Nothing is compiled at run time.
 
-mod chain;
 mod convolution;
 mod direct;
 pub mod fold;
-mod lanes;
+mod interpreter;
 mod memory;
-mod prefetch;
 pub mod product;
-mod program;
 mod stage;
 mod threads;
 mod tiles;
+mod walk;
 
 pub use direct::LineScan;
 pub use isobit_jit::Compile;

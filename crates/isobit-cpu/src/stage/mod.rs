@@ -21,8 +21,8 @@ pub use self::chain::CpuChain;
 pub use self::passes::{CpuPlan, TRANSPOSED_TILE, Task};
 pub use self::rows::RowBlocks;
 use crate::fold::Partial;
-use crate::program::Program;
-use crate::tiles::{Tiles, Walk};
+use crate::interpreter::{Interpreter, Program};
+use crate::walk::Walk;
 use crate::{Cpu, Memory, Stopped, TILE, Team};
 
 /// Arrays of more bytes than this, together, are taken to come from memory rather than the cache.
@@ -47,11 +47,6 @@ trait CpuKind {
 
     /// Works out, once, what only this kind's runs need.
     fn prepare(&self, _stage: &mut CpuStage) {}
-
-    /// How many inputs it can prefetch while it consumes a tile of results: none or one.
-    fn prefetch_capacity(&self) -> usize {
-        0
-    }
 }
 
 /// Evaluates `$body` with `$kind` as the [`CpuKind`] of a `&Work`. A scan resumes from `$before`. It is
@@ -93,13 +88,11 @@ pub struct CpuStage {
     pub(crate) by_lines: Vec<Layout>,
     /// For each load, its offsets place after place. Only a reduction has them.
     pub(crate) by_places: Vec<Layout>,
-    /// Whether the instructions prefetch the inputs, and how many places ahead.
+    /// Whether the inputs are prefetched, and how many places ahead.
     pub(crate) prefetches: bool,
     pub(crate) ahead: usize,
     /// Whether a map writes past the cache.
     streams: bool,
-    /// For a map, the length of the rows that its tiles keep within, or 0.
-    row_length: u64,
     /// For each fold of a reduction, the one whose state it reads.
     state_owners: Vec<usize>,
     /// The places in one piece of work.
@@ -111,9 +104,8 @@ pub struct CpuStage {
 impl CpuStage {
     /// Prepares `stage`. This takes microseconds.
     pub fn new(stage: Stage, cpu: Cpu) -> Self {
-        let fold_capacity = dispatch!(&stage.work, None, kind => kind.prefetch_capacity());
-        let program = Program::new(&stage, cpu.isa, fold_capacity);
-        Tiles::reserve(&program);
+        let program = Program::new(&stage, cpu);
+        Interpreter::reserve(&program);
         let by_lines: Vec<_> =
             stage.loads.iter().chain(&stage.stores).map(Access::by_lines).collect();
         let traffic = stage.traffic();
@@ -128,10 +120,8 @@ impl CpuStage {
         let prefetches = traffic > CACHED || cpu.stressed;
         let work = stage.work.clone();
         let mut ready = Self {
-            row_length: 0,
             state_owners: Vec::new(),
-            // A later instruction has to fetch for the next tile's first.
-            ahead: if program.body.len() == 1 { 2 * TILE } else { program.tile.max(2 * TILE) },
+            ahead: program.tile.max(2 * TILE),
             stage,
             cpu,
             program,

@@ -64,5 +64,3 @@ pub use state::{LaneValue, State};
 pub use tracer::{Tracer, build};
 pub use truth::Truth;
 pub use word::Word;
-#[doc(hidden)]
-pub use word::{Quick, quick};

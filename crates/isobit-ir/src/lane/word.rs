@@ -58,10 +58,10 @@ impl Word {
 }
 
 /// An operation on single 64-bit words, with its operands in registers. Spare ones are ignored.
-pub type Quick = fn(u64, u64, u64, u64) -> u64;
+type Quick = fn(u64, u64, u64, u64) -> u64;
 
 /// A faster way than [`Op::evaluate`] to apply a [cheap](Class::Cheap) operation.
-pub fn quick(op: Op) -> Option<Quick> {
+fn quick(op: Op) -> Option<Quick> {
     fn apply<F: Function>(a: u64, b: u64, c: u64, d: u64) -> u64 {
         F::apply::<Scalar64>([Int(a as i64), Int(b as i64), Int(c as i64), Int(d as i64)]).0 as u64
     }

@@ -91,4 +91,9 @@ impl<'a> Blocks<'a> {
     pub fn arrays(&self) -> LaneOffsets {
         self.allocate(|control| if let Control::Array(len) = control { Some(len) } else { None })
     }
+
+    /// Numbers for the accumulators.
+    pub fn accumulators(&self) -> LaneOffsets {
+        self.allocate(|control| matches!(control, Control::Accumulator(_)).then_some(1))
+    }
 }

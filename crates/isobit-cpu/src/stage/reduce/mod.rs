@@ -35,10 +35,6 @@ impl CpuKind for CpuReduce<'_> {
     }
 
     /// Only the loop of an exact sum has a prefetch in it.
-    fn prefetch_capacity(&self) -> usize {
-        usize::from(matches!(self.folds, [Fold::Exact { .. }, ..]))
-    }
-
     #[inline]
     fn run(
         &self,

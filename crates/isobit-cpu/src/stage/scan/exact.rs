@@ -17,7 +17,8 @@ use crate::fold::running::{self, for_statistic};
 use crate::fold::{FoldScratch, Partial, Word, float_word, on_words};
 use crate::stage::{CpuStage, tiles_of};
 use crate::threads::Watch;
-use crate::tiles::{Tiles, Walk};
+use crate::tiles::Tiles;
+use crate::walk::Walk;
 use crate::{Memory, Stopped, Team};
 
 const LANES: usize = 8;
