@@ -1,12 +1,13 @@
 //! The CPU back end. In: the stages of a plan, and the memory that they name. Out: their results,
 //! in that memory.
 //!
-//! A stage runs tile by tile: each function, or chain of cheap steps, is precompiled code over a few
-//! hundred elements that stay in the first-level cache. Nothing is compiled at run time.
+//! A stage's code runs as generated machine code (`generated/`) once that repays compiling, and until
+//! then in a plain interpreter (`interpreter/`). Both give the same bits.
 
 mod convolution;
 mod direct;
 pub mod fold;
+mod generated;
 mod interpreter;
 mod memory;
 pub mod product;

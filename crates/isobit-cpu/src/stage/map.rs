@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{CpuKind, CpuStage, cut};
+use crate::generated::{Cursor, Traversal};
 use crate::interpreter::Interpreter;
 use crate::threads::Pieces;
 use crate::{Memory, Stopped, Team};
@@ -21,13 +22,32 @@ impl CpuKind for CpuMap {
         places: Range<u64>,
         team: Team,
     ) -> Result<(), Stopped> {
-        team.try_share(memory, places, stage.grain, |memory, pieces| {
-            stage.interpret(memory, pieces)
+        let count = places.end - places.start;
+        let Some(traversal) = stage.along.as_ref().filter(|along| along.is_ready(count)) else {
+            let interpret = |memory: &Memory, pieces: Pieces| stage.interpret(memory, pieces);
+            return team.try_share(memory, places, stage.grain, interpret);
+        };
+        if count <= stage.grain {
+            stage.run_generated(traversal, memory, std::iter::once(places));
+            return Ok(());
+        }
+        team.share(memory, places, stage.grain, |memory, pieces| {
+            stage.run_generated(traversal, memory, pieces);
         })
     }
 }
 
 impl CpuStage {
+    /// Computes and stores the places of `pieces` on this thread.
+    #[inline]
+    fn run_generated(&self, traversal: &Traversal, memory: &Memory, pieces: impl Iterator<Item = Range<u64>>) {
+        let mut cursor = Cursor::new(traversal, &self.stage, &self.by_lines, memory, self.memory_traffic());
+        pieces.for_each(|piece| cursor.evaluate(piece));
+        if self.streams {
+            isobit_simd::finish_streaming();
+        }
+    }
+
     /// Computes and stores the places of `pieces` on this thread, without generated code.
     fn interpret(&self, memory: &Memory, pieces: Pieces) -> Result<(), Stopped> {
         let watch = pieces.watch(CHECKED_TURNS);

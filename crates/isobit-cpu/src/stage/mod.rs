@@ -13,6 +13,7 @@ mod scan;
 use std::ops::Range;
 
 use isobit_ir::plan::{Access, Stage, Work};
+use isobit_jit::Builder;
 use isobit_layout::Layout;
 use isobit_math::{DefaultRounding, Width};
 use isobit_simd::Span;
@@ -21,6 +22,7 @@ pub use self::chain::CpuChain;
 pub use self::passes::{CpuPlan, TRANSPOSED_TILE, Task};
 pub use self::rows::RowBlocks;
 use crate::fold::Partial;
+use crate::generated::{Traffic, Traversal};
 use crate::interpreter::{Interpreter, Program};
 use crate::walk::Walk;
 use crate::{Cpu, Memory, Stopped, TILE, Team};
@@ -47,6 +49,11 @@ trait CpuKind {
 
     /// Works out, once, what only this kind's runs need.
     fn prepare(&self, _stage: &mut CpuStage) {}
+
+    /// The program of the machine code that a long run takes, if there is any.
+    fn assembly(&self, stage: &CpuStage) -> Option<Builder> {
+        stage.along.as_ref()?.builder()
+    }
 }
 
 /// Evaluates `$body` with `$kind` as the [`CpuKind`] of a `&Work`. A scan resumes from `$before`. It is
@@ -88,6 +95,9 @@ pub struct CpuStage {
     pub(crate) by_lines: Vec<Layout>,
     /// For each load, its offsets place after place. Only a reduction has them.
     pub(crate) by_places: Vec<Layout>,
+    /// How generated code takes the places in those two orders, if it can.
+    pub(crate) along: Option<Traversal>,
+    pub(crate) across: Option<Traversal>,
     /// Whether the inputs are prefetched, and how many places ahead.
     pub(crate) prefetches: bool,
     pub(crate) ahead: usize,
@@ -121,24 +131,44 @@ impl CpuStage {
         let work = stage.work.clone();
         let mut ready = Self {
             state_owners: Vec::new(),
-            ahead: program.tile.max(2 * TILE),
+            ahead: std::env::var("JIT_A").map_or(TILE, |u| u.parse().unwrap()),
             stage,
             cpu,
             program,
             by_lines,
             by_places: Vec::new(),
+            along: None,
+            across: None,
             prefetches,
             streams: traffic > STREAMED || cpu.stressed,
             grain,
             traffic,
         };
         dispatch!(&work, None, kind => kind.prepare(&mut ready));
+        let traversal = |layouts| Traversal::new(&ready.stage, layouts, cpu, ready.program.tile);
+        if !matches!(work, Work::Product(_)) {
+            let is_taken_across = !ready.by_places.is_empty() && ready.stage.lines > 1;
+            let across = is_taken_across.then(|| traversal(&ready.by_places)).flatten();
+            ready.along = traversal(&ready.by_lines);
+            ready.across = across;
+        }
         ready
     }
 
     /// The stage.
     pub fn stage(&self) -> &Stage {
         &self.stage
+    }
+
+    /// The assembly of the machine code that is generated for it, if any is.
+    pub fn assembly(&self) -> Option<String> {
+        dispatch!(&self.stage.work, None, kind => kind.assembly(self))?.listing().ok()
+    }
+
+    /// What its generated code does about arrays that the cache does not hold.
+    #[inline]
+    pub(crate) fn memory_traffic(&self) -> Traffic {
+        Traffic { ahead: if self.prefetches { self.ahead } else { 0 }, streams: self.streams }
     }
 
     /// Runs some of the stage's [units](Stage::units).

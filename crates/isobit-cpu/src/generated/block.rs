@@ -1,0 +1,256 @@
+//! A stage's code as one loop over a block of rows. It holds no size, stride or address, so all stages
+//! with the same code and the same kinds of access share it.
+
+use isobit_ir::graph::word;
+use isobit_ir::plan::Code;
+use isobit_ir::primitive::Primitive;
+use isobit_jit::ScalarOperation::{Add, And, Min, Mul, Or, Sub};
+use isobit_jit::{Address, Builder, Condition, Leaf, Scalar, Target, Vector, instructions_of};
+use isobit_math::{Number, Width};
+use isobit_simd::LINE;
+
+/// The arguments that every block has, by their index.
+pub const ROWS: usize = 0;
+pub const COLUMNS: usize = 1;
+/// One less than the power of two to which a row's first store is aligned by a short first turn.
+pub const ALIGNMENT: usize = 2;
+/// 0 to write past the cache, else 1.
+pub const CACHED: usize = 3;
+/// How many places ahead the dense loads are prefetched, or 0.
+pub const AHEAD: usize = 4;
+const FIRST_ACCESS: usize = 5;
+/// For each load and then each store: its first address, the bytes between its rows, and for
+/// [`Pattern::Counting`] the step.
+const ACCESS_ARGUMENTS: usize = 3;
+
+/// The most loads that are prefetched. More would push each other out of the cache.
+const MOST_PREFETCHED: usize = 16;
+
+/// How a load runs along a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Pattern {
+    /// Adjacent elements.
+    Dense,
+    /// One element for each row.
+    Constant,
+    /// One element for all rows.
+    Uniform,
+    /// No memory: evenly spaced numbers, which stand where the addresses would.
+    Counting,
+}
+
+/// All that decides the machine code. Every store is dense.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Block {
+    pub target: Target,
+    pub code: Code,
+    pub loads: Vec<(Number, Pattern)>,
+    pub stores: Vec<Number>,
+    pub parameters: Vec<Width>,
+    pub gathers: Vec<Number>,
+}
+
+/// What is known at the start of a row.
+struct Row {
+    /// For each load and then each store.
+    starts: Vec<Scalar>,
+    /// The loads that are the same all along it.
+    constants: Vec<Option<Vector>>,
+}
+
+/// The places that one turn of a loop takes.
+#[derive(Clone, Copy)]
+struct Turn {
+    column: Scalar,
+    lanes: usize,
+    /// How many of the lanes are places, unless all are.
+    count: Option<Scalar>,
+}
+
+impl Block {
+    /// The index of the first argument of a load, or of a store counted after the loads.
+    #[inline]
+    pub fn access_argument(access: usize) -> usize {
+        FIRST_ACCESS + ACCESS_ARGUMENTS * access
+    }
+
+    #[inline]
+    pub fn parameter_argument(&self, parameter: usize) -> usize {
+        Self::access_argument(self.loads.len() + self.stores.len()) + parameter
+    }
+
+    /// The index of the argument that is the address of a gather's origin.
+    #[inline]
+    pub fn gather_argument(&self, gather: usize) -> usize {
+        self.parameter_argument(self.parameters.len()) + gather
+    }
+
+    #[inline]
+    pub fn arguments(&self) -> usize {
+        self.gather_argument(self.gathers.len())
+    }
+
+    /// The lanes of a turn at a row's ends, and of a turn between them.
+    fn lanes(&self) -> (usize, usize) {
+        let stored = self.stores.iter().map(|element| Width::holding(element.size()));
+        let widths = self.code.steps.iter().map(|step| step.width).chain(stored);
+        let short = self.target.lanes(widths.clone().min().unwrap_or(Width::W32));
+        let register = self.target.lanes(widths.max().unwrap_or(Width::W32));
+        // Four chains keep two pipes of latency four nearly busy. Long code gains more from staying
+        // in the instruction cache.
+        let registers = match instructions_of(&self.code) {
+            ..2_000 => std::env::var("JIT_U").map_or(4, |u| u.parse().unwrap()),
+            _ => 2,
+        };
+        (short, short.max(registers * register))
+    }
+
+    /// Roughly the instructions of its function.
+    pub fn instructions(&self) -> usize {
+        let (short, long) = self.lanes();
+        instructions_of(&self.code) * (1 + long / short) + 16 * (self.loads.len() + self.stores.len())
+    }
+
+    pub fn build(&self) -> Builder {
+        let mut builder = Builder::new(self.target, self.arguments());
+        let rows = builder.argument(ROWS);
+        builder.count_to(rows, 1, |builder, row| {
+            let row = self.row(builder, row);
+            self.along_row(builder, &row);
+        });
+        builder
+    }
+
+    fn row(&self, builder: &mut Builder, row: Scalar) -> Row {
+        let start = |access: usize| {
+            let first = builder.argument(Self::access_argument(access));
+            if let Some((_, Pattern::Uniform)) = self.loads.get(access) {
+                return first;
+            }
+            let pitch = builder.argument(Self::access_argument(access) + 1);
+            let before = builder.scalar(Mul, row, pitch);
+            builder.scalar(Add, before, first)
+        };
+        let starts: Vec<_> = (0..self.loads.len() + self.stores.len()).map(start).collect();
+        let constant = |(&(element, pattern), &start): (&(Number, Pattern), &Scalar)| match pattern {
+            Pattern::Uniform => Some(builder.load_invariant(start.into(), element, 1)),
+            Pattern::Constant => Some(builder.load(start.into(), element, 1)),
+            Pattern::Dense | Pattern::Counting => None,
+        };
+        Row { constants: self.loads.iter().zip(&starts).map(constant).collect(), starts }
+    }
+
+    /// Short turns up to the first aligned store, long ones while they fit, and short ones to the end.
+    /// Both ends share their code.
+    fn along_row(&self, builder: &mut Builder, row: &Row) {
+        let (short, long) = self.lanes();
+        let [columns, alignment, cached] = [COLUMNS, ALIGNMENT, CACHED].map(|at| builder.argument(at));
+        let stores = &row.starts[self.loads.len()..];
+        let zero = builder.integer(0);
+        let below = builder.scalar(Sub, zero, stores[0]);
+        let head_bytes = builder.scalar(And, below, alignment);
+        let head = builder.shift_right(head_bytes, self.stores[0].size().ilog2());
+        // 0 for each store that goes past the cache, which takes an aligned address.
+        let is_cached = |(&start, element): (&Scalar, &Number)| {
+            let aligned = builder.address_of(Address::from(start).at(head, element.size()));
+            let excess = builder.scalar_with(And, aligned, LINE as i64 - 1);
+            builder.scalar(Or, excess, cached)
+        };
+        let are_cached: Vec<_> = stores.iter().zip(&self.stores).map(is_cached).collect();
+        let long_end = builder.scalar_with(Sub, columns, long as i64 - 1);
+        let head = builder.scalar(Min, head, columns);
+        let short_end = builder.scalar_variable(head);
+        let counter = builder.scalar_variable(zero);
+
+        builder.begin_loop();
+        let end = builder.get_scalar(short_end);
+        builder.begin_loop();
+        let column = builder.get_scalar(counter);
+        builder.leave_if(Condition::AtLeast(column, end));
+        let left = builder.scalar(Sub, end, column);
+        let count = builder.scalar_with(Min, left, short as i64);
+        let results = self.results(builder, row, Turn { column, lanes: short, count: Some(count) });
+        for ((&start, &element), result) in stores.iter().zip(&self.stores).zip(results) {
+            builder.store_first(Address::from(start).at(column, element.size()), element, result, count);
+        }
+        builder.advance(counter, count);
+        builder.end();
+        builder.while_below(counter, long_end, long as i64, |builder, column| {
+            self.long_turn(builder, row, Turn { column, lanes: long, count: None }, &are_cached);
+        });
+        let column = builder.get_scalar(counter);
+        builder.leave_if(Condition::AtLeast(column, columns));
+        builder.set_scalar(short_end, columns);
+        builder.end();
+    }
+
+    /// What only large arrays need lies out of line, where memory hides its jumps.
+    fn long_turn(&self, builder: &mut Builder, row: &Row, turn: Turn, are_cached: &[Scalar]) {
+        let zero = builder.integer(0);
+        let ahead = builder.argument(AHEAD);
+        builder.begin_rare(Condition::NotEqual(ahead, zero));
+        let later = builder.scalar(Add, turn.column, ahead);
+        let dense = self.loads.iter().zip(&row.starts).filter(|(load, _)| load.1 == Pattern::Dense);
+        for ((element, _), &start) in dense.take(MOST_PREFETCHED) {
+            for byte in (0..turn.lanes * element.size()).step_by(LINE) {
+                builder.prefetch(Address::from(start).at(later, element.size()).plus(byte as i32));
+            }
+        }
+        builder.end();
+
+        for (store, result) in self.results(builder, row, turn).into_iter().enumerate() {
+            let element = self.stores[store];
+            let start = row.starts[self.loads.len() + store];
+            let address = Address::from(start).at(turn.column, element.size());
+            builder.begin_rare(Condition::Equal(are_cached[store], zero));
+            builder.stream(address, element, result);
+            builder.end();
+            builder.begin_if(Condition::NotEqual(are_cached[store], zero));
+            builder.store(address, element, result);
+            builder.end();
+        }
+    }
+
+    fn results(&self, builder: &mut Builder, row: &Row, turn: Turn) -> Vec<Vector> {
+        let results = builder.code(&self.code, |builder, leaf| match leaf {
+            Leaf::Parameter(parameter) => {
+                let value = builder.argument(self.parameter_argument(parameter));
+                builder.splat(self.parameters[parameter], value)
+            }
+            Leaf::Load(load) => row.constants[load].unwrap_or_else(|| self.load(builder, row, load, turn)),
+            Leaf::Gather(gather, offsets) => {
+                let origin = builder.argument(self.gather_argument(gather));
+                builder.gather(origin.into(), self.gathers[gather], offsets)
+            }
+        });
+        results.into_iter().map(|result| builder.repeated(result, turn.lanes)).collect()
+    }
+
+    fn load(&self, builder: &mut Builder, row: &Row, load: usize, turn: Turn) -> Vector {
+        let (element, pattern) = self.loads[load];
+        if pattern == Pattern::Counting {
+            let step = builder.argument(Self::access_argument(load) + 2);
+            return counted(builder, row.starts[load], step, turn, Width::holding(element.size()));
+        }
+        let address = Address::from(row.starts[load]).at(turn.column, element.size());
+        match turn.count {
+            Some(count) => builder.load_first(address, element, turn.lanes, count),
+            None => builder.load(address, element, turn.lanes),
+        }
+    }
+}
+
+/// `first + column * step` at each place of a turn. Spare lanes repeat the first, since the numbers may
+/// be a gather's offsets.
+fn counted(builder: &mut Builder, first: Scalar, step: Scalar, turn: Turn, width: Width) -> Vector {
+    let before = builder.scalar(Mul, turn.column, step);
+    let start = builder.scalar(Add, before, first);
+    let start = builder.splat(Width::W64, start);
+    let steps = builder.strided_indices(turn.lanes, step);
+    let mut numbers = builder.apply(Primitive::IntAdd, &[start, steps]);
+    if let Some(count) = turn.count {
+        let is_place = builder.first_lanes(Width::W64, turn.lanes, count);
+        numbers = builder.select(is_place, numbers, start);
+    }
+    builder.convert(Number::U64, word(width), numbers)
+}
