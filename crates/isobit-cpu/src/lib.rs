@@ -17,7 +17,7 @@ mod tiles;
 mod walk;
 
 pub use direct::LineScan;
-pub use isobit_jit::Compile;
+pub use isobit_jit::{Compile, eagerly, refuse_executable_memory};
 use isobit_jit::{Registers, Target};
 pub use isobit_simd::{Isa, Shared, Span};
 pub use memory::{Memory, Region};
@@ -44,7 +44,9 @@ pub struct Cpu {
 impl Cpu {
     /// `isa` on every core.
     pub fn new(isa: Isa) -> Self {
-        Self { isa, threads: isobit_threads::cores(), stressed: false, compile: Compile::default() }
+        // Opening a device by name reports a setting that means nothing.
+        let compile = Compile::from_environment().unwrap_or(Compile::WhenItPays);
+        Self { isa, threads: isobit_threads::cores(), stressed: false, compile }
     }
 
     /// What machine code is generated for, unless everything is interpreted.

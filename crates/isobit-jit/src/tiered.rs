@@ -1,11 +1,12 @@
 //! Compiling only what repays it, and only once.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::hash::{BuildHasher, Hash};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
-use isobit_threads::{Cache, NoFork};
+use isobit_threads::{Cache, LazyLock, NoFork};
 
 use crate::{Builder, Error, Function};
 
@@ -17,6 +18,10 @@ const INSTRUCTION_TIME: u64 = 300;
 /// The functions that can be shared. Each lives only as long as a kernel holds it.
 static SHARED: Cache<Weak<dyn Any + Send + Sync>> = Cache::new(1024);
 
+thread_local! {
+    static IS_EAGER: Cell<bool> = const { Cell::new(false) };
+}
+
 /// When machine code is generated. It changes no result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Compile {
@@ -27,6 +32,39 @@ pub enum Compile {
     Always,
     /// Never: everything is interpreted.
     Never,
+}
+
+impl Compile {
+    /// What `ISOBIT_COMPILE` said when this was first asked: `auto`, `always` or `never`. If it is anything
+    /// else, that text.
+    #[inline]
+    pub fn from_environment() -> Result<Self, &'static str> {
+        static SETTING: LazyLock<Result<Compile, String>> = LazyLock::new(|| {
+            let text = std::env::var_os("ISOBIT_COMPILE").unwrap_or_default();
+            match &*text.to_string_lossy().trim().to_ascii_lowercase() {
+                "" | "auto" => Ok(Compile::WhenItPays),
+                "always" => Ok(Compile::Always),
+                "never" => Ok(Compile::Never),
+                other => Err(other.into()),
+            }
+        });
+        SETTING.as_ref().copied().map_err(String::as_str)
+    }
+}
+
+/// Calls `work`, during which this thread compiles what it meets and does not wait for it to pay. So a
+/// later run of the same work has nothing left to compile, and allocates nothing for that.
+#[inline]
+pub fn eagerly<R>(work: impl FnOnce() -> R) -> R {
+    struct Restore(bool);
+    impl Drop for Restore {
+        #[inline]
+        fn drop(&mut self) {
+            IS_EAGER.set(self.0);
+        }
+    }
+    let _restore = Restore(IS_EAGER.replace(true));
+    work()
 }
 
 /// The function for a key, which holds all that decides its code.
@@ -86,7 +124,7 @@ impl<K> Tiered<K> {
         // A count that a race loses only delays compiling, and is cheaper than a locked addition.
         let lost = self.lost.load(Relaxed).saturating_add(saving);
         self.lost.store(lost, Relaxed);
-        lost >= self.price
+        lost >= self.price || IS_EAGER.get()
     }
 
     #[cold]

@@ -1,6 +1,6 @@
 //! Where kernels run.
 
-use isobit_cpu::{Cpu, Isa};
+use isobit_cpu::{Compile, Cpu, Isa};
 use isobit_gpu::{Api, Gpu};
 
 use crate::error::{Result, reject};
@@ -60,6 +60,9 @@ impl Device {
 
     /// `auto`, `cpu`, `cpu:avx512`, `cpu:avx2`, `cpu:neon`, `cpu:scalar`, `opencl[:N]` or `cuda[:N]`.
     pub fn open(name: &str) -> Result<Self> {
+        if let Err(setting) = Compile::from_environment() {
+            reject!("ISOBIT_COMPILE is `{setting}`, but it can only be auto, always or never");
+        }
         let lower = name.trim().to_ascii_lowercase();
         let (kind, detail) =
             lower.split_once(':').map_or((&*lower, None), |(kind, detail)| (kind, Some(detail)));
@@ -90,7 +93,7 @@ impl Device {
     pub fn from_environment() -> Result<Self> {
         match std::env::var_os("ISOBIT_DEVICE").filter(|name| !name.is_empty()) {
             Some(name) => Self::open(&name.to_string_lossy()),
-            None => Ok(Self::auto()),
+            None => Self::open("auto"),
         }
     }
 
@@ -112,6 +115,12 @@ impl Device {
     pub fn with_threads(mut self, threads: usize) -> Self {
         self.cpu.threads =
             if threads == 0 { Cpu::new(self.cpu.isa).threads } else { threads.min(MOST_THREADS) };
+        self
+    }
+
+    /// The same with a choice of when the host generates machine code, in the place of `ISOBIT_COMPILE`.
+    pub fn with_compile(mut self, compile: Compile) -> Self {
+        self.cpu.compile = compile;
         self
     }
 

@@ -11,7 +11,7 @@ mod planted;
 mod reference;
 mod reports;
 
-use isobit::Device;
+use isobit::{Compile, Device};
 use isobit_conform::{Function, Isobit};
 
 fn function(name: &str) -> &'static Function {
@@ -22,11 +22,12 @@ fn cpu() -> Isobit {
     Isobit::open("cpu").unwrap()
 }
 
-/// Every device that must give the same bits.
+/// Every device that must give the same bits: the processor both with generated code and interpreted.
 fn opened() -> Vec<Device> {
     let listed = isobit_testing::device_names();
     let present = isobit::Isa::available().map(|isa| format!("cpu:{}", isa.name()));
-    present.chain(listed).map(|name| Device::open(&name).unwrap()).collect()
+    let compiled = present.chain(listed).map(|name| Device::open(&name).unwrap().with_compile(Compile::Always));
+    compiled.chain([Device::cpu().with_compile(Compile::Never)]).collect()
 }
 
 fn devices() -> Vec<Isobit> {

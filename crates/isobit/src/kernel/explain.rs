@@ -1,16 +1,26 @@
 //! What a run would do, in words.
 
-use isobit_cpu::{Cpu, CpuPlan};
+use isobit_cpu::{Cpu, CpuPlan, CpuStage};
 use isobit_gpu::print::Target;
 use isobit_gpu::{Gpu, GpuStage};
 use isobit_ir::graph::Buffer;
 use isobit_ir::plan::chain::Pass;
+use isobit_ir::plan::Stage;
 use isobit_ir::{Plan, show_shape};
 
 use super::auto::AutoChoice;
 use super::{Kernel, prepared};
 use crate::device::Choice;
 use crate::{Argument, Device, Result, ViewMut};
+
+/// The code that an explanation shows for each stage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Listing {
+    /// Its source for OpenCL and CUDA.
+    GpuSource,
+    /// The machine code that is generated for this processor.
+    Assembly,
+}
 
 /// What the CPU runs block by block. Stages have the numbers that they get once they are tiled.
 fn fusions(mut plan: Plan, cpu: Cpu) -> Result<Vec<String>> {
@@ -31,6 +41,14 @@ fn fusions(mut plan: Plan, cpu: Cpu) -> Result<Vec<String>> {
 }
 
 impl Kernel {
+    fn assembly(&self, number: usize, stage: &Stage) -> String {
+        let cpu = self.device.cpu;
+        match CpuStage::new(stage.clone(), cpu).assembly() {
+            Some(text) => format!("\n; The machine code of stage {number} for {}.\n{}", cpu.isa.name(), text.trim_end()),
+            None => format!("\n; Stage {number} runs precompiled code."),
+        }
+    }
+
     /// The device that a run on these arrays takes.
     pub fn device_for(&self, inputs: &[Argument], outputs: &[ViewMut]) -> Result<Device> {
         let gpu =
@@ -45,6 +63,11 @@ impl Kernel {
 
     /// The outputs, the device and why it is that one, the stages, and their source for a GPU.
     pub fn explain(&self, inputs: &[Argument]) -> Result<String> {
+        self.explain_with(inputs, Listing::GpuSource)
+    }
+
+    /// [`Kernel::explain`], with a choice of the code that is shown for each stage.
+    pub fn explain_with(&self, inputs: &[Argument], listing: Listing) -> Result<String> {
         let graph = self.graph(inputs)?;
         let layouts = prepared::layouts(&graph, None)?;
         let plan = Plan::new(&graph, &graph.outputs().iter().zip(&layouts).collect::<Vec<_>>())?;
@@ -89,6 +112,10 @@ impl Kernel {
         lines.extend(fusions);
         let target = gpu.as_ref().map_or(Target::NVIDIA, |gpu: &Gpu| Target::of(gpu));
         for (number, stage) in (1..).zip(&stages) {
+            if listing == Listing::Assembly {
+                lines.push(self.assembly(number, stage));
+                continue;
+            }
             let source = GpuStage::source(stage, target)
                 .unwrap_or_else(|refusal| format!("// None: {refusal}."));
             lines.push(format!(

@@ -13,6 +13,7 @@ mod window;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+pub use explain::Listing;
 use isobit_gpu::Gpu;
 use isobit_ir::graph::Part;
 use isobit_ir::{Graph, Settings};

@@ -7,6 +7,7 @@ mod complex;
 mod elementwise;
 mod exact;
 mod gaps;
+mod generated;
 mod gpu;
 mod interrupts;
 mod lanes;

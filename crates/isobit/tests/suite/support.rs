@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use isobit::{Argument, DType, Device, Element, Isa, Kernel, Options, Tensor};
+use isobit::{Argument, Compile, DType, Device, Element, Isa, Kernel, Options, Tensor};
 use isobit_math::op::Op;
 pub use isobit_testing::Random;
 
@@ -26,9 +26,11 @@ pub fn reference() -> Device {
     Device::from(Isa::SCALAR).with_threads(1)
 }
 
-/// Each instruction set, and the best one stressed on three threads.
+/// Each instruction set with generated code, the best one interpreted, and that stressed on three threads.
 pub fn cpus() -> Vec<Device> {
-    Isa::available().map(Device::from).chain([Device::cpu().with_threads(3).stressed()]).collect()
+    let compiled = Isa::available().map(|isa| Device::from(isa).with_compile(Compile::Always));
+    let interpreted = Device::cpu().with_compile(Compile::Never);
+    compiled.chain([interpreted, Device::cpu().with_threads(3).stressed()]).collect()
 }
 
 /// [`cpus`] and [`gpus`].
