@@ -28,7 +28,13 @@ impl Tiles<'_, '_> {
     #[inline]
     pub fn with<R>(stage: &CpuStage, memory: &Memory, work: impl FnOnce(&mut Tiles) -> R) -> R {
         Interpreter::with(stage, memory, |interpreter| {
-            work(&mut Tiles { stage, memory, interpreter, cursors: [None, None], order: Order::ByLines })
+            work(&mut Tiles {
+                stage,
+                memory,
+                interpreter,
+                cursors: [None, None],
+                order: Order::ByLines,
+            })
         })
         .expect("there is room for a few tiles")
     }
@@ -56,18 +62,23 @@ impl Tiles<'_, '_> {
         if cursor.is_none() {
             let ready = traversal.as_ref().filter(|traversal| traversal.is_ready(count as u64));
             let traffic = stage.memory_traffic();
-            *cursor = ready.map(|ready| Cursor::new(ready, &stage.stage, layouts, self.memory, traffic));
+            *cursor =
+                ready.map(|ready| Cursor::new(ready, &stage.stage, layouts, self.memory, traffic));
         }
         match cursor {
             Some(cursor) => cursor.evaluate(start..start + count as u64),
-            None => self.interpreter.evaluate(layouts, start, count, None).expect("only a watch stops a tile"),
+            None => self
+                .interpreter
+                .evaluate(layouts, start, count, None)
+                .expect("only a watch stops a tile"),
         }
     }
 
     /// Where the input that a fold prefetches will be read soon, if it is prefetched.
     #[inline]
     pub fn prefetched_by_fold(&self) -> Option<*const u8> {
-        let cursor = self.cursors[self.order as usize].as_ref().filter(|_| self.stage.prefetches)?;
+        let cursor =
+            self.cursors[self.order as usize].as_ref().filter(|_| self.stage.prefetches)?;
         cursor.ahead_of_plain_result(self.stage.ahead)
     }
 

@@ -34,7 +34,9 @@ pub use isobit_ir::{DType, Expr, Input, Kind, Program, Scalar};
 pub use isobit_layout as layout;
 pub use isobit_layout::Layout;
 pub use isobit_simd::{scalar, slice};
-pub use kernel::{Argument, Kernel, Listing, Options, OutputInfo, RunOptions, Window, evaluate, validate};
+pub use kernel::{
+    Argument, Kernel, Listing, Options, OutputInfo, RunOptions, Window, evaluate, validate,
+};
 pub use num_complex::Complex;
 pub use product::{ProductOptions, gemm, gemv};
 pub use tensor::{Element, Tensor, View, ViewMut};

@@ -26,7 +26,9 @@ fn cpu() -> Isobit {
 fn opened() -> Vec<Device> {
     let listed = isobit_testing::device_names();
     let present = isobit::Isa::available().map(|isa| format!("cpu:{}", isa.name()));
-    let compiled = present.chain(listed).map(|name| Device::open(&name).unwrap().with_compile(Compile::Always));
+    let compiled = present
+        .chain(listed)
+        .map(|name| Device::open(&name).unwrap().with_compile(Compile::Always));
     compiled.chain([Device::cpu().with_compile(Compile::Never)]).collect()
 }
 

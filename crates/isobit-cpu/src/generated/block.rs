@@ -99,7 +99,7 @@ impl Block {
         // Four chains keep two pipes of latency four nearly busy. Long code gains more from staying
         // in the instruction cache.
         let registers = match instructions_of(&self.code) {
-            ..2_000 => std::env::var("JIT_U").map_or(4, |u| u.parse().unwrap()),
+            ..2_000 => 4,
             _ => 2,
         };
         (short, short.max(registers * register))
@@ -108,7 +108,8 @@ impl Block {
     /// Roughly the instructions of its function.
     pub fn instructions(&self) -> usize {
         let (short, long) = self.lanes();
-        instructions_of(&self.code) * (1 + long / short) + 16 * (self.loads.len() + self.stores.len())
+        instructions_of(&self.code) * (1 + long / short)
+            + 16 * (self.loads.len() + self.stores.len())
     }
 
     pub fn build(&self) -> Builder {
@@ -132,7 +133,8 @@ impl Block {
             builder.scalar(Add, before, first)
         };
         let starts: Vec<_> = (0..self.loads.len() + self.stores.len()).map(start).collect();
-        let constant = |(&(element, pattern), &start): (&(Number, Pattern), &Scalar)| match pattern {
+        let constant = |(&(element, pattern), &start): (&(Number, Pattern), &Scalar)| match pattern
+        {
             Pattern::Uniform => Some(builder.load_invariant(start.into(), element, 1)),
             Pattern::Constant => Some(builder.load(start.into(), element, 1)),
             Pattern::Dense | Pattern::Counting => None,
@@ -144,7 +146,8 @@ impl Block {
     /// Both ends share their code.
     fn along_row(&self, builder: &mut Builder, row: &Row) {
         let (short, long) = self.lanes();
-        let [columns, alignment, cached] = [COLUMNS, ALIGNMENT, CACHED].map(|at| builder.argument(at));
+        let [columns, alignment, cached] =
+            [COLUMNS, ALIGNMENT, CACHED].map(|at| builder.argument(at));
         let stores = &row.starts[self.loads.len()..];
         let zero = builder.integer(0);
         let below = builder.scalar(Sub, zero, stores[0]);
@@ -171,7 +174,12 @@ impl Block {
         let count = builder.scalar_with(Min, left, short as i64);
         let results = self.results(builder, row, Turn { column, lanes: short, count: Some(count) });
         for ((&start, &element), result) in stores.iter().zip(&self.stores).zip(results) {
-            builder.store_first(Address::from(start).at(column, element.size()), element, result, count);
+            builder.store_first(
+                Address::from(start).at(column, element.size()),
+                element,
+                result,
+                count,
+            );
         }
         builder.advance(counter, count);
         builder.end();
@@ -217,7 +225,9 @@ impl Block {
                 let value = builder.argument(self.parameter_argument(parameter));
                 builder.splat(self.parameters[parameter], value)
             }
-            Leaf::Load(load) => row.constants[load].unwrap_or_else(|| self.load(builder, row, load, turn)),
+            Leaf::Load(load) => {
+                row.constants[load].unwrap_or_else(|| self.load(builder, row, load, turn))
+            }
             Leaf::Gather(gather, offsets) => {
                 let origin = builder.argument(self.gather_argument(gather));
                 builder.gather(origin.into(), self.gathers[gather], offsets)

@@ -118,7 +118,8 @@ impl<'a> Cursor<'a> {
         }
         let mut start = places.start;
         while start < places.end && !self.traversal.block.key().stores.is_empty() {
-            let rectangle = self.rectangle(start, (places.end - start).min(self.traversal.capacity));
+            let rectangle =
+                self.rectangle(start, (places.end - start).min(self.traversal.capacity));
             self.run(rectangle, (start - places.start) as usize);
             start += rectangle.rows * rectangle.columns;
         }
@@ -138,8 +139,14 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn ahead_of_plain_result(&self, places: usize) -> Option<*const u8> {
         let plain = self.traversal.plain_results.iter().zip(&self.results);
-        let (load, bytes) = plain.filter_map(|(plain, bytes)| Some((plain.as_ref()?.0, bytes))).next()?;
-        Some(bytes.as_ptr().cast_const().wrapping_add(places * self.stage.loads[load].element.size()))
+        let (load, bytes) =
+            plain.filter_map(|(plain, bytes)| Some((plain.as_ref()?.0, bytes))).next()?;
+        Some(
+            bytes
+                .as_ptr()
+                .cast_const()
+                .wrapping_add(places * self.stage.loads[load].element.size()),
+        )
     }
 
     /// The tile with this index. It is valid until the cursor is dropped.
@@ -160,11 +167,23 @@ impl<'a> Cursor<'a> {
     }
 
     /// Copies places of a load into a tile, and gives their bytes.
-    fn fetch(&mut self, staging: &Staging, load: usize, tile: usize, places: (u64, usize)) -> Span<'a> {
+    fn fetch(
+        &mut self,
+        staging: &Staging,
+        load: usize,
+        tile: usize,
+        places: (u64, usize),
+    ) -> Span<'a> {
         let at = self.traversal.block.key().arguments() + 2 * tile;
-        let mut kept: Kept = [at, at + 1].map(|at| self.words[at] as i64);
-        let filled = staging.fill(self.traversal.compile, self.walk(load), places, self.tile(tile), &mut kept);
-        self.words[at..at + 2].copy_from_slice(&kept.map(|word| word as u64));
+        let mut kept: Kept = [at, at + 1].map(|at| self.words[at]);
+        let filled = staging.fill(
+            self.traversal.compile,
+            self.walk(load),
+            places,
+            self.tile(tile),
+            &mut kept,
+        );
+        self.words[at..at + 2].copy_from_slice(&kept);
         filled
     }
 
@@ -192,7 +211,8 @@ impl<'a> Cursor<'a> {
     #[inline]
     fn rectangle(&self, start: u64, most: u64) -> Rectangle {
         let columns = self.traversal.columns;
-        let (row, column) = if start < columns { (0, start) } else { (start / columns, start % columns) };
+        let (row, column) =
+            if start < columns { (0, start) } else { (start / columns, start % columns) };
         if column > 0 || most <= columns {
             return Rectangle { start, rows: 1, columns: most.min(columns - column) };
         }
@@ -210,22 +230,31 @@ impl<'a> Cursor<'a> {
         let block = traversal.block.key();
         let Rectangle { start, rows, columns } = rectangle;
         let count = (rows * columns) as usize;
-        let dense = |tile: Span, size: usize| [tile.part(0, count * size).as_ptr() as u64, columns * size as u64, 0];
+        let dense = |tile: Span, size: usize| {
+            [tile.part(0, count * size).as_ptr() as u64, columns * size as u64, 0]
+        };
         for (access, route) in traversal.routes.iter().enumerate() {
             let arguments = match *route {
                 Route::Unused => continue,
-                Route::InPlace { step, rows } => self.in_place(access, rectangle, step, rows.stride),
-                Route::Load(ref staging) => {
-                    dense(self.fetch(staging, access, access, (start, count)), block.loads[access].0.size())
+                Route::InPlace { step, rows } => {
+                    self.in_place(access, rectangle, step, rows.stride)
                 }
+                Route::Load(ref staging) => dense(
+                    self.fetch(staging, access, access, (start, count)),
+                    block.loads[access].0.size(),
+                ),
                 Route::Store => dense(self.tile(access), self.walk(access).size),
             };
-            self.words[Block::access_argument(access)..][..arguments.len()].copy_from_slice(&arguments);
+            self.words[Block::access_argument(access)..][..arguments.len()]
+                .copy_from_slice(&arguments);
         }
-        let computed = (0..self.results.len()).filter(|&result| traversal.plain_results[result].is_none());
+        let computed =
+            (0..self.results.len()).filter(|&result| traversal.plain_results[result].is_none());
         for ((access, element), result) in (block.loads.len()..).zip(&block.stores).zip(computed) {
-            let arguments = dense(self.results[result].skip(before * element.size()), element.size());
-            self.words[Block::access_argument(access)..][..arguments.len()].copy_from_slice(&arguments);
+            let arguments =
+                dense(self.results[result].skip(before * element.size()), element.size());
+            self.words[Block::access_argument(access)..][..arguments.len()]
+                .copy_from_slice(&arguments);
         }
 
         let is_long = columns * block.stores[0].size() as u64 >= ALIGNED_ROW;
@@ -245,7 +274,9 @@ impl<'a> Cursor<'a> {
         unsafe { function.call(&self.words[..block.arguments()]) };
 
         if !can_stream {
-            for (access, _) in (block.loads.len()..).zip(stores).filter(|(_, route)| !is_in_place(route)) {
+            for (access, _) in
+                (block.loads.len()..).zip(stores).filter(|(_, route)| !is_in_place(route))
+            {
                 self.walk(access).transfer(start, count, self.tile(access), true);
             }
         }

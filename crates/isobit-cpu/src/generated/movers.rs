@@ -86,16 +86,22 @@ impl Mover {
         for (register, offsets) in offsets.chunks(self.lanes()).enumerate() {
             let window = window(offsets);
             let first = window.map_or(0, |(low, _)| low);
-            let indices: Vec<_> = offsets.iter().map(|&offset| i64::from(offset - first) as u64).collect();
+            let indices: Vec<_> =
+                offsets.iter().map(|&offset| i64::from(offset - first) as u64).collect();
             let indices = builder.constants(width, &indices);
             let elements = match window {
                 Some((low, length)) => {
-                    let neighbours = builder.load(from.plus(low * size as i32), self.element, length);
+                    let neighbours =
+                        builder.load(from.plus(low * size as i32), self.element, length);
                     builder.permute(neighbours, indices)
                 }
                 None => builder.gather(from, self.element, indices),
             };
-            builder.store(to.plus((register * offsets.len() * size) as i32), self.element, elements);
+            builder.store(
+                to.plus((register * offsets.len() * size) as i32),
+                self.element,
+                elements,
+            );
         }
     }
 

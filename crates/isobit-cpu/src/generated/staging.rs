@@ -50,9 +50,17 @@ enum Way {
     Plain,
     /// The same few elements again and again, as a row that is broadcast.
     Repeating(Period),
-    Periodic { period: Period, mover: Arc<Tiered<Mover>>, turn: usize, reach: (i64, i64) },
+    Periodic {
+        period: Period,
+        mover: Arc<Tiered<Mover>>,
+        turn: usize,
+        reach: (i64, i64),
+    },
     /// Rows whose elements are far apart, and whose columns are dense.
-    Transposed { row: Mode, mover: Arc<Tiered<Mover>> },
+    Transposed {
+        row: Mode,
+        mover: Arc<Tiered<Mover>>,
+    },
 }
 
 /// How one load reaches its tile.
@@ -62,14 +70,15 @@ pub struct Staging {
     way: Way,
 }
 
-/// What a tile still holds of a repeating load: so many places from this element on.
-pub type Kept = [i64; 2];
+/// What a tile still holds of a repeating load: so many places from this one on.
+pub type Kept = [u64; 2];
 
 impl Staging {
     pub fn new(target: Target, access: &Access, layout: &Layout) -> Self {
         let element = access.element;
         let lanes = target.lanes(Width::holding(element.size())) as u64;
-        let mover = |movement| Tiered::shared(Mover { target, element, movement }, Mover::instructions);
+        let mover =
+            |movement| Tiered::shared(Mover { target, element, movement }, Mover::instructions);
         let way = match (layout.leaves(), Period::of(layout)) {
             _ if access.buffer == Buffer::Offsets => Way::Plain,
             (&[row, Mode { extent: rows, stride: 1 }, ..], _)
@@ -101,7 +110,7 @@ impl Staging {
         match self.way {
             Way::Plain | Way::Transposed { .. } => GROUP,
             Way::Repeating(period) => GROUP + period.places as usize,
-            Way::Periodic { period, turn, .. } => GROUP + period.places as usize + turn,
+            Way::Periodic { turn, .. } => GROUP + turn,
         }
     }
 
@@ -120,10 +129,16 @@ impl Staging {
             Way::Repeating(period) => Some(repeat(*period, walk, start, count, tile, kept)),
             Way::Periodic { period, mover, turn, reach } => {
                 mover.get(compile, saving, Mover::build).map(|function| {
-                    by_runs(*period, start, count, |first, count, done| {
-                        let tile = tile.skip(done * walk.size);
+                    // The start of the first period may lie outside the memory of a run on a part of a stage.
+                    let head = count.min((start.next_multiple_of(period.places) - start) as usize);
+                    if head > 0 {
+                        walk.transfer(start, head, tile, false);
+                    }
+                    for (first, count, done) in runs(*period, start + head as u64, count - head) {
+                        let tile = tile.skip((head + done) * walk.size);
                         move_periods(function, (*period, *turn, *reach), walk, first, count, tile);
-                    })
+                    }
+                    0
                 })
             }
             Way::Transposed { row, mover } => {
@@ -157,41 +172,53 @@ fn turn_offsets(layout: &Layout, period: Period, lanes: u64, size: usize) -> Opt
         return None;
     }
     let offsets = (0..places).map(|place| layout.offset(place));
-    let near = |offset: i64| (offset.unsigned_abs() < FURTHEST / size as u64).then_some(offset as i32);
+    let near =
+        |offset: i64| (offset.unsigned_abs() < FURTHEST / size as u64).then_some(offset as i32);
     offsets.map(near).collect()
 }
 
-/// Calls `work` with the first place, the length and the position in a tile of each run of the places
-/// from the start of `start`'s period. Gives how many of those come before `start`.
-fn by_runs(period: Period, start: u64, count: usize, mut work: impl FnMut(u64, usize, usize)) -> usize {
-    let first = start - start % period.places;
-    let end = start + count as u64;
-    let mut place = first;
-    while place < end {
-        let length = (period.run() - place % period.run()).min(end - place);
-        work(place, length as usize, (place - first) as usize);
-        place += length;
-    }
-    (start - first) as usize
+/// The first place, the length and the position in a tile of each part of some places that lies in one run.
+fn runs(period: Period, start: u64, count: usize) -> impl Iterator<Item = (u64, usize, usize)> {
+    let mut done = 0;
+    std::iter::from_fn(move || {
+        let first = start + done as u64;
+        let length = (period.run() - first % period.run()).min((count - done) as u64) as usize;
+        done += length;
+        (length > 0).then_some((first, length, done - length))
+    })
 }
 
-/// Copies one period of each run, and doubles it. A tile that holds the same already is left alone.
-fn repeat(period: Period, walk: Walk, start: u64, count: usize, tile: Span, kept: &mut Kept) -> usize {
-    by_runs(period, start, count, |first, count, done| {
-        let element = walk.first + walk.layout.offset(first);
-        if done == 0 && kept[1] == element && kept[0] >= count as i64 {
-            return;
+/// Copies one period of each run, and doubles it. Gives where in the tile the places begin.
+fn repeat(
+    period: Period,
+    walk: Walk,
+    start: u64,
+    count: usize,
+    tile: Span,
+    kept: &mut Kept,
+) -> usize {
+    let [kept_count, kept_start] = *kept;
+    let run = start / period.run();
+    let is_one_run = (start + count as u64 - 1) / period.run() == run;
+    let phase = ((start + period.places - kept_start % period.places) % period.places) as usize;
+    if is_one_run && kept_start / period.run() == run && (phase + count) as u64 <= kept_count {
+        return phase;
+    }
+    // With one period more, the tile serves as many places from anywhere in the run.
+    let is_kept = is_one_run && count as u64 >= period.places;
+    let spare = if is_kept { period.places as usize } else { 0 };
+    *kept = [if is_kept { (count + spare) as u64 } else { 0 }, start];
+    for (first, length, done) in runs(period, start, count) {
+        let part = tile.part(done * walk.size, (length + spare) * walk.size);
+        let period = length.min(period.places as usize);
+        walk.transfer(first, period, part, false);
+        let mut filled = period * walk.size;
+        while filled < part.len() {
+            part.skip(filled).copy_from(part.part(0, filled.min(part.len() - filled)));
+            filled *= 2;
         }
-        *kept = if done == 0 { [count as i64, element] } else { [kept[0].min(done as i64), kept[1]] };
-        let run = tile.part(done * walk.size, count * walk.size);
-        let mut filled = count.min(period.places as usize);
-        walk.transfer(first, filled, run, false);
-        while filled < count {
-            let more = filled.min(count - filled);
-            run.skip(filled * walk.size).copy_from(run.part(0, more * walk.size));
-            filled += more;
-        }
-    })
+    }
+    0
 }
 
 /// Moves places of one run in whole turns, the last of which may take too many. Turns that would read
@@ -230,7 +257,12 @@ fn move_periods(
     // SAFETY: the first and the last turn read inside the array, so all do; and `to` has room for all.
     unsafe { function.call(&arguments) };
     for rest in [0..moved.start, moved.end..count].into_iter().filter(|rest| !rest.is_empty()) {
-        walk.transfer(first + rest.start as u64, rest.len(), tile.skip(rest.start * walk.size), false);
+        walk.transfer(
+            first + rest.start as u64,
+            rest.len(),
+            tile.skip(rest.start * walk.size),
+            false,
+        );
     }
 }
 
@@ -244,7 +276,8 @@ fn transpose_band(function: &Function, row: Mode, side: usize, walk: Walk, first
     let _last = column(row.extent - 1);
     let to = tile.part(0, row.extent as usize * side * walk.size);
     let distance = row.stride * walk.size as i64;
-    let arguments = [column(0).as_ptr() as u64, to.as_ptr() as u64, row.extent / side as u64, distance as u64];
+    let arguments =
+        [column(0).as_ptr() as u64, to.as_ptr() as u64, row.extent / side as u64, distance as u64];
     // SAFETY: the first and the last column are inside the array, so all are; and `to` has room for all.
     unsafe { function.call(&arguments) };
 }

@@ -28,7 +28,10 @@ pub(super) enum Route {
     /// Nothing reads it.
     Unused,
     /// Where it lies: the step along a row, and the axis along which the rows first go on.
-    InPlace { step: i64, rows: Mode },
+    InPlace {
+        step: i64,
+        rows: Mode,
+    },
     /// Through a tile.
     Load(Staging),
     Store,
@@ -62,10 +65,16 @@ fn along_rows(layout: &Layout, columns: u64) -> Option<(i64, Mode)> {
     const ENDLESS: u64 = u64::MAX;
     match *layout.leaves() {
         [] => Some((0, Mode { extent: ENDLESS, stride: 0 })),
-        [only] => Some((only.stride, Mode { extent: ENDLESS, stride: only.stride.wrapping_mul(columns as i64) })),
+        [only] => Some((
+            only.stride,
+            Mode { extent: ENDLESS, stride: only.stride.wrapping_mul(columns as i64) },
+        )),
         [inner, next, ..] if inner.extent == columns => Some((inner.stride, next)),
         [inner, ..] => inner.extent.is_multiple_of(columns).then(|| {
-            (inner.stride, Mode { extent: inner.extent / columns, stride: inner.stride * columns as i64 })
+            (
+                inner.stride,
+                Mode { extent: inner.extent / columns, stride: inner.stride * columns as i64 },
+            )
         }),
     }
 }
@@ -123,7 +132,11 @@ impl Traversal {
         let target = cpu.target()?;
         let steps = &stage.code.steps;
         let costly = steps.iter().filter(|step| step.kind.is_costly()).count();
-        if stage.code.has_control() || stage.code.results.is_empty() || costly > MOST_COSTLY || stage.size() == 0 {
+        if stage.code.has_control()
+            || stage.code.results.is_empty()
+            || costly > MOST_COSTLY
+            || stage.size() == 0
+        {
             return None;
         }
         let is_map = stage.is_elementwise();
@@ -157,17 +170,23 @@ impl Traversal {
             loads.push((load.element, pattern));
             routes.push(route);
         }
-        routes.extend(layouts[stage.loads.len()..].iter().map(|layout| match along_rows(layout, columns) {
-            Some((step, rows)) if step == 1 || stage.size() == 1 => Route::InPlace { step: 1, rows },
-            _ => Route::Store,
+        routes.extend(layouts[stage.loads.len()..].iter().map(|layout| {
+            match along_rows(layout, columns) {
+                Some((step, rows)) if step == 1 || stage.size() == 1 => {
+                    Route::InPlace { step: 1, rows }
+                }
+                _ => Route::Store,
+            }
         }));
         let stores = match is_map {
             true => stage.stores.iter().map(|store| store.element).collect(),
             false => code.results.iter().map(|&result| word(steps[result].width)).collect(),
         };
         let gathers = stage.gathers.iter().map(|&(_, element)| element).collect();
-        let block = Block { target, code, loads, stores, parameters: parameter_widths(stage), gathers };
-        let header = block.arguments() + (routes.len() + plain_results.len()) * size_of::<Kept>() / 8;
+        let block =
+            Block { target, code, loads, stores, parameters: parameter_widths(stage), gathers };
+        let header =
+            block.arguments() + (routes.len() + plain_results.len()) * size_of::<Kept>() / 8;
         let mut traversal = Self {
             block: Tiered::shared(block, Block::instructions),
             compile: cpu.compiles(),
@@ -202,7 +221,8 @@ impl Traversal {
         if stage.is_elementwise() {
             let bytes = tiles.iter().flatten().map(|&(size, _)| size).sum();
             let places = STAGED_BYTES.checked_div(bytes);
-            self.capacity = places.map_or(u64::MAX, |places| 1 << places.clamp(TILE, 8 * TILE).ilog2());
+            self.capacity =
+                places.map_or(u64::MAX, |places| 1 << places.clamp(TILE, 8 * TILE).ilog2());
         }
         let mut bytes = 0;
         for tile in tiles {

@@ -40,8 +40,14 @@ impl CpuKind for CpuMap {
 impl CpuStage {
     /// Computes and stores the places of `pieces` on this thread.
     #[inline]
-    fn run_generated(&self, traversal: &Traversal, memory: &Memory, pieces: impl Iterator<Item = Range<u64>>) {
-        let mut cursor = Cursor::new(traversal, &self.stage, &self.by_lines, memory, self.memory_traffic());
+    fn run_generated(
+        &self,
+        traversal: &Traversal,
+        memory: &Memory,
+        pieces: impl Iterator<Item = Range<u64>>,
+    ) {
+        let mut cursor =
+            Cursor::new(traversal, &self.stage, &self.by_lines, memory, self.memory_traffic());
         pieces.for_each(|piece| cursor.evaluate(piece));
         if self.streams {
             isobit_simd::finish_streaming();

@@ -131,7 +131,7 @@ impl CpuStage {
         let work = stage.work.clone();
         let mut ready = Self {
             state_owners: Vec::new(),
-            ahead: std::env::var("JIT_A").map_or(TILE, |u| u.parse().unwrap()),
+            ahead: TILE,
             stage,
             cpu,
             program,

@@ -4,8 +4,8 @@ use isobit_cpu::{Cpu, CpuPlan, CpuStage};
 use isobit_gpu::print::Target;
 use isobit_gpu::{Gpu, GpuStage};
 use isobit_ir::graph::Buffer;
-use isobit_ir::plan::chain::Pass;
 use isobit_ir::plan::Stage;
+use isobit_ir::plan::chain::Pass;
 use isobit_ir::{Plan, show_shape};
 
 use super::auto::AutoChoice;
@@ -44,7 +44,11 @@ impl Kernel {
     fn assembly(&self, number: usize, stage: &Stage) -> String {
         let cpu = self.device.cpu;
         match CpuStage::new(stage.clone(), cpu).assembly() {
-            Some(text) => format!("\n; The machine code of stage {number} for {}.\n{}", cpu.isa.name(), text.trim_end()),
+            Some(text) => format!(
+                "\n; The machine code of stage {number} for {}.\n{}",
+                cpu.isa.name(),
+                text.trim_end()
+            ),
             None => format!("\n; Stage {number} runs precompiled code."),
         }
     }

@@ -289,7 +289,11 @@ impl Kernel {
         outputs: &mut [ViewMut],
         options: &mut RunOptions,
     ) -> Result<()> {
-        resolved(inputs, outputs, |inputs| self.run_resolved(inputs, outputs, options))
+        let has_scratch = options.scratch.is_some();
+        let run =
+            || resolved(inputs, outputs, |inputs| self.run_resolved(inputs, outputs, options));
+        // Whoever brings the scratch counts on later runs allocating nothing, as compiling would.
+        if has_scratch { isobit_cpu::eagerly(run) } else { run() }
     }
 
     #[inline]

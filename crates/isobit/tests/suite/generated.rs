@@ -1,6 +1,8 @@
 //! Generated code beside the interpreter, on each way in which an array can lie along a loop.
 
-use isobit::{Argument, Compile, DType, Device, Isa, Kernel, Layout, Listing, Options, View, ViewMut};
+use isobit::{
+    Argument, Compile, DType, Device, Isa, Kernel, Layout, Listing, Options, View, ViewMut,
+};
 
 use crate::support::{Everywhere, cpus, reference};
 
@@ -28,7 +30,8 @@ impl Strided {
                 _ => number as u64,
             }
         };
-        let bytes = (low..=high).flat_map(|index| element(index).to_le_bytes().into_iter().take(dtype.size()));
+        let bytes = (low..=high)
+            .flat_map(|index| element(index).to_le_bytes().into_iter().take(dtype.size()));
         Self { bytes: bytes.collect(), dtype, layout, origin: low.unsigned_abs() }
     }
 
@@ -79,7 +82,8 @@ fn short_axes_inside_others_have_the_interpreters_bits() {
 #[test]
 fn stores_of_every_layout_leave_the_gaps_alone() {
     let program = "a = x + 1; b = x > 0".parse().unwrap();
-    let kernel = |device| Kernel::unconfigured(&program, &["x"], &Options { device, relaxed: false });
+    let kernel =
+        |device| Kernel::unconfigured(&program, &["x"], &Options { device, relaxed: false });
     let kernels: Vec<_> = [reference()].into_iter().chain(cpus()).map(kernel).collect();
     for (turn, columns) in COLUMNS.into_iter().enumerate() {
         let shape = [20, columns];
@@ -87,17 +91,24 @@ fn stores_of_every_layout_leave_the_gaps_alone() {
         let x = Strided::new(dtype, &shape, &[columns as i64, 1]);
         for strides in strides(shape[0], columns).iter().filter(|strides| !strides.contains(&0)) {
             let written = |kernel: &Kernel| {
-                let mut arrays = [Strided::new(dtype, &shape, strides), Strided::new(DType::Bool, &shape, strides)];
-                let mut outputs = arrays.each_mut().map(|Strided { bytes, dtype, layout, origin }| {
-                    ViewMut::from_bytes(bytes, *dtype, layout.clone(), *origin).unwrap()
-                });
+                let mut arrays = [
+                    Strided::new(dtype, &shape, strides),
+                    Strided::new(DType::Bool, &shape, strides),
+                ];
+                let mut outputs =
+                    arrays.each_mut().map(|Strided { bytes, dtype, layout, origin }| {
+                        ViewMut::from_bytes(bytes, *dtype, layout.clone(), *origin).unwrap()
+                    });
                 kernel.run(&[x.argument()], &mut outputs).unwrap();
                 drop(outputs);
                 arrays.map(|array| array.bytes)
             };
             let wanted = written(&kernels[0]);
             for (device, kernel) in kernels.iter().enumerate().skip(1) {
-                assert!(written(kernel) == wanted, "device {device}, {dtype} {shape:?} {strides:?}");
+                assert!(
+                    written(kernel) == wanted,
+                    "device {device}, {dtype} {shape:?} {strides:?}"
+                );
             }
         }
     }
@@ -105,7 +116,8 @@ fn stores_of_every_layout_leave_the_gaps_alone() {
 
 #[test]
 fn a_kernel_keeps_its_bits_as_it_is_compiled() {
-    let options = Options { device: Device::cpu().with_compile(Compile::WhenItPays), relaxed: false };
+    let options =
+        Options { device: Device::cpu().with_compile(Compile::WhenItPays), relaxed: false };
     let kernel = Kernel::unconfigured(&"exp(x) / 3.25 - x".parse().unwrap(), &["x"], &options);
     let x = Strided::new(DType::F32, &[1001], &[1]);
     let run = || kernel.evaluate(&[x.argument()]).unwrap()[0].bytes().unwrap().to_vec();
@@ -117,7 +129,8 @@ fn a_kernel_keeps_its_bits_as_it_is_compiled() {
 fn an_explanation_can_show_the_assembly() {
     let x = Strided::new(DType::F32, &[100], &[1]);
     for isa in Isa::available() {
-        let options = Options { device: Device::from(isa).with_compile(Compile::WhenItPays), relaxed: false };
+        let options =
+            Options { device: Device::from(isa).with_compile(Compile::WhenItPays), relaxed: false };
         let kernel = Kernel::unconfigured(&"sqrt(x)".parse().unwrap(), &["x"], &options);
         let text = kernel.explain_with(&[x.argument()], Listing::Assembly).unwrap();
         let wanted = match isa.name() {
