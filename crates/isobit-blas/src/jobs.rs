@@ -5,10 +5,6 @@ use isobit_math::exact_sum::Statistic;
 
 use crate::{Factor, Matrix};
 
-/// The largest diagonal block of a triangular matrix that is not halved.
-/// The results depend on it.
-pub const LEAF: i64 = 64;
-
 /// What a [`Map`] does to an element. `kernels/map.h` has the same numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {

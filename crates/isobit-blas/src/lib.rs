@@ -35,10 +35,12 @@ use std::sync::Arc;
 pub use images::Window;
 use isobit::gpu::Gpu;
 use isobit::{Argument, Complex, DType, Device, Kernel, Options, Result, RunOptions, ViewMut};
+use isobit_cpu::Cpu;
+pub use isobit_cpu::blas::Diagonal;
 use isobit_math::DefaultRounding;
 use isobit_threads::Cache;
 pub use jobs::Extreme;
-pub use matrix::{Diagonal, Matrix, Output};
+pub use matrix::{Matrix, Output};
 pub use rotations::{ModifiedRotation, Rotation};
 
 /// An `alpha` or a `beta`. It is rounded to the operands' precision, which for f16 is f32.
@@ -63,6 +65,8 @@ use reject;
 #[derive(Clone)]
 pub struct Blas {
     device: Device,
+    /// The host's side of the device.
+    cpu: Cpu,
     formulas: Arc<Cache<(String, Arc<Kernel>)>>,
     modules: Arc<gpu::Modules>,
 }
@@ -71,7 +75,8 @@ impl Blas {
     /// The routines on `device`. `auto` is the processor.
     pub fn new(device: &Device) -> Self {
         let device = if device.gpu().is_some() { device.clone() } else { device.host() };
-        Self { device, formulas: Arc::new(Cache::new(KEPT)), modules: Arc::default() }
+        let cpu = Cpu { threads: device.threads(), ..Cpu::new(device.isa()) };
+        Self { device, cpu, formulas: Arc::new(Cache::new(KEPT)), modules: Arc::default() }
     }
 
     /// The same with its work on another queue, which [`Gpu::with_queue`] gives.

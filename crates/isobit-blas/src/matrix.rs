@@ -5,17 +5,9 @@ use std::ops::Range;
 
 use isobit::gpu::Buffer;
 use isobit::{DType, Result, Triangle};
+use isobit_cpu::blas::Diagonal;
 
 use crate::reject;
-
-/// What lies on a triangular matrix's diagonal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Diagonal {
-    /// The elements that are stored there.
-    Stored,
-    /// Ones. What is stored there is not read.
-    Unit,
-}
 
 /// What the elements that are not stored are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

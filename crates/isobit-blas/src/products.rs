@@ -4,7 +4,7 @@ use isobit::{Layout, ProductOptions, Result};
 
 use crate::jobs::{Chains, Operation};
 use crate::matrix::{Form, require};
-use crate::{Blas, Factor, Matrix, ONE, Output, ZERO};
+use crate::{Blas, Factor, Matrix, ONE, Output, ZERO, host};
 
 /// So many products, with the distances between their matrices `a`, `b` and `c`.
 pub type BatchStrides = (u64, [i64; 3]);
@@ -19,6 +19,13 @@ pub enum DenseProduct {
 
 fn multiplies(a: &Matrix, b: &Matrix, c: &Matrix) -> bool {
     a.shape[1] == b.shape[0] && c.shape == [a.shape[0], b.shape[1]]
+}
+
+/// Whether the host's kernel is the faster way to a dense product with a vector. It shares only the
+/// rows between threads, where isobit's gemv also shares the blocks of a long one.
+#[inline]
+pub(crate) fn suits_kernel(rows: i64, columns: i64) -> bool {
+    rows >= 1024 || columns <= 1 << 14
 }
 
 impl Blas {
@@ -43,7 +50,8 @@ impl Blas {
         } else if a.is_dense() {
             self.multiply(DenseProduct::Gemv, alpha, operands, beta)
         } else {
-            self.chains(&Chains { alpha, a, b: x, beta, c: y.0 })
+            let job = Chains { alpha, a, b: x, beta, c: y.0 };
+            host::matrix_times_vector(self.cpu, &job).unwrap_or_else(|| self.chains(&job))
         }
     }
 
@@ -126,6 +134,16 @@ impl Blas {
         [a, b, c]: [&Matrix; 3],
         beta: Factor,
     ) -> Result<()> {
+        if kind == DenseProduct::Gemv && suits_kernel(a.shape[0], a.shape[1]) {
+            let job = Chains { alpha, a: *a, b: *b, beta, c: *c };
+            if let Some(outcome) = host::matrix_times_vector(self.cpu, &job) {
+                return outcome;
+            }
+        } else if kind == DenseProduct::Gemm
+            && let Some(outcome) = host::matrix_times_matrix(self.cpu, [alpha, beta], [a, b, c])
+        {
+            return outcome;
+        }
         let layout = |matrix: &Matrix, index: usize| match kind {
             DenseProduct::Batched((count, distances)) => {
                 let [rows, columns] = matrix.shape();

@@ -8,7 +8,9 @@ use crate::jobs::{Extreme, Reduction};
 use crate::matrix::require;
 use crate::{Blas, Matrix, Output, host, reject};
 
-/// The longest vector that the host reduces without a formula.
+/// The longest vector that one thread takes through a kernel of level 1. Threads share a longer one.
+pub(crate) const ONE_PASS: i64 = 1 << 17;
+/// The longest vector whose exact accumulators the host feeds without a formula.
 const DIRECT: i64 = 1 << 15;
 
 impl Reduction {
@@ -90,8 +92,14 @@ impl Blas {
         if result.shape != [1, 1] || !types.contains(&result.dtype) {
             reject!("the result must be one element of {}", types[0]);
         }
-        if self.device.gpu().is_none() && n <= DIRECT {
-            host::reduce(&self.device, reduction, vectors, result);
+        let is_host = self.device.gpu().is_none();
+        if is_host
+            && n <= ONE_PASS
+            && host::reduce_in_one_pass(self.cpu.isa, reduction, vectors, result)
+        {
+            return Ok(());
+        } else if is_host && n <= DIRECT {
+            host::reduce(self.cpu, reduction, vectors, result);
             return Ok(());
         }
         let mut output = result.view_mut(result.layout(true)?)?;

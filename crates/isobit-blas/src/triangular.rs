@@ -5,10 +5,12 @@ use std::ops::Range;
 
 use isobit::{DType, Result, Triangle};
 
-use crate::jobs::{Chains, LEAF, Operation, Solve};
+use crate::jobs::{Chains, Operation, Solve};
 use crate::matrix::{Form, require};
 use crate::products::DenseProduct;
 use crate::{Blas, Factor, Matrix, ONE, Output, ZERO, host, reject};
+
+const LEAF: i64 = isobit_cpu::blas::LEAF as i64;
 
 /// The rows that need no others, and then the rest. The cut is at a multiple of [`LEAF`].
 fn halves(a: &Matrix) -> Option<[Range<i64>; 2]> {
@@ -34,6 +36,9 @@ impl Blas {
         if a.is_empty() {
             return Ok(());
         }
+        if let Some(outcome) = host::trmv(self.cpu, &a, &x.0) {
+            return outcome;
+        }
         self.with_room(a.dtype, x.0.shape, true, |room| self.multiply_copy(ONE, &a, &x.0, &room))
     }
 
@@ -45,10 +50,10 @@ impl Blas {
         if alpha == ZERO || b.is_empty() {
             return self.scale_or_clear(ZERO, b);
         }
-        let rows = if halves(&a).is_some() { LEAF } else { b.shape[0] };
-        if self.device.gpu().is_none() && host::fills_tiles(rows, b) {
+        if self.device.gpu().is_none() && a.is_full && a.dtype != DType::F16 {
             return self.multiply_halves(alpha, &a, b, None);
         }
+        let rows = if halves(&a).is_some() { LEAF } else { b.shape[0] };
         self.with_room(a.dtype, [rows, b.shape[1]], b.runs_down(), |room| {
             self.multiply_halves(alpha, &a, b, Some(&room))
         })
@@ -77,7 +82,8 @@ impl Blas {
 
     fn solve_halves(&self, kind: DenseProduct, a: &Matrix, b: &Matrix) -> Result<()> {
         let Some([first, rest]) = halves(a) else {
-            return self.substitute(&Solve { a: *a, b: *b });
+            return host::small_triangle(self.cpu, a, b, None)
+                .unwrap_or_else(|| self.substitute(&Solve { a: *a, b: *b }));
         };
         let [solved, waiting] = [&first, &rest].map(|rows| b.block(rows, &(0..b.shape[1])));
         self.solve_halves(kind, &a.block(&first, &first), &solved)?;
@@ -85,7 +91,7 @@ impl Blas {
         self.solve_halves(kind, &a.block(&rest, &rest), &waiting)
     }
 
-    /// Without `room` for a copy of a block of `b`, the host's tiles do the diagonal blocks.
+    /// Without `room` for a copy of a block of `b`, the host's kernels do the diagonal blocks.
     fn multiply_halves(
         &self,
         alpha: Factor,
@@ -106,10 +112,8 @@ impl Blas {
                 self.multiply_halves(alpha, &a.block(&first, &first), &old, room)
             }
             (None, Some(room)) => self.multiply_copy(alpha, a, b, room),
-            (None, None) => {
-                host::tiles(&self.device, a, b, Some(alpha));
-                Ok(())
-            }
+            (None, None) => host::small_triangle(self.cpu, a, b, Some(alpha))
+                .expect("a block on the host that is not halved is small"),
         }
     }
 

@@ -51,22 +51,28 @@ static BLAS: LazyLock<Blas> = LazyLock::new(|| {
 });
 
 /// CBLAS's code for a Fortran option, or 0.
+#[inline(always)]
 fn code(parameter: Parameter, letter: u8) -> i64 {
-    let letters: &[u8] = match parameter {
-        Parameter::Uplo => b"UL",
-        Parameter::Diag => b"NU",
-        Parameter::Side => b"LR",
-        _ => b"NTC",
-    };
-    match (parameter.class(), letters.iter().position(|&each| each == letter.to_ascii_uppercase()))
-    {
-        (Class::Code(first, _), Some(index)) => first + index as i64,
+    match (parameter, letter.to_ascii_uppercase()) {
+        (Parameter::Trans | Parameter::TransB, b'N') => 111,
+        (Parameter::Trans | Parameter::TransB, b'T') => 112,
+        (Parameter::Trans | Parameter::TransB, b'C') => 113,
+        (Parameter::Uplo, b'U') => 121,
+        (Parameter::Uplo, b'L') => 122,
+        (Parameter::Diag, b'N') => 131,
+        (Parameter::Diag, b'U') => 132,
+        (Parameter::Side, b'L') => 141,
+        (Parameter::Side, b'R') => 142,
         _ => 0,
     }
 }
 
+/// Gives a call the arguments of one export, or says which is illegal.
+pub type Decode<'a> = dyn Fn(&mut Call) -> Result<(), Parameter> + 'a;
+
 impl BlasExport {
     /// Whether the argument is a pointer to its value.
+    #[inline(always)]
     pub fn is_indirect(&self, parameter: Parameter) -> bool {
         match parameter.class() {
             _ if self.interface == Interface::Fortran => true,
@@ -77,6 +83,7 @@ impl BlasExport {
     }
 
     /// The one transpose that a complex rank-k update does not have.
+    #[inline(always)]
     fn refuses(&self, trans: i64) -> bool {
         match self.routine {
             Routine::Herk | Routine::Her2k => trans == 112,
@@ -85,42 +92,53 @@ impl BlasExport {
         }
     }
 
-    unsafe fn run(&self, arguments: &[*const u8]) -> Result<[u64; 2], Fault> {
-        let _rounding = DefaultRounding::enter();
-        let mut call = Call::new(self.routine, self.dtype);
-        let mut result = [0_u64; 2];
-        call.set(Parameter::Result, (&raw mut result).expose_provenance() as i64)?;
-        for (&parameter, &own) in self.parameters.iter().zip(arguments) {
-            // SAFETY: each argument has its parameter's type.
-            unsafe {
-                let value =
-                    if self.is_indirect(parameter) { own.cast::<*const u8>().read() } else { own };
-                let mut number = match parameter.class() {
-                    Class::Number | Class::RealNumber => {
-                        call.set_number(parameter, value);
-                        continue;
-                    }
-                    Class::Array => value.expose_provenance() as i64,
-                    Class::Code(..) if self.interface == Interface::Fortran => {
-                        code(parameter, *value)
-                    }
-                    _ => value.cast::<c_int>().read_unaligned().into(),
-                };
-                if parameter == Parameter::Trans && self.refuses(number) {
-                    return Err(Fault::Value(parameter));
-                } else if parameter == Parameter::N && self.parameters[0] == parameter {
-                    // Level 1 reports nothing.
-                    number = number.max(0);
+    /// Gives `call` the argument that lies at `own`. Each export inlines this for each of its
+    /// parameters, where it comes to a load, a comparison and a store.
+    ///
+    /// # Safety
+    /// The argument has its parameter's type.
+    #[inline(always)]
+    pub unsafe fn give(
+        &self,
+        call: &mut Call,
+        parameter: Parameter,
+        own: *const u8,
+    ) -> Result<(), Parameter> {
+        // SAFETY: the caller's terms.
+        let mut number = unsafe {
+            let value =
+                if self.is_indirect(parameter) { own.cast::<*const u8>().read() } else { own };
+            match parameter.class() {
+                Class::Number | Class::RealNumber => {
+                    call.set_number(parameter, value);
+                    return Ok(());
                 }
-                call.set(parameter, number)?;
+                Class::Array => value.expose_provenance() as i64,
+                Class::Code(..) if self.interface == Interface::Fortran => code(parameter, *value),
+                _ => value.cast::<c_int>().read_unaligned().into(),
             }
+        };
+        if parameter == Parameter::Trans && self.refuses(number) {
+            return Err(parameter);
+        } else if parameter == Parameter::N && self.parameters[0] == parameter {
+            // Level 1 reports nothing.
+            number = number.max(0);
         }
+        call.set(parameter, number).map_err(|_| parameter)
+    }
+
+    #[inline(always)]
+    unsafe fn run(&self, decode: &Decode, result: &mut [u64; 2]) -> Result<(), Fault> {
+        let rounding = DefaultRounding::enter();
+        let mut call = Call::new(self.routine, self.dtype);
+        call.set(Parameter::Result, result.as_mut_ptr().expose_provenance() as i64)?;
+        decode(&mut call).map_err(Fault::Value)?;
         let needs_ascent = matches!(self.routine, Routine::Scal | Routine::Asum | Routine::Amax);
         if needs_ascent && call.get(Parameter::IncX) <= 0 {
-            return Ok(result);
+            return Ok(());
         }
         // SAFETY: the caller keeps the BLAS's terms.
-        unsafe { call.run(&BLAS) }?;
+        unsafe { call.run_under(&rounding, &BLAS) }?;
         match (self.returns, self.routine) {
             (Returns::Index, _) if self.interface == Interface::Fortran => {
                 result[0] += u64::from(call.get(Parameter::N) > 0);
@@ -131,25 +149,28 @@ impl BlasExport {
             }
             _ => {}
         }
-        Ok(result)
+        Ok(())
     }
 }
 
-/// Runs a routine on the arguments that lie at these places, and gives the bytes of its result.
+/// Runs a routine on the arguments that `decode` gives. Its result goes to the start of `result`.
 ///
 /// # Safety
 /// The arguments are as the BLAS describes them.
 #[inline(never)]
-pub unsafe fn dispatch(entry: &BlasExport, arguments: &[*const u8]) -> [u64; 2] {
+pub unsafe fn dispatch(entry: &BlasExport, decode: &Decode, result: &mut [u64; 2]) {
     // SAFETY: the caller's terms.
-    match catch_unwind(AssertUnwindSafe(|| unsafe { entry.run(arguments) })) {
-        Ok(Ok(result)) => return result,
-        Ok(Err(Fault::Value(parameter) | Fault::Room(parameter))) => {
+    let illegal = || match unsafe { entry.run(decode, result) } {
+        Ok(()) => None,
+        Err(Fault::Value(parameter) | Fault::Room(parameter)) => Some(parameter),
+        Err(Fault::Failed(error)) => give_up(entry.symbol, &error),
+    };
+    match catch_unwind(AssertUnwindSafe(illegal)) {
+        Ok(None) => {}
+        Ok(Some(parameter)) => {
             let index = entry.parameters.iter().position(|&each| each == parameter);
             report(entry, index.map_or(0, |index| index as c_int + 1));
         }
-        Ok(Err(Fault::Failed(error))) => give_up(entry.symbol, &error),
         Err(_) => give_up(entry.symbol, &"an internal error"),
     }
-    [0; 2]
 }

@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 
 use isobit::{Complex, Element};
-use isobit_blas::call::{Parameter, Routine};
+use isobit_blas::call::{Call, Parameter, Routine};
 
 use crate::dispatch::{BlasExport, Interface, Returns, dispatch};
 
@@ -81,7 +81,7 @@ macro_rules! export {
         export!(concat!("cblas_", stringify!($prefix), $name), Cblas element!($prefix), $routine $($rest)*)
     };
     ($symbol:expr, $interface:ident $t:ty, $routine:ident ($($p:ident)*) [$($returns:ident)?]) => {{
-        static ENTRY: BlasExport = BlasExport {
+        const ENTRY: BlasExport = BlasExport {
             symbol: $symbol,
             interface: Interface::$interface,
             routine: Routine::$routine,
@@ -93,7 +93,15 @@ macro_rules! export {
         #[allow(non_snake_case, clippy::unused_unit)]
         unsafe extern "C-unwind" fn shim($($p: argument!($interface $t, $p)),*) -> returned!($interface $t, $($returns)?) {
             // SAFETY: the caller keeps the BLAS's terms, and the result is at the start of the words.
-            unsafe { std::mem::transmute_copy(&dispatch(&ENTRY, &[$((&raw const $p).cast()),*])) }
+            unsafe {
+                let decode = move |call: &mut Call| {
+                    $(ENTRY.give(call, Parameter::$p, (&raw const $p).cast())?;)*
+                    Ok(())
+                };
+                let mut result = [0; 2];
+                dispatch(&ENTRY, &decode, &mut result);
+                std::mem::transmute_copy(&result)
+            }
         }
         &ENTRY
     }};

@@ -4,6 +4,7 @@
 //! A stage's code runs as generated machine code (`generated/`) once that repays compiling, and until
 //! then in a plain interpreter (`interpreter/`). Both give the same bits.
 
+pub mod blas;
 mod convolution;
 mod direct;
 pub mod fold;

@@ -2,6 +2,7 @@
 //! Netlib's two interfaces and CLBlast's differ only in how they pass these, and report a fault.
 #![allow(unsafe_code)]
 
+mod direct;
 mod operands;
 mod run;
 
@@ -52,6 +53,16 @@ pub enum Class {
 }
 
 impl Parameter {
+    /// That of `A`, `B` or `C`.
+    #[inline(always)]
+    fn leading_dimension(self) -> Self {
+        match self {
+            Self::A => Self::Lda,
+            Self::B => Self::Ldb,
+            _ => Self::Ldc,
+        }
+    }
+
     /// Its kind.
     #[inline]
     pub fn class(self) -> Class {
@@ -141,7 +152,7 @@ impl Call<'_> {
     }
 
     /// Gives a code, a size, a step or an operand. It is a fault if no routine takes the value.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, parameter: Parameter, number: i64) -> Result<(), Fault> {
         self.numbers[parameter as usize] = number;
         self.given |= 1 << parameter as u64;
@@ -158,7 +169,7 @@ impl Call<'_> {
     ///
     /// # Safety
     /// A number of the parameter's type can be read there.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn set_number(&mut self, parameter: Parameter, from: *const u8) {
         let dtype = if parameter.class() == Class::Number { self.dtype } else { self.dtype.real() };
         // SAFETY: the caller's terms.

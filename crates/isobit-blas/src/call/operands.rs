@@ -11,7 +11,7 @@ type Checked<'a> = Result<Matrix<'a>, Fault>;
 
 impl<'a> Call<'a> {
     #[inline]
-    fn is_row_major(&self) -> bool {
+    pub(super) fn is_row_major(&self) -> bool {
         self.get(P::Layout) == 101
     }
 
@@ -23,6 +23,27 @@ impl<'a> Call<'a> {
     #[inline]
     pub(super) fn triangle(&self) -> Triangle {
         if self.get(P::Uplo) == 121 { Triangle::Upper } else { Triangle::Lower }
+    }
+
+    #[inline]
+    pub(super) fn diagonal(&self) -> Diagonal {
+        if self.get(P::Diag) == 132 { Diagonal::Unit } else { Diagonal::Stored }
+    }
+
+    #[inline]
+    pub(super) fn is_transposed(&self, trans: P) -> bool {
+        self.get(trans) != 111
+    }
+
+    /// Whether the option `trans` also conjugates.
+    #[inline]
+    pub(super) fn is_conjugated(&self, trans: P) -> bool {
+        match self.routine {
+            // These have one way to transpose, which CLBlast takes under either code.
+            Routine::Herk | Routine::Her2k => self.is_transposed(trans),
+            Routine::Syrk | Routine::Syr2k => false,
+            _ => self.get(trans) == 113,
+        }
     }
 
     /// The columns of an operand, which start `start` elements from where it was given.
@@ -97,11 +118,7 @@ impl<'a> Call<'a> {
     /// The columns of `A`, `B` or `C` as they lie in memory.
     #[inline]
     fn stored(&self, operand: P, shape: [i64; 2]) -> Checked<'a> {
-        let leading = match operand {
-            P::A => P::Lda,
-            P::B => P::Ldb,
-            _ => P::Ldc,
-        };
+        let leading = operand.leading_dimension();
         if self.get(leading) < shape[0].max(1) {
             return Err(Fault::Value(leading));
         }
@@ -120,19 +137,14 @@ impl<'a> Call<'a> {
     /// A matrix in full storage that has this shape after the option `trans`.
     #[inline]
     pub(super) fn turned(&self, operand: P, trans: P, [rows, columns]: [i64; 2]) -> Checked<'a> {
-        let shape = if self.get(trans) == 111 { [rows, columns] } else { [columns, rows] };
+        let shape = if self.is_transposed(trans) { [columns, rows] } else { [rows, columns] };
         Ok(self.turn(trans, self.dense(operand, shape)?))
     }
 
     #[inline]
     pub(super) fn turn(&self, trans: P, matrix: Matrix<'a>) -> Matrix<'a> {
-        match (self.get(trans), self.routine) {
-            (111, _) => matrix,
-            // These have one way to transpose, which CLBlast takes under either code.
-            (_, Routine::Herk | Routine::Her2k) => matrix.adjoint(),
-            (112, _) | (_, Routine::Syrk | Routine::Syr2k) => matrix.transposed(),
-            _ => matrix.adjoint(),
-        }
+        let matrix = if self.is_transposed(trans) { matrix.transposed() } else { matrix };
+        if self.is_conjugated(trans) { matrix.conjugated() } else { matrix }
     }
 
     /// `A` in band storage. Row by row, that is the storage of its transpose.
@@ -179,10 +191,9 @@ impl<'a> Call<'a> {
     #[inline]
     pub(super) fn formed(&self, matrix: Matrix<'a>) -> Checked<'a> {
         use Routine::*;
-        let diagonal = if self.get(P::Diag) == 132 { Diagonal::Unit } else { Diagonal::Stored };
         Ok(match self.routine {
             Trmv | Trsv | Trmm | Trsm => {
-                self.turn(P::Trans, matrix.triangular(self.triangle(), diagonal)?)
+                self.turn(P::Trans, matrix.triangular(self.triangle(), self.diagonal())?)
             }
             Hemv | Her | Her2 | Hemm | Herk | Her2k => matrix.hermitian(self.triangle())?,
             _ => matrix.symmetric(self.triangle())?,

@@ -1,6 +1,7 @@
 //! From a call to a method of [`Blas`]. Operands are checked in the order of their arguments.
 
 use isobit::DType;
+use isobit_math::DefaultRounding;
 
 use super::{Call, Fault, Parameter as P, Routine};
 use crate::products::DenseProduct;
@@ -13,6 +14,25 @@ impl<'a> Call<'a> {
     /// An operand without a buffer is an exposed address, with all the elements that the call
     /// describes. Nothing else uses those that it writes, and they are no other operand's.
     pub unsafe fn run(&self, blas: &Blas) -> Result<(), Fault> {
+        // SAFETY: the caller's terms.
+        unsafe { self.run_under(&DefaultRounding::enter(), blas) }
+    }
+
+    /// [`Call::run`] for a caller that has set the rounding, which takes several nanoseconds.
+    ///
+    /// # Safety
+    /// The same.
+    pub unsafe fn run_under(&self, _: &DefaultRounding, blas: &Blas) -> Result<(), Fault> {
+        // SAFETY: the caller's terms.
+        match unsafe { self.run_directly(blas) } {
+            Some(Ok(())) => Ok(()),
+            Some(Err(reason)) => Err(Fault::Failed(reason.into())),
+            None => self.run_on_operands(blas),
+        }
+    }
+
+    #[inline(never)]
+    fn run_on_operands(&self, blas: &Blas) -> Result<(), Fault> {
         use Routine::*;
         match self.routine {
             Rotg => self.rotg(blas),

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use isobit::Device;
+use isobit::{Device, Isa};
+use isobit_cpu::blas::{self as kernels, Element, Real};
 
 use super::number::{Components, ComputedReal, StoredReal};
-use super::{HostLoop, piece, pieces, share};
+use super::{HostLoop, piece, pieces, rounded, share, share_tasks, with_element};
 use crate::ZERO;
 use crate::jobs::{Map, Operation};
 
@@ -33,10 +34,60 @@ pub fn map(device: &Device, map: &Map) {
     // Netlib allows an increment of 0, with which each step needs the one before it.
     let is_serial = z.strides[0] == 0 || x.strides[0] == 0 && columns == 1;
     let tasks = job.down * pieces(size[1], columns);
-    share(device, z.dtype, &job, tasks, if is_serial { 0 } else { elements });
+    let operations = if is_serial { 0 } else { elements };
+    if !map.operation.has_kernel() || z.dtype == isobit::DType::F16 {
+        return share(device, z.dtype, &job, tasks, operations);
+    }
+    share_tasks(device, tasks, operations, &|tasks| {
+        // SAFETY: the operands have this type, and each task is given out once.
+        with_element!(z.dtype, T => unsafe { job.run_kernels::<T>(device.isa(), tasks) });
+    });
+}
+
+impl Operation {
+    /// Whether [`isobit_cpu::blas`] has it.
+    #[inline(always)]
+    fn has_kernel(self) -> bool {
+        matches!(self, Self::Copy | Self::Swap | Self::Scale | Self::Add | Self::Rotate)
+    }
 }
 
 impl Rectangles<'_> {
+    /// The rows and the columns of a task.
+    #[inline(always)]
+    fn rectangle(&self, task: i64) -> [Range<i64>; 2] {
+        let (row, column) =
+            if self.down == 1 { (0, task) } else { (task % self.down, task / self.down) };
+        let shape = self.map.z.shape;
+        [piece(row, self.size[0], shape[0]), piece(column, self.size[1], shape[1])]
+    }
+
+    /// Does tasks of an operation that [has a kernel](Operation::has_kernel).
+    unsafe fn run_kernels<T: Element>(&self, isa: Isa, tasks: Range<i64>) {
+        let Map { operation, alpha, beta, .. } = *self.map;
+        let h = [alpha, beta].map(|row| [row.re, row.im].map(<T::Real as Real>::rounded));
+        let alpha = rounded::<T>(alpha);
+        let beta = (beta != ZERO).then(|| rounded::<T>(beta));
+        for [all, columns] in tasks.map(|task| self.rectangle(task)) {
+            for j in columns {
+                let rows = self.map.z.rows_in(j, &all);
+                let rows = rows.start as usize..rows.end.max(rows.start) as usize;
+                let z = self.map.z.raw_column(j).part(&rows);
+                let x = self.map.x.raw_column(j).part(&rows);
+                // SAFETY: the caller's terms, and these rows are stored.
+                unsafe {
+                    match operation {
+                        Operation::Copy => kernels::copy(x, z),
+                        Operation::Swap => kernels::swap(isa, z, x),
+                        Operation::Scale => kernels::scal(isa, alpha, z),
+                        Operation::Add => kernels::axpby(isa, alpha, x, beta, z),
+                        _ => kernels::rot(isa, z, x, h),
+                    }
+                }
+            }
+        }
+    }
+
     /// Calls `work` with the places of each element in `z`, `x` and `y`. Runs that have one of the
     /// `usual` strides get a loop of their own, which becomes vector code.
     #[inline(always)]
@@ -47,11 +98,9 @@ impl Rectangles<'_> {
         work: impl Fn([*mut [S; P]; 3]),
     ) {
         let Map { z, x, y, .. } = self.map;
-        let (row, column) =
-            if self.down == 1 { (0, task) } else { (task % self.down, task / self.down) };
-        let all = piece(row, self.size[0], z.shape[0]);
+        let [all, columns] = self.rectangle(task);
         let strides = [z.strides[0], x.strides[0], y.strides[0]];
-        for j in piece(column, self.size[1], z.shape[1]) {
+        for j in columns {
             let rows = z.rows_in(j, &all);
             let place = |matrix| Components::<S, P>::place(matrix, rows.start, j);
             let starts = [place(z), place(x), place(y)];
@@ -84,7 +133,7 @@ impl HostLoop for Rectangles<'_> {
         let conjugate_x = self.map.x.conjugate;
         let conjugate_y = self.map.y.conjugate;
         let [[h11, h12], [h21, h22]] =
-            [alpha, beta].map(|row| [row.re, row.im].map(S::Real::rounded));
+            [alpha, beta].map(|row| [row.re, row.im].map(<S::Real as ComputedReal>::rounded));
         let reads = beta != ZERO;
         let alpha = Components::<S, P>::factor(alpha);
         let beta = Components::factor(beta);
@@ -103,28 +152,30 @@ impl HostLoop for Rectangles<'_> {
                 };
             }
             match operation {
+                // Left to the kernels, and so not compiled here.
+                _ if size_of::<S>() > 2 && operation.has_kernel() => {}
                 Operation::Clear => each!([[1; 3]], [z, ..] => {
                     z.write_unaligned([S::default(); P]);
                 }),
                 Operation::MakeReal => each!([], [z, ..] => {
                     z.cast::<S>().add(P - 1).write_unaligned(S::default());
                 }),
-                Operation::Copy => each!([[1; 3]], [z, x, _] => {
+                Operation::Copy => each!([], [z, x, _] => {
                     let mut element = x.read_unaligned();
                     if P == 2 && conjugate_x {
                         element[P - 1] = -element[P - 1];
                     }
                     z.write_unaligned(element);
                 }),
-                Operation::Swap => each!([[1; 3]], [z, x, _] => {
+                Operation::Swap => each!([], [z, x, _] => {
                     let old = z.read_unaligned();
                     z.write_unaligned(x.read_unaligned());
                     x.write_unaligned(old);
                 }),
-                Operation::Scale => each!([[1; 3]], [z, ..] => {
+                Operation::Scale => each!([], [z, ..] => {
                     Components::load(z, false).scaled(alpha).store(z);
                 }),
-                Operation::Add => each!([[1; 3]], [z, x, _] => {
+                Operation::Add => each!([], [z, x, _] => {
                     let old = if reads { Components::load(z, false).scaled(beta) } else { nothing };
                     old.plus_scaled(alpha, Components::load(x, conjugate_x)).store(z);
                 }),
@@ -133,7 +184,7 @@ impl HostLoop for Rectangles<'_> {
                     let y = Components::load(y, conjugate_y).scaled(alpha);
                     old.plus_product(Components::load(x, conjugate_x), y).store(z);
                 }),
-                Operation::Rotate => each!([[1; 3]], [z, x, _] => {
+                Operation::Rotate => each!([], [z, x, _] => {
                     let (first, second) = (Components::load(z, false), Components::load(x, false));
                     first.times_real(h21).plus_real_product(h22, second).store(x);
                     second.times_real(h12).plus_real_product(h11, first).store(z);

@@ -1,5 +1,5 @@
-//! The [jobs](crate::jobs) on the host: plain loops, which the compiler turns into vector code for
-//! each instruction set. They need no plan, so a small one takes some tens of nanoseconds.
+//! The [jobs](crate::jobs) on the host. [`typed`] hands the usual ones to tuned kernels. The rest,
+//! such as f16 and band or packed storage, are plain loops that the compiler turns into vector code.
 //!
 //! They reach elements through pointers. That is sound because a [`Matrix`](crate::Matrix) has all
 //! its stored elements inside its memory, and each loop keeps to those.
@@ -10,7 +10,7 @@ mod map;
 mod number;
 mod reduce;
 mod solve;
-mod tiles;
+mod typed;
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -22,9 +22,12 @@ use isobit_simd::{Kernel, Simd};
 pub use map::map;
 use number::StoredReal;
 pub use number::{read, write};
-pub use reduce::reduce;
+pub use reduce::{reduce, reduce_in_one_pass};
 pub use solve::solve;
-pub use tiles::{fills_tiles, tiles};
+pub(crate) use typed::with_element;
+pub use typed::{
+    gemm, matrix_times_matrix, matrix_times_vector, rounded, small_triangle, survives, trmv,
+};
 
 /// The operations that are worth waking a thread for.
 const PIECE: i64 = 1 << 16;
@@ -60,9 +63,14 @@ fn share<J: HostLoop>(device: &Device, dtype: DType, job: &J, tasks: i64, operat
         DType::C64 => isa.run(TypedTasks::<J, f32, 2>(job, tasks, PhantomData)),
         _ => isa.run(TypedTasks::<J, f64, 2>(job, tasks, PhantomData)),
     };
+    share_tasks(device, tasks, operations, &work);
+}
+
+#[inline]
+fn share_tasks(device: &Device, tasks: i64, operations: i64, work: &dyn Fn(Range<i64>)) {
     match device.threads().min((operations / PIECE) as usize) {
         0 | 1 => work(0..tasks),
-        threads => together(threads, tasks as u64, &work),
+        threads => together(threads, tasks as u64, work),
     }
 }
 

@@ -215,7 +215,7 @@ impl<S: StoredReal, const P: usize> Components<S, P> {
 ///
 /// # Safety
 /// It can be read.
-#[inline]
+#[inline(always)]
 pub unsafe fn read(dtype: DType, from: *const u8) -> Factor {
     // SAFETY: the caller's terms.
     let part = |index: usize| unsafe {

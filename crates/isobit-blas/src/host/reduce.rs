@@ -1,16 +1,18 @@
-//! Reductions of short vectors, straight into the exact accumulators that formulas use.
+//! Reductions of short vectors: in one pass that nearly always settles them, or else straight into
+//! the exact accumulators that formulas use.
 
 use std::ops::Range;
 
 use isobit::ir::Fold;
-use isobit::{DType, Device, f16};
-use isobit_cpu::Cpu;
+use isobit::{DType, f16};
+use isobit_cpu::blas::{self as kernels, Element, RawVector};
 use isobit_cpu::fold::{FoldScratch, Partial, Words};
+use isobit_cpu::{Cpu, Isa};
 use isobit_math::Width;
 use isobit_math::exact_sum::{Precision, Statistic};
 use smallvec::SmallVec;
 
-use super::{piece, pieces, write};
+use super::{piece, pieces, with_element, write};
 use crate::jobs::{Extreme, Reduction};
 use crate::{Factor, Matrix};
 
@@ -60,18 +62,57 @@ fn chunks(vector: &Matrix) -> impl Iterator<Item = Range<i64>> {
     (0..pieces(CHUNK, n)).map(move |index| piece(index, CHUNK, n))
 }
 
-pub fn reduce(device: &Device, reduction: Reduction, vectors: &[&Matrix], result: &Matrix) {
+/// Says whether a kernel has given the result.
+pub fn reduce_in_one_pass(
+    isa: Isa,
+    reduction: Reduction,
+    vectors: &[&Matrix],
+    result: &Matrix,
+) -> bool {
+    unsafe fn typed<T: Element>(
+        isa: Isa,
+        reduction: Reduction,
+        vectors: &[&Matrix],
+    ) -> Option<Factor> {
+        let x: RawVector<T> = vectors[0].raw_column(0);
+        let real = |number: T::Real| Factor::new(number.into(), 0.0);
+        // SAFETY: the caller's terms.
+        unsafe {
+            match reduction {
+                Reduction::Exact(Statistic::Dot) => {
+                    let [re, im] = kernels::dot(isa, x, vectors[1].raw_column(0))?.parts();
+                    Some(Factor::new(re.into(), im.into()))
+                }
+                Reduction::Exact(Statistic::Norm) => kernels::nrm2(isa, x).map(real),
+                Reduction::Magnitudes => kernels::asum(isa, x).map(real),
+                Reduction::Search(Extreme::Largest) => Some((kernels::amax(isa, x) as f64).into()),
+                _ => None,
+            }
+        }
+    }
+    let dtype = vectors[0].dtype;
+    if result.dtype.is_float() && result.dtype.real() != dtype.real() {
+        return false;
+    }
+    // SAFETY: the vectors are checked and have this type, and the result is one element on the host.
+    unsafe {
+        let value = with_element!(dtype, T => typed::<T>(isa, reduction, vectors)).flatten();
+        value.map(|value| write(result.dtype, result.address_of(0, 0), value)).is_some()
+    }
+}
+
+pub fn reduce(cpu: Cpu, reduction: Reduction, vectors: &[&Matrix], result: &Matrix) {
     let value = match reduction {
         Reduction::Search(extreme) => (search(extreme, vectors[0]) as f64).into(),
-        Reduction::Magnitudes => exact(device, Statistic::Sum, true, vectors, result),
-        Reduction::Exact(statistic) => exact(device, statistic, false, vectors, result),
+        Reduction::Magnitudes => exact(cpu, Statistic::Sum, true, vectors, result),
+        Reduction::Exact(statistic) => exact(cpu, statistic, false, vectors, result),
     };
     // SAFETY: the result is one element on the host.
     unsafe { write(result.dtype, result.address_of(0, 0), value) }
 }
 
 fn exact(
-    device: &Device,
+    cpu: Cpu,
     statistic: Statistic,
     magnitudes: bool,
     vectors: &[&Matrix],
@@ -82,7 +123,7 @@ fn exact(
         DType::F32 => Precision::Single,
         _ => Precision::Double,
     };
-    let cpu = Cpu { threads: 1, ..Cpu::new(device.isa()) };
+    let cpu = Cpu { threads: 1, ..cpu };
     let mut room = FoldScratch::default();
     let parts = 1 + usize::from(vectors[0].is_complex());
     let (mut x, mut y) = (Numbers::new(), Numbers::new());

@@ -6,7 +6,7 @@ use std::ops::Range;
 use isobit::{Device, Triangle};
 
 use super::number::{Components, StoredReal};
-use super::{HostLoop, fills_tiles, ordered, share, tiles};
+use super::{HostLoop, ordered, share};
 use crate::Diagonal;
 use crate::jobs::Solve;
 use crate::matrix::Form;
@@ -14,9 +14,6 @@ use crate::matrix::Form;
 pub fn solve(device: &Device, job: &Solve) {
     let [n, columns] = job.b.shape;
     let [lowest, highest] = job.a.diagonals;
-    if fills_tiles(n, &job.b) {
-        return tiles(device, &job.a, &job.b, None);
-    }
     let operations = (n * columns).saturating_mul(n.min(highest - lowest + 1));
     share(device, job.b.dtype, job, columns, operations);
 }

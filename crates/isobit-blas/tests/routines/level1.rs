@@ -57,7 +57,11 @@ fn elementwise_routines() {
 type Reduction<'a> = &'a dyn Fn(&Blas, [Matrix; 2], &mut Output) -> Result<()>;
 
 /// The bytes of a reduction's result, which must be the same on every device.
-fn reduced([dtype, result]: [DType; 2], vectors: [&[Number]; 2], routine: Reduction) -> Vec<u8> {
+pub fn reduced(
+    [dtype, result]: [DType; 2],
+    vectors: [&[Number]; 2],
+    routine: Reduction,
+) -> Vec<u8> {
     let run = |blas: &Blas| {
         let memories = vectors.map(|x| upload(dtype, x, &[x.len() as u64], blas.device()));
         let mut out =
@@ -81,7 +85,9 @@ fn reduced([dtype, result]: [DType; 2], vectors: [&[Number]; 2], routine: Reduct
 fn sums_are_exact_whether_short_or_long() {
     let random = &mut Random::seeded(7);
     for dtype in TYPES {
-        for n in [0, 3, 100, 2500, 32_768, 32_769] {
+        let longest = (dtype == DType::F32).then_some([1 << 17, (1 << 17) + 1]);
+        for n in [0, 3, 100, 2500, 32_768, 32_769].into_iter().chain(longest.into_iter().flatten())
+        {
             // Multiples of 2^-10, whose sums f64 holds and narrower types do not.
             let mut vector = || -> Vec<_> {
                 let coarse = |z: Number| {

@@ -1,7 +1,9 @@
 //! The routines against plain loops in the orders of docs/blas.md, bit for bit, on every device.
 
+mod calls;
 mod images;
 mod level1;
+mod one_pass;
 mod operands;
 mod plain;
 mod products;

@@ -115,17 +115,20 @@ impl Type {
         })
     }
 
-    /// A dense product's total over at most one block: gemm has 1 lane, and gemv 32.
+    /// A dense product's total: gemm has 1 lane, and gemv 32.
     pub fn total(self, lanes: usize, row: &[Entry], x: impl Fn(usize) -> Number) -> Number {
         let sum = |left: fn(Number) -> f64, right: fn(Number) -> f64| {
-            let mut lane = [0.0; 32];
-            for (p, entry) in row.iter().enumerate() {
-                lane[p % lanes] = self.fma(left(entry.value()), right(x(p)), lane[p % lanes]);
-            }
-            for half in [16, 8, 4, 2, 1].into_iter().filter(|&half| half < lanes) {
-                (0..half).for_each(|l| lane[l] = self.round(lane[l] + lane[l + half]));
-            }
-            0.0 + lane[0]
+            row.chunks(4096).enumerate().fold(0.0, |total, (block, entries)| {
+                let mut lane = [0.0; 32];
+                for (p, entry) in entries.iter().enumerate() {
+                    let x = right(x(4096 * block + p));
+                    lane[p % lanes] = self.fma(left(entry.value()), x, lane[p % lanes]);
+                }
+                for half in [16, 8, 4, 2, 1].into_iter().filter(|&half| half < lanes) {
+                    (0..half).for_each(|l| lane[l] = self.round(lane[l] + lane[l + half]));
+                }
+                self.round(total + lane[0])
+            })
         };
         let [re, im]: [fn(Number) -> f64; 2] = [|z| z.re, |z| z.im];
         match self.is_complex() {

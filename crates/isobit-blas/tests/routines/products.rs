@@ -54,28 +54,73 @@ fn a_matrix_of_any_form_times_a_vector() {
         let [first, second] = forms.map(|form| square(random, dtype, n, index, form));
         let third = Operand::new(random, dtype, [rows, n], general, Form::General);
         for (a, is_dense) in [(first, false), (second, false), (third, general == Storage::Full)] {
-            let a = a.any_sign(random);
-            let x = Operand::dense(random, dtype, [n, 1]).any_sign(random);
-            let t = Type(dtype);
-            let entries = a.entries();
-            let vector = x.rows();
-            let y = Operand::dense(random, dtype, [entries.len(), 1]);
-            let alpha = random.factor(dtype);
-            let (beta, y) = with_beta(random, dtype, y);
-            let wanted = y.updated(|i, _, old| {
-                let row = &entries[i];
-                let x = |p: usize| vector[p][0];
-                t.scale(
-                    alpha,
-                    if is_dense { t.total(32, row, x) } else { t.chain(row, x) },
-                    beta,
-                    old,
-                )
-            });
-            check("gemv", [&a, &x], [&y, &wanted], |blas, [a, x], y| {
-                blas.gemv(alpha, a, x, beta, y)
-            });
+            check_gemv(random, dtype, a, is_dense);
         }
+    }
+}
+
+fn check_gemv(random: &mut Random, dtype: DType, a: Operand, is_dense: bool) {
+    let a = a.any_sign(random);
+    let t = Type(dtype);
+    let entries = a.entries();
+    let x = Operand::dense(random, dtype, [entries[0].len(), 1]).any_sign(random);
+    let vector = x.rows();
+    let y = Operand::dense(random, dtype, [entries.len(), 1]);
+    let alpha = random.factor(dtype);
+    let (beta, y) = with_beta(random, dtype, y);
+    let wanted = y.updated(|i, _, old| {
+        let row = &entries[i];
+        let x = |p: usize| vector[p][0];
+        t.scale(alpha, if is_dense { t.total(32, row, x) } else { t.chain(row, x) }, beta, old)
+    });
+    check("gemv", [&a, &x], [&y, &wanted], |blas, [a, x], y| blas.gemv(alpha, a, x, beta, y));
+}
+
+/// Around the sizes of registers, strips and blocks, and those at which threads join in.
+#[test]
+fn a_dense_matrix_of_any_shape_times_a_vector() {
+    let random = &mut Random::seeded(12);
+    let large =
+        [[32, 65], [150, 64], [150, 65], [130, 300], [4100, 3], [3, 4100], [66, 4100], [2, 16_385]];
+    let shapes = (1..70).map(|m| [m, m * 37 % 70]).chain(large).collect::<Vec<_>>();
+    for (dtype, shape, _) in cases(&shapes).filter(|case| case.0 != DType::F16) {
+        for transposed in [false, true] {
+            let mut drawn = std::iter::repeat_with(|| Operand::dense(random, dtype, shape));
+            let a = drawn.find(|a| a.transposed == transposed).unwrap();
+            check_gemv(random, dtype, a, true);
+        }
+    }
+}
+
+/// On both sides of the most terms that the host's small complex product takes.
+#[test]
+fn a_product_of_general_matrices() {
+    let random = &mut Random::seeded(14);
+    let shapes: Vec<_> =
+        (1..38).map(|m| [m, 1 + m % 4, 1 + m * 5 % 9]).chain([[32; 3], [32, 32, 33]]).collect();
+    for (dtype, [m, n, k], _) in cases(&shapes).filter(|case| case.0 != DType::F16) {
+        let t = Type(dtype);
+        let [a, b] =
+            [[m, k], [k, n]].map(|shape| Operand::dense(random, dtype, shape).any_sign(random));
+        let c = Operand::dense(random, dtype, [m, n]);
+        let alpha = random.factor(dtype);
+        let (beta, c) = with_beta(random, dtype, c);
+        let left = a.entries();
+        let right = b.rows();
+        let wanted =
+            c.updated(|i, j, old| t.scale(alpha, t.total(1, &left[i], |p| right[p][j]), beta, old));
+        check("gemm", [&a, &b], [&c, &wanted], |blas, [a, b], c| blas.gemm(alpha, a, b, beta, c));
+    }
+}
+
+#[test]
+fn a_symmetric_matrix_of_any_order_times_a_vector() {
+    let random = &mut Random::seeded(13);
+    let orders: Vec<_> = (1..52).chain([100, 500, 710]).collect();
+    for (dtype, n, _) in cases(&orders).filter(|case| case.0 != DType::F16) {
+        let form = mirrored(random);
+        let a = square(random, dtype, n, 0, form);
+        check_gemv(random, dtype, a, false);
     }
 }
 
@@ -85,7 +130,14 @@ fn triangular_products_and_solves() {
     let vectors = [1, 2, 7, 7, 7, 64, 65, 150, 150, 150, 301].map(|n| [n, 1]);
     let matrices =
         [[1, 9], [5, 3], [13, 40], [13, 40], [64, 300], [70, 2], [133, 9], [133, 9], [201, 37]];
-    for (dtype, [n, columns], index) in cases(&[&vectors[..], &matrices].concat()) {
+    // Each remainder of the host's squares and tiles, and enough for threads.
+    let small = (1..40).flat_map(|n| [[n, 1], [n, 2 + n * 7 % 37]]).chain([[64, 400], [701, 1]]);
+    let small: Vec<_> = small.collect();
+    let usual = [&vectors[..], &matrices].concat();
+    let in_full = cases(&small)
+        .filter(|case| case.0 != DType::F16)
+        .map(|(dtype, shape, _)| (dtype, shape, 0));
+    for (dtype, [n, columns], index) in cases(&usual).chain(in_full) {
         let is_vector = columns == 1;
         let form = triangular(random);
         let kind = if is_vector && n < 300 && n != 65 { index % 3 } else { 0 };
