@@ -11,6 +11,7 @@ pub mod fold;
 mod generated;
 mod interpreter;
 mod memory;
+mod portions;
 pub mod product;
 mod stage;
 mod threads;
@@ -22,7 +23,7 @@ pub use isobit_jit::{Compile, eagerly, refuse_executable_memory};
 use isobit_jit::{Registers, Target};
 pub use isobit_simd::{Isa, Shared, Span};
 pub use memory::{Memory, Region};
-pub use stage::{CpuChain, CpuPlan, CpuStage, RowBlocks, TRANSPOSED_TILE, Task};
+pub use stage::{CpuChain, CpuPlan, CpuStage, DelayedMap, RowBlocks, TRANSPOSED_TILE, Task};
 pub use threads::{Stopped, Team};
 
 /// The elements of a tile.

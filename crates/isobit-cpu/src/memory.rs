@@ -57,7 +57,8 @@ impl<'a> Memory<'a> {
     /// - Only the stages of `plan` are run on it, as the compiler made or tiled them.
     /// - Each region holds every element of its array, and the scratch is as large as the plan says.
     /// - Neither the scratch nor any output overlaps itself or anything else, except that a plan of
-    ///   one map or product with one result may write an element where it reads it.
+    ///   one map or product with one result may write an element where it reads it. Outputs may
+    ///   lie anywhere on inputs if only a [`DelayedMap`](crate::DelayedMap) writes them.
     #[inline]
     pub unsafe fn new(
         plan: &'a Plan,

@@ -4,12 +4,12 @@
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use isobit_math::DefaultRounding;
 use isobit_simd::Shared;
 
 use crate::Memory;
+use crate::portions::{Portion, Portions};
 
 /// Why a run ended early.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,28 +41,24 @@ pub struct Team<'a> {
     pub interrupt: Option<&'a dyn Fn() -> bool>,
 }
 
-/// Pieces of a range that are handed out on demand.
-struct Queue {
-    next: AtomicU64,
-    end: u64,
-    grain: u64,
-    stopped: OnceLock<Stopped>,
-}
+/// Why the threads of a run stop, once they have to.
+#[derive(Default)]
+struct Halt(OnceLock<Stopped>);
 
-impl Queue {
+impl Halt {
     /// Whether the run goes on. Only the calling thread has the `interrupt`.
     #[inline]
     fn check(&self, interrupt: Option<&dyn Fn() -> bool>) -> Result<(), Stopped> {
-        if self.stopped.get().is_none() && interrupt.is_some_and(|stop| stop()) {
-            _ = self.stopped.set(Stopped::Interrupted);
+        if self.0.get().is_none() && interrupt.is_some_and(|stop| stop()) {
+            _ = self.0.set(Stopped::Interrupted);
         }
-        self.stopped.get().map_or(Ok(()), |&reason| Err(reason))
+        self.0.get().map_or(Ok(()), |&reason| Err(reason))
     }
 }
 
 /// Lets a thread stop inside a piece, for work whose pieces can be of any length.
 pub(crate) struct Watch<'a> {
-    queue: &'a Queue,
+    halt: &'a Halt,
     interrupt: Option<&'a dyn Fn() -> bool>,
     /// The work between two checks, and that since the last.
     period: u64,
@@ -78,7 +74,7 @@ impl Watch<'_> {
             return Ok(());
         }
         self.unchecked.set(0);
-        self.queue.check(self.interrupt)
+        self.halt.check(self.interrupt)
     }
 
     /// Calls `work` with `range`, a period at a time.
@@ -101,22 +97,26 @@ impl Watch<'_> {
     /// Calls `work` with a team of this thread alone, which stops when the run does.
     #[inline]
     pub fn alone<R>(&self, work: impl FnOnce(Team) -> R) -> R {
-        work(Team { threads: 1, interrupt: Some(&|| self.queue.check(self.interrupt).is_err()) })
+        work(Team { threads: 1, interrupt: Some(&|| self.halt.check(self.interrupt).is_err()) })
     }
 }
 
-/// One thread's share of a range.
+/// The pieces that one thread takes. They ascend only if the team has one thread.
 pub(crate) struct Pieces<'a> {
-    queue: &'a Queue,
+    halt: &'a Halt,
     interrupt: Option<&'a dyn Fn() -> bool>,
     started: bool,
+    grain: u64,
+    /// What this thread has taken and not begun, and where it finds more.
+    taken: Range<u64>,
+    portion: Option<Portion<'a>>,
 }
 
 impl<'a> Pieces<'a> {
     /// A watch that checks after each `period` of work, in whatever unit the caller counts.
     #[inline]
     pub(crate) fn watch(&self, period: u64) -> Watch<'a> {
-        Watch { queue: self.queue, interrupt: self.interrupt, period, unchecked: Cell::new(0) }
+        Watch { halt: self.halt, interrupt: self.interrupt, period, unchecked: Cell::new(0) }
     }
 }
 
@@ -124,14 +124,14 @@ impl Iterator for Pieces<'_> {
     type Item = Range<u64>;
     #[inline]
     fn next(&mut self) -> Option<Range<u64>> {
-        let queue = self.queue;
-        if queue.next.load(Relaxed) >= queue.end {
-            return None;
+        if self.taken.is_empty() {
+            self.taken = self.portion.as_mut()?.take()?;
         }
         let has_started = std::mem::replace(&mut self.started, true);
-        queue.check(self.interrupt.filter(|_| has_started)).ok()?;
-        let start = queue.next.fetch_add(queue.grain, Relaxed);
-        (start < queue.end).then(|| start..queue.end.min(start + queue.grain))
+        self.halt.check(self.interrupt.filter(|_| has_started)).ok()?;
+        let start = self.taken.start;
+        self.taken.start = self.taken.end.min(start + self.grain);
+        Some(start..self.taken.start)
     }
 }
 
@@ -167,7 +167,7 @@ impl Team<'_> {
         self.share(&Memory::of_regions(&[], &[]), range, grain, |_, pieces| pieces.for_each(&work))
     }
 
-    /// Runs `work` once on each of some threads, which take `range` from one queue, `grain` at a time.
+    /// Runs `work` once on each of some threads, which divide `range`, `grain` at a time.
     ///
     /// `work` writes through `memory` only what belongs to the pieces that it takes. Nothing
     /// checks that, so only this crate's stages, which [`Memory::new`] is for, may call it.
@@ -195,29 +195,48 @@ impl Team<'_> {
         work: impl Fn(&Memory<'m>, Pieces) -> Result<(), Stopped> + Sync,
     ) -> Result<(), Stopped> {
         let grain = grain.max(1);
-        let queue =
-            Queue { next: range.start.into(), end: range.end, grain, stopped: OnceLock::new() };
-        let run = |memory: &Memory<'m>, interrupt: Option<&dyn Fn() -> bool>| {
-            if let Err(reason) = work(memory, Pieces { queue: &queue, interrupt, started: false }) {
-                _ = queue.stopped.set(reason);
-            }
-        };
-        let own = || run(memory, self.interrupt);
-        if self.threads <= 1 || range.end - range.start <= grain {
-            own();
+        let halt = Halt::default();
+        if self.threads > 1 && range.end - range.start > grain {
+            self.share_portions(memory, range, grain, &halt, &work);
         } else {
-            let helpers = (range.end - range.start).div_ceil(grain).min(self.threads as u64) - 1;
+            let interrupt = self.interrupt;
+            let pieces =
+                Pieces { halt: &halt, interrupt, started: false, grain, taken: range, portion: None };
+            work(memory, pieces)?;
+        }
+        halt.0.into_inner().map_or(Ok(()), Err)
+    }
+
+    #[inline(never)]
+    fn share_portions<'m>(
+        &self,
+        memory: &Memory<'m>,
+        range: Range<u64>,
+        grain: u64,
+        halt: &Halt,
+        work: &SharedWork<'_, 'm>,
+    ) {
+        let threads = (range.end - range.start).div_ceil(grain).min(self.threads as u64) as usize;
+        Portions::with(range, grain, threads, |portions| {
             // SAFETY: pieces are disjoint, and by the terms of `Memory::new` so are the elements written for them.
             let memory = unsafe { Shared::new(*memory) };
-            let help = || {
-                let _rounding = DefaultRounding::enter();
-                run(memory.get(), None);
+            // It holds copies, so that a worker fetches few of this thread's cache lines.
+            let run = move |rank: usize, interrupt: Option<&dyn Fn() -> bool>| {
+                let portion = Some(portions.of_rank(rank));
+                let pieces = Pieces { halt, interrupt, started: false, grain, taken: 0..0, portion };
+                if let Err(reason) = work(memory.get(), pieces) {
+                    _ = halt.0.set(reason);
+                }
             };
-            let poll = || _ = queue.check(self.interrupt);
-            isobit_threads::polling(&poll, || {
-                isobit_threads::together(helpers as usize, &help, &own)
-            });
-        }
-        queue.stopped.into_inner().map_or(Ok(()), Err)
+            let help = |rank| {
+                let _rounding = DefaultRounding::enter();
+                run(rank, None);
+            };
+            let own = || run(0, self.interrupt);
+            let poll = || _ = halt.check(self.interrupt);
+            isobit_threads::polling(&poll, || isobit_threads::in_ranks(threads - 1, &help, &own));
+        });
     }
 }
+
+type SharedWork<'a, 'm> = dyn Fn(&Memory<'m>, Pieces) -> Result<(), Stopped> + Sync + 'a;

@@ -52,7 +52,8 @@ pub fn parse<'py>(text: &Bound<'py, PyString>) -> PyResult<Bound<'py, Formula>> 
         return Ok(formula);
     }
     let program = Program::parse(text.to_str()?).map_err(raised)?;
-    let names = program.names().map(|name| PyString::new(py, name).unbind()).collect();
+    // Interned, they match a dict's keys by identity.
+    let names = program.names().map(|name| PyString::intern(py, name).unbind()).collect();
     let outputs = program.outputs().map(|name| PyString::new(py, name).unbind()).collect();
     let plans = Cache::new(KEPT_PLANS);
     let formula = Bound::new(py, Formula { program, names, outputs, plans })?;

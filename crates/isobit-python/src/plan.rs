@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::ffi::OsStr;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use isobit::{Argument, DType, Device, Input, Kernel, Options, Program, RunOptions, View, ViewMut};
@@ -34,7 +35,7 @@ pub struct CallOptions<'a> {
 }
 
 pub struct CallPlan {
-    pub graph: Graph,
+    pub graph: Arc<Graph>,
     kernel: Kernel,
     /// For each output, the type of the caller's array for it.
     given: Vec<Option<DType>>,
@@ -90,12 +91,6 @@ pub fn graph_of(
     Graph::new(program, &named, Settings { relaxed, ..Settings::default() }).map_err(raised)
 }
 
-/// Whether an input spans no more elements than it has, so that packing it would gain nothing.
-fn is_compact(input: &Input) -> bool {
-    let Input::Array(_, layout) = input else { return true };
-    layout.span().is_none_or(|(low, high)| high.abs_diff(low) < layout.size())
-}
-
 impl CallPlan {
     #[cold]
     pub fn new(
@@ -139,14 +134,10 @@ impl CallPlan {
         let opened = open(py, &device.to_string_lossy(), work >= WORTH_A_GPU)?
             .with_threads(threads.map_or(ONE_A_CORE, |count| count as usize));
         let brief = work <= BRIEF && opened.gpu().is_none();
-        // A graph fixes the layouts, whereas arrays may have to be packed, or cut into slabs. So only
-        // a brief call on compact arrays, for which building the graph again would show, uses this one.
-        let kernel = if brief && graph.inputs().iter().all(is_compact) {
-            Kernel::from_graph(graph.clone(), &opened)
-        } else {
-            let names: Vec<_> = program.names().collect();
-            Kernel::unconfigured(&program, &names, &Options { device: opened, relaxed })
-        };
+        let graph = Arc::new(graph);
+        let names: Vec<_> = program.names().collect();
+        let kernel = Kernel::unconfigured(&program, &names, &Options { device: opened, relaxed })
+            .with_first_graph(graph.clone());
         Ok(Self {
             kernel,
             given: given.into(),

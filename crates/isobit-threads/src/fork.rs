@@ -14,6 +14,14 @@ const FORKING: usize = usize::MAX;
 /// Greater in a child than in any of its ancestors, and never 0.
 static GENERATION: AtomicUsize = AtomicUsize::new(1);
 
+/// A number that differs between a process and each of its ancestors.
+#[inline]
+pub(crate) fn generation() -> usize {
+    #[cfg(unix)]
+    handlers::register();
+    GENERATION.load(Relaxed)
+}
+
 /// While it exists, `fork` waits. Its holder is brief, and neither forks nor waits for Python.
 pub struct NoFork(());
 
@@ -150,9 +158,7 @@ impl<T> ReadMostly<T> {
 
     #[inline]
     fn hold(&self) -> Held<'_> {
-        #[cfg(unix)]
-        handlers::register();
-        let generation = GENERATION.load(Relaxed);
+        let generation = generation();
         // Where another thread of this process holds it, the exchange changes nothing.
         while self.holder.swap(generation, Acquire) == generation {
             std::thread::yield_now();

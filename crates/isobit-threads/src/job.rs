@@ -68,6 +68,36 @@ pub(crate) fn current_limit() -> Option<usize> {
     CONTEXT.get().limit
 }
 
+pub(crate) fn is_in_a_job() -> bool {
+    CONTEXT.get().job.is_some()
+}
+
+/// A panic that is kept for the thread that offered some work.
+#[derive(Default)]
+pub(crate) struct Panic(Mutex<Option<Box<dyn Any + Send>>>);
+
+impl Panic {
+    pub fn keep(&self, work: impl FnOnce()) {
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(work)) {
+            *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic);
+        }
+    }
+
+    /// Calls what [`polling`] gave this thread. It does not unwind, since workers still use the work.
+    pub fn poll(&self) {
+        let context = CONTEXT.get();
+        if let Some(poll) = context.poll {
+            self.keep(|| within(ThreadContext { poll: None, ..context }, poll));
+        }
+    }
+
+    pub fn resume(self) {
+        if let Some(panic) = self.0.into_inner().unwrap_or_else(PoisonError::into_inner) {
+            std::panic::resume_unwind(panic);
+        }
+    }
+}
+
 /// Work on offer. It lives on the stack of the thread that offers it.
 pub(crate) struct OfferedWork<'a> {
     work: &'a (dyn Fn() + Sync),
@@ -76,7 +106,7 @@ pub(crate) struct OfferedWork<'a> {
     parent: Option<&'a OfferedWork<'a>>,
     /// The workers that have taken it and not finished.
     pub active: AtomicUsize,
-    panic: Mutex<Option<Box<dyn Any + Send>>>,
+    pub panic: Panic,
     /// Only that of a job with no parent is used.
     budget: Budget,
 }
@@ -114,7 +144,7 @@ impl<'a> OfferedWork<'a> {
     pub fn new(work: &'a (dyn Fn() + Sync), limit: usize) -> Self {
         let budget = Budget { workers: limit - 1, ..Budget::default() };
         let parent = CONTEXT.get().job;
-        Self { work, limit, parent, active: 0.into(), panic: Mutex::new(None), budget }
+        Self { work, limit, parent, active: 0.into(), panic: Panic::default(), budget }
     }
 
     pub fn budget(&self) -> &Budget {
@@ -137,26 +167,6 @@ impl<'a> OfferedWork<'a> {
 
     /// Does a worker's part, and keeps a panic for the thread that offered the job.
     pub fn help(&self) {
-        self.keep_panic(|| self.enter(self.work));
-    }
-
-    /// Calls what [`polling`] gave this thread. It does not unwind, since workers still use the job.
-    pub fn poll(&self) {
-        let context = CONTEXT.get();
-        if let Some(poll) = context.poll {
-            self.keep_panic(|| within(ThreadContext { poll: None, ..context }, poll));
-        }
-    }
-
-    fn keep_panic(&self, work: impl FnOnce()) {
-        if let Err(panic) = catch_unwind(AssertUnwindSafe(work)) {
-            *self.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic);
-        }
-    }
-
-    pub fn resume_panic(self) {
-        if let Some(panic) = self.panic.into_inner().unwrap_or_else(PoisonError::into_inner) {
-            std::panic::resume_unwind(panic);
-        }
+        self.panic.keep(|| self.enter(self.work));
     }
 }

@@ -9,11 +9,17 @@ mod address_space;
 mod cache;
 mod fork;
 mod job;
+mod pace;
 mod parallel;
 mod pool;
+mod ranks;
+mod worker;
 
 pub use cache::{Cache, hash_of};
 pub use fork::{LazyLock, Mutex, MutexGuard, NoFork};
 pub use job::{cores, limit, polling};
+pub use pace::{Pace, threads_for};
 pub use parallel::{for_each, join, map, read_ahead};
 pub use pool::together;
+pub use ranks::in_ranks;
+pub use worker::Padded;

@@ -3,15 +3,21 @@
 #![allow(unsafe_code)]
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::address_space::has_room_for_threads;
+use crate::fork::generation;
 use crate::job::{OfferedWork, current_limit};
+use crate::worker::{Padded, Worker};
 
-/// How long a thread spins before it sleeps: about what two wake-ups cost.
-const PATIENCE: Duration = Duration::from_micros(100);
+/// How long a thread spins before it sleeps: a few times what a wake-up takes.
+pub(crate) const PATIENCE: Duration = Duration::from_micros(200);
+/// After this long, a spinning thread offers its core to any other that wants it.
+const YIELDING: Duration = Duration::from_micros(20);
+/// The workers that a woken one wakes in its turn.
+const WOKEN_BY_A_WORKER: usize = 4;
 /// How long a waiting caller sleeps between polls: well under what a person notices.
 const POLL_PERIOD: Duration = Duration::from_millis(10);
 
@@ -20,27 +26,27 @@ struct PoolState {
     /// Each job, and how many more workers it wants.
     jobs: Vec<(&'static OfferedWork<'static>, usize)>,
     workers: usize,
-    sleeping: usize,
     /// The threads that sleep until a job's workers finish, or offer work of their own.
     waiting: usize,
 }
 
 #[derive(Default)]
-struct Pool {
-    process: u32,
-    state: Mutex<PoolState>,
+pub(crate) struct Pool {
+    generation: usize,
+    first_worker: OnceLock<&'static Worker>,
+    /// Whether some thread is using the workers' mailboxes.
+    pub is_posting: Padded<AtomicBool>,
+    state: Padded<Mutex<PoolState>>,
     /// The length of `jobs`.
     queued: AtomicUsize,
     /// How many of `jobs` have room for a worker within their limits, to spin on.
-    on_offer: AtomicUsize,
-    /// Wakes those that are `sleeping`.
-    offered: Condvar,
+    on_offer: Padded<AtomicUsize>,
     /// Wakes those that are `waiting`.
     progressed: Condvar,
 }
 
 /// Whether `ready` comes true within [`PATIENCE`].
-fn spin(ready: impl Fn() -> bool) -> bool {
+pub(crate) fn spin(ready: impl Fn() -> bool) -> bool {
     let mut start = None;
     loop {
         for _ in 0..64 {
@@ -49,35 +55,82 @@ fn spin(ready: impl Fn() -> bool) -> bool {
             }
             std::hint::spin_loop();
         }
-        if start.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
-            return false;
+        let waited = start.get_or_insert_with(Instant::now).elapsed();
+        if waited > PATIENCE {
+            return ready();
+        }
+        if waited > YIELDING {
+            std::thread::yield_now();
         }
     }
 }
 
 impl Pool {
     /// A forked child has none of its parent's threads, so it gets a pool of its own.
-    fn current() -> &'static Self {
+    pub fn current() -> &'static Self {
         static POOL: AtomicPtr<Pool> = AtomicPtr::new(std::ptr::null_mut());
         let known = POOL.load(Acquire);
-        let process = std::process::id();
+        let generation = generation();
         // SAFETY: the pointer is null or came from `Box::leak`.
-        if let Some(pool) = unsafe { known.as_ref() }.filter(|pool| pool.process == process) {
+        if let Some(pool) = unsafe { known.as_ref() }.filter(|pool| pool.generation == generation) {
             return pool;
         }
-        let new = Box::leak(Box::new(Self { process, ..Self::default() }));
+        let new = Box::leak(Box::new(Self { generation, ..Self::default() }));
         _ = POOL.compare_exchange(known, new, AcqRel, Acquire);
         Self::current()
     }
 
     fn lock(&self) -> MutexGuard<'_, PoolState> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The workers, by rank.
+    pub fn workers(&self) -> impl Iterator<Item = &'static Worker> + use<> {
+        let first = self.first_worker.get().copied();
+        std::iter::successors(first, |worker| worker.next.get().copied())
+    }
+
+    /// Starts workers until there are `count`, or no more can start.
+    #[cold]
+    pub fn grow_to(&'static self, count: usize) {
+        self.grow(&mut self.lock(), count);
+    }
+
+    fn grow(&'static self, state: &mut PoolState, count: usize) {
+        let before = state.workers;
+        while state.workers < count && has_room_for_threads(state.workers - before + 1) {
+            let rank = state.workers + 1;
+            let builder = std::thread::Builder::new().name(format!("isobit-{}", state.workers));
+            if builder.spawn(move || self.serve(rank)).is_err() {
+                break;
+            }
+            let link = self.workers().last().map_or(&self.first_worker, |last| &last.next);
+            link.get_or_init(|| Box::leak(Box::default()));
+            state.workers += 1;
+        }
+    }
+
+    /// Wakes up to `count` sleepers that have a task, among the first `helpers` workers.
+    pub fn wake_for_tasks(&self, helpers: usize, count: usize) {
+        let woken = self.workers().take(helpers).filter(|worker| worker.wake_for_task());
+        woken.take(count).for_each(drop);
+    }
+
+    /// Sleeps until a worker's progress makes `is_ready` true, or it is time to poll.
+    pub fn wait_briefly(&self, is_ready: impl Fn() -> bool) {
+        let mut state = self.lock();
+        state.waiting += 1;
+        (state, _) = self
+            .progressed
+            .wait_timeout_while(state, POLL_PERIOD, |_| !is_ready())
+            .unwrap_or_else(PoisonError::into_inner);
+        state.waiting -= 1;
     }
 
     /// Brings the counts that are read without the lock up to date.
     fn publish(&self, state: &PoolState) {
         let open = state.jobs.iter().filter(|(job, _)| job.budget().spare() > 0);
-        self.on_offer.store(open.count(), Relaxed);
+        self.on_offer.0.store(open.count(), Relaxed);
         self.queued.store(state.jobs.len(), Relaxed);
     }
 
@@ -114,17 +167,28 @@ impl Pool {
         }
     }
 
-    fn serve(&self) {
+    fn serve(&self, rank: usize) {
+        // The thread that started this one holds the lock until it has listed it.
+        drop(self.lock());
+        let worker = self.workers().nth(rank - 1).expect("a worker that has started is listed");
+        let is_any_on_offer = || self.on_offer.0.load(Relaxed) > 0;
+        let is_any_open = || self.lock().jobs.iter().any(|(job, _)| job.budget().spare() > 0);
         loop {
-            let seen = spin(|| self.on_offer.load(Relaxed) > 0);
-            let mut state = self.lock();
-            if !seen && state.jobs.iter().all(|(job, _)| job.budget().spare() == 0) {
-                state.sleeping += 1;
-                state = self.offered.wait(state).unwrap_or_else(PoisonError::into_inner);
-                state.sleeping -= 1;
+            let has_slept = !spin(|| worker.has_task() || is_any_on_offer());
+            if has_slept {
+                worker.sleep(|| worker.has_task() || is_any_open());
+                self.wake_for_tasks(usize::MAX, WOKEN_BY_A_WORKER);
             }
-            let Some(job) = self.take(&mut state, |job| job.budget().admit()) else { continue };
-            drop(state);
+            if worker.run_task(rank) {
+                let _state = self.lock();
+                self.progressed.notify_all();
+            }
+            if !has_slept && !is_any_on_offer() {
+                continue;
+            }
+            let Some(job) = self.take(&mut self.lock(), |job| job.budget().admit()) else {
+                continue;
+            };
             job.help();
             job.budget().release();
             self.leave(&job.active);
@@ -135,28 +199,14 @@ impl Pool {
         let budget = job.budget();
         let mut state = self.lock();
         let demand = budget.demand.fetch_add(helpers, Relaxed) + helpers;
-        let before = state.workers;
-        while state.workers < demand.min(budget.workers)
-            && has_room_for_threads(state.workers - before + 1)
-        {
-            let builder = std::thread::Builder::new().name(format!("isobit-{}", state.workers));
-            if builder.spawn(|| self.serve()).is_err() {
-                break;
-            }
-            state.workers += 1;
-        }
+        self.grow(&mut state, demand.min(budget.workers));
         state.jobs.push((job, helpers));
         let is_nested = budget.offers.fetch_add(1, Relaxed) > 0;
         self.publish(&state);
         let wakes_waiting = is_nested && state.waiting > 0;
-        let asleep = state.sleeping;
         let useful = helpers.min(budget.spare());
         drop(state);
-        if useful >= asleep && asleep > 0 {
-            self.offered.notify_all();
-        } else {
-            (0..useful.min(asleep)).for_each(|_| self.offered.notify_one());
-        }
+        self.workers().filter(|worker| worker.wake()).take(useful).for_each(drop);
         if wakes_waiting {
             self.progressed.notify_all();
         }
@@ -189,15 +239,8 @@ impl Drop for Offer {
                 nested.help();
                 pool.leave(&nested.active);
             } else if !spin(has_progressed) {
-                let mut state = pool.lock();
-                state.waiting += 1;
-                (state, _) = pool
-                    .progressed
-                    .wait_timeout_while(state, POLL_PERIOD, |_| !has_progressed())
-                    .unwrap_or_else(PoisonError::into_inner);
-                state.waiting -= 1;
-                drop(state);
-                job.poll();
+                pool.wait_briefly(has_progressed);
+                job.panic.poll();
             }
             if is_done() {
                 budget.demand.fetch_sub(helpers, Relaxed);
@@ -235,5 +278,5 @@ pub fn together(helpers: usize, help: &(dyn Fn() + Sync), own: &dyn Fn()) {
         let _offer = Pool::current().offer(lasting, helpers);
         job.enter(own);
     }
-    job.resume_panic();
+    job.panic.resume();
 }

@@ -2,6 +2,7 @@
 //! `dispatch!` is the crate's one match on them.
 
 mod chain;
+mod delayed;
 mod group;
 mod map;
 mod passes;
@@ -19,6 +20,7 @@ use isobit_math::{DefaultRounding, Width};
 use isobit_simd::Span;
 
 pub use self::chain::CpuChain;
+pub use self::delayed::DelayedMap;
 pub use self::passes::{CpuPlan, TRANSPOSED_TILE, Task};
 pub use self::rows::RowBlocks;
 use crate::fold::Partial;

@@ -12,7 +12,7 @@ use isobit_ir::Plan;
 use isobit_ir::graph::Buffer;
 use isobit_ir::plan::Stage;
 use isobit_simd::Simd;
-use isobit_threads::{Mutex, MutexGuard};
+use isobit_threads::{Mutex, MutexGuard, Pace};
 
 /// Units of `Stage::cost` a second, on one core with AVX-512 and on a GPU.
 const CORE_RATE: f64 = 6e10;
@@ -43,7 +43,8 @@ impl isobit_simd::Kernel for F32Lanes {
     }
 }
 
-fn cpu_seconds(stage: &Stage, cpu: &Cpu) -> f64 {
+/// What one core takes, if the arrays are in its cache.
+fn computing_seconds(stage: &Stage, cpu: &Cpu) -> f64 {
     // Against AVX-512. Narrow units lose less than their width, as cores have more of them.
     let slowdown = match cpu.isa.run(F32Lanes) {
         16.. => 1.0,
@@ -51,10 +52,23 @@ fn cpu_seconds(stage: &Stage, cpu: &Cpu) -> f64 {
         4.. => 3.0,
         _ => 12.0,
     };
+    stage.size() as f64 * stage.cost() as f64 * slowdown / CORE_RATE
+}
+
+fn cpu_seconds(stage: &Stage, cpu: &Cpu) -> f64 {
     let threads = cpu.threads as f64;
-    let work = stage.size() as f64 * stage.cost() as f64;
     let moving = stage.traffic() as f64 / (CORE_BANDWIDTH * threads).min(HOST_BANDWIDTH);
-    moving.max(work * slowdown / (CORE_RATE * threads))
+    moving.max(computing_seconds(stage, cpu) / threads)
+}
+
+/// What chooses the threads of a plan's runs on the CPU, if they are brief. A loop's time depends on
+/// its data, so no plan with one is taken to be.
+pub fn pace(plan: &Plan, cpu: &Cpu) -> Option<Pace> {
+    if cpu.threads == 1 || cpu.stressed || plan.stages.iter().any(|stage| stage.code.has_control()) {
+        return None;
+    }
+    let seconds = plan.stages.iter().map(|stage| computing_seconds(stage, cpu)).sum();
+    Pace::new(Duration::try_from_secs_f64(seconds).ok()?)
 }
 
 /// A run on a GPU that is open and has its kernels.

@@ -2,6 +2,7 @@
 
 mod auto;
 mod explain;
+mod in_place;
 mod on_cpu;
 mod on_gpu;
 mod overlap;
@@ -183,6 +184,8 @@ pub struct Kernel {
     /// The first plan, which is found without a lock, and the latest others.
     first: OnceLock<Arc<Prepared>>,
     others: Cache<Arc<Prepared>>,
+    /// The latest graph, which is often needed for its outputs' shapes just before it is planned.
+    unplanned: Cache<Arc<Graph>>,
 }
 
 enum GraphSource {
@@ -210,6 +213,13 @@ impl Kernel {
         let settings = Settings { relaxed: options.relaxed, ..Settings::default() };
         let names = names.iter().map(|&name| name.into()).collect();
         Self::new(GraphSource::Program(program.clone(), settings), names, &options.device)
+    }
+
+    /// Spares the first run building `graph`, which is that of the kernel's program and options.
+    #[doc(hidden)]
+    pub fn with_first_graph(self, graph: Arc<Graph>) -> Self {
+        self.unplanned.insert(graph);
+        self
     }
 
     /// A kernel for a graph, such as a [lane program](crate::ir::lane)'s. A run is refused unless its
@@ -249,6 +259,7 @@ impl Kernel {
             device: device.clone(),
             first: OnceLock::new(),
             others: Cache::new(prepared::KEPT),
+            unplanned: Cache::new(1),
         }
     }
 
@@ -261,7 +272,7 @@ impl Kernel {
     pub fn evaluate(&self, inputs: &[Argument]) -> Result<Vec<Tensor>> {
         let home = resident(inputs, &[]).map_or_else(Device::cpu, |gpu| gpu.clone().into());
         let new = |output: &isobit_ir::graph::Output| {
-            Tensor::unfilled(output.dtype, Layout::row_major(&output.shape)?, &home)
+            Tensor::to_overwrite(output.dtype, Layout::row_major(&output.shape)?, &home)
         };
         let mut results =
             self.graph(inputs)?.outputs().iter().map(new).collect::<Result<Vec<_>>>()?;

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use isobit_cpu::{Memory, Region, Span, Team};
-use isobit_threads::Mutex;
+use isobit_ir::Plan;
 use smallvec::SmallVec;
 
 use super::prepared::{Prepared, Stages};
@@ -11,9 +11,22 @@ use crate::error::reject;
 use crate::tensor::{Backing, HostMemory};
 use crate::{Result, View, ViewMut};
 
-/// The scratch of the last run that had to allocate some, if it was at most [`KEPT_BYTES`].
-static SPARE: Mutex<Option<HostMemory>> = Mutex::new(None);
-const KEPT_BYTES: usize = 256 << 20;
+/// What a plan's buffers and parameters stand for. It is large, so it is filled where it lies.
+#[derive(Default)]
+pub(super) struct Bindings<'a> {
+    pub sources: SmallVec<[Region<'a>; 64]>,
+    pub targets: SmallVec<[Region<'a>; 16]>,
+    pub host: SmallVec<[u64; 256]>,
+}
+
+impl<'a> Bindings<'a> {
+    #[inline]
+    pub fn bind(&mut self, plan: &Plan, inputs: &[Argument<'a>], outputs: &[ViewMut<'a>]) {
+        inputs.iter().for_each(|input| self.sources.push(region(input.array())));
+        outputs.iter().for_each(|output| self.targets.push(region(Some(&output.0))));
+        plan.host_values(|index| inputs[index].scalar(), &mut self.host);
+    }
+}
 
 #[inline]
 fn region<'a>(view: Option<&View<'a>>) -> Region<'a> {
@@ -25,11 +38,11 @@ fn region<'a>(view: Option<&View<'a>>) -> Region<'a> {
 
 /// Calls `work` with `bytes` of aligned scratch memory: the caller's, the stack's, or the heap's.
 #[inline]
-fn with_scratch(
+pub(super) fn with_scratch<R>(
     given: Option<&ViewMut>,
     bytes: u64,
-    work: impl FnOnce(Span) -> Result<()>,
-) -> Result<()> {
+    work: impl FnOnce(Span) -> Result<R>,
+) -> Result<R> {
     if bytes == 0 {
         return work(Span::EMPTY);
     }
@@ -46,17 +59,26 @@ fn with_scratch(
     if bytes <= 2048 {
         return work(Span::new_mut(&mut [0_u64; 256]));
     }
-    let spare = SPARE.lock().take_if(|spare| spare.bytes().len() as u64 >= bytes);
-    let mut memory = spare.map_or_else(|| HostMemory::new(bytes), Ok)?;
-    let outcome = work(Span::new_mut(memory.bytes_mut()));
-    if memory.bytes().len() <= KEPT_BYTES {
-        // Bound to a name, the one before it is freed outside the lock.
-        let _replaced = SPARE.lock().replace(memory);
-    }
-    outcome
+    work(Span::new_mut(HostMemory::unfilled(bytes)?.bytes_mut()))
 }
 
 impl Kernel {
+    /// Calls `work` with as many threads as repay this run.
+    #[inline]
+    pub(super) fn with_team<R>(
+        &self,
+        prepared: &Prepared,
+        options: &RunOptions,
+        work: impl Fn(Team) -> R,
+    ) -> R {
+        let most = self.device.cpu.threads;
+        let run = |threads| work(Team { threads, interrupt: options.interrupt });
+        match &prepared.pace {
+            Some(pace) => pace.run(most, &run as &dyn Fn(usize) -> R),
+            None => run(most),
+        }
+    }
+
     #[inline]
     pub(super) fn run_on_cpu(
         &self,
@@ -67,7 +89,10 @@ impl Kernel {
     ) -> Result<()> {
         let Stages::Cpu(passes) = &prepared.stages else { reject!("the plan is not for the CPU") };
         let mut copies = Vec::new();
-        if !overlap::is_apart(prepared, inputs, outputs) {
+        if overlap::overwrites(prepared, inputs, outputs)? {
+            if self.run_in_place(prepared, inputs, outputs, options)? {
+                return Ok(());
+            }
             let host = || self.device.host();
             if let Some(packed) =
                 self.pack_overwritten(prepared, (inputs, outputs), options, host)?
@@ -79,24 +104,20 @@ impl Kernel {
             }
             copies = overlap::snapshots(prepared, inputs, outputs, host)?;
         }
-        let mut sources = SmallVec::<[Region; 64]>::new();
-        let mut targets = SmallVec::<[Region; 16]>::new();
-        inputs.iter().for_each(|input| sources.push(region(input.array())));
-        outputs.iter().for_each(|output| targets.push(region(Some(&output.0))));
+        let mut bindings = Bindings::default();
+        bindings.bind(&prepared.plan, inputs, outputs);
+        let Bindings { sources, targets, host } = &mut bindings;
         copies.iter().for_each(|(index, copy)| sources[*index] = region(Some(&copy.view())));
-        let mut host = SmallVec::new();
-        prepared.plan.host_values(|index| inputs[index].scalar(), &mut host);
         with_scratch(options.scratch.as_ref(), prepared.scratch, |scratch| {
             // SAFETY: the stages are the plan's. Outputs that overlap were refused, inputs that they
             // would overwrite were copied, and the scratch is borrowed uniquely.
-            let memory = unsafe { Memory::new(&prepared.plan, &sources, &targets, scratch, &host) };
-            let team = Team { threads: self.device.cpu.threads, interrupt: options.interrupt };
-            match options.scheduler {
+            let memory = unsafe { Memory::new(&prepared.plan, sources, targets, scratch, host) };
+            self.with_team(prepared, options, |team| match options.scheduler {
                 Some(scheduler) => {
-                    passes.tasks().try_for_each(|task| window::on_cpu(scheduler, task, &memory))?
+                    passes.tasks().try_for_each(|task| window::on_cpu(scheduler, task, &memory))
                 }
-                None => passes.run(&memory, team)?,
-            }
+                None => Ok(passes.run(&memory, team)?),
+            })?;
             prepared.check(|byte| Ok(scratch.skip(byte as usize).get(0)))
         })
     }

@@ -166,7 +166,7 @@ pub fn refuse_shared_outputs(outputs: &[ViewMut]) -> Result<()> {
 
 /// Whether a run on the host has one output, clear of every input. This is the usual case, made quick.
 #[inline]
-pub fn is_apart(prepared: &Prepared, inputs: &[Argument], outputs: &[ViewMut]) -> bool {
+fn is_apart(prepared: &Prepared, inputs: &[Argument], outputs: &[ViewMut]) -> bool {
     let addresses = |view: &View, reach: &Range<i64>| {
         let origin = view.as_ptr().map_or(0, |origin| origin as i64);
         origin + reach.start..origin + reach.end
@@ -181,22 +181,45 @@ pub fn is_apart(prepared: &Prepared, inputs: &[Argument], outputs: &[ViewMut]) -
     })
 }
 
-/// The inputs that would be overwritten before they are read, by their indices.
+/// Calls `found` with each input that would be overwritten before it is read, and its index.
 #[inline]
+fn each_overwritten<'a>(
+    prepared: &Prepared,
+    inputs: &'a [Argument],
+    outputs: &[ViewMut],
+    mut found: impl FnMut(usize, &'a View<'a>),
+) {
+    each_overlap(inputs, outputs, |role, output| {
+        if let RunArray::Input(index) = role
+            && let Some(view) = inputs[index].array()
+            && !(prepared.in_place[index] && is_same(&outputs[output].0, view))
+        {
+            found(index, view);
+        }
+    });
+}
+
+/// Whether a run on the host would overwrite an input before it is read. Outputs that overlap each
+/// other are refused.
+#[inline]
+pub fn overwrites(prepared: &Prepared, inputs: &[Argument], outputs: &[ViewMut]) -> Result<bool> {
+    if is_apart(prepared, inputs, outputs) {
+        return Ok(false);
+    }
+    refuse_shared_outputs(outputs)?;
+    let mut is_any = false;
+    each_overwritten(prepared, inputs, outputs, |_, _| is_any = true);
+    Ok(is_any)
+}
+
+/// Those inputs, by their indices.
 pub fn overwritten<'a>(
     prepared: &Prepared,
     inputs: &'a [Argument],
     outputs: &[ViewMut],
 ) -> BTreeMap<usize, &'a View<'a>> {
     let mut found = BTreeMap::new();
-    each_overlap(inputs, outputs, |role, output| {
-        if let RunArray::Input(index) = role
-            && let Some(view) = inputs[index].array()
-            && !(prepared.in_place[index] && is_same(&outputs[output].0, view))
-        {
-            found.insert(index, view);
-        }
-    });
+    each_overwritten(prepared, inputs, outputs, |index, view| _ = found.insert(index, view));
     found
 }
 

@@ -8,9 +8,10 @@ use isobit_gpu::{Gpu, GpuStage};
 use isobit_ir::graph::Buffer;
 use isobit_ir::plan::Stage;
 use isobit_ir::{Graph, Plan};
-use isobit_threads::NoFork;
+use isobit_threads::{NoFork, Pace};
 
-use super::auto::AutoChoice;
+use super::auto::{self, AutoChoice};
+use super::in_place::InPlace;
 use super::{Argument, GraphSource, Kernel};
 use crate::device::Choice;
 use crate::error::reject;
@@ -28,7 +29,7 @@ pub enum Stages {
 pub struct Prepared {
     pub graph: Arc<Graph>,
     /// The outputs' layouts.
-    layouts: Vec<Layout>,
+    pub layouts: Vec<Layout>,
     /// The plan, whose stages have moved to `stages`.
     pub plan: Plan,
     pub stages: Stages,
@@ -40,6 +41,10 @@ pub struct Prepared {
     pub reaches: Vec<Range<i64>>,
     /// For `auto`, the choice between these CPU stages and a GPU, unless it has no chance.
     pub auto_choice: Option<AutoChoice>,
+    /// For a brief run on the CPU, the choice of how many threads it takes.
+    pub pace: Option<Pace>,
+    /// The plan for outputs that lie on inputs.
+    pub delayed: InPlace,
 }
 
 /// Whether a graph was built for such inputs.
@@ -107,13 +112,19 @@ impl Prepared {
     /// Fails with the first check whose word, which `read` gives by its byte in the scratch, is 1.
     #[inline]
     pub fn check(&self, read: impl Fn(u64) -> Result<u32>) -> Result<()> {
-        for (temporary, error) in &self.plan.checks {
-            if read(self.plan.temporaries[*temporary].start)? == 1 {
-                return Err(error.clone().into());
-            }
-        }
-        Ok(())
+        check(&self.plan, read)
     }
+}
+
+/// [`Prepared::check`] for any plan.
+#[inline]
+pub fn check(plan: &Plan, read: impl Fn(u64) -> Result<u32>) -> Result<()> {
+    for (temporary, error) in &plan.checks {
+        if read(plan.temporaries[*temporary].start)? == 1 {
+            return Err(error.clone().into());
+        }
+    }
+    Ok(())
 }
 
 impl Kernel {
@@ -128,7 +139,14 @@ impl Kernel {
             (Some(prepared), _) => Ok(prepared.graph.clone()),
             (None, GraphSource::Graph(graph)) if accepts(graph, inputs) => Ok(graph.clone()),
             (None, _) => {
-                self.graph_for(inputs.iter().map(|input| input.describe()).collect::<Result<_>>()?)
+                let pick = |graph: &Arc<Graph>| accepts(graph, inputs).then(|| graph.clone());
+                if let Some(graph) = self.unplanned.find(pick) {
+                    return Ok(graph);
+                }
+                let described = inputs.iter().map(|input| input.describe());
+                let graph = self.graph_for(described.collect::<Result<_>>()?)?;
+                self.unplanned.insert(graph.clone());
+                Ok(graph)
             }
         }
     }
@@ -191,6 +209,7 @@ impl Kernel {
             Plan::new(&graph, &graph.outputs().iter().zip(&layouts).collect::<Vec<_>>())?;
         let is_auto = matches!(self.device.choice, Choice::Auto) && gpu.is_none();
         let auto_choice = is_auto.then(|| AutoChoice::new(&plan, &self.device.cpu).0).flatten();
+        let pace = auto::pace(&plan, &self.device.cpu);
         let in_place = read_in_place(&plan.stages, graph.inputs().len());
         for stage in &mut plan.stages {
             if let Some(product) = stage.product_mut() {
@@ -228,6 +247,8 @@ impl Kernel {
             stages,
             in_place,
             auto_choice,
+            pace,
+            delayed: InPlace::default(),
         });
         let is_first = {
             // A forked child must not find `first` half set.

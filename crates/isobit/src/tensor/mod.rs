@@ -54,11 +54,25 @@ impl Tensor {
 
     /// [`Tensor::with_layout`] for an output: on a GPU, its contents are unspecified.
     pub fn unfilled(dtype: DType, layout: Layout, device: &Device) -> Result<Self> {
+        Self::allocate(dtype, layout, device, HostMemory::new)
+    }
+
+    /// [`Tensor::unfilled`], with unspecified contents on the host too. All of it is to be written.
+    pub(crate) fn to_overwrite(dtype: DType, layout: Layout, device: &Device) -> Result<Self> {
+        Self::allocate(dtype, layout, device, HostMemory::unfilled)
+    }
+
+    fn allocate(
+        dtype: DType,
+        layout: Layout,
+        device: &Device,
+        on_host: fn(u64) -> Result<HostMemory>,
+    ) -> Result<Self> {
         let reach = view::reach(&layout, dtype)?;
         let bytes = reach.end.abs_diff(reach.start);
         let storage = match device.gpu() {
             Some(gpu) => TensorMemory::Device(gpu.allocate(bytes)?),
-            None => TensorMemory::Host(HostMemory::new(bytes)?),
+            None => TensorMemory::Host(on_host(bytes)?),
         };
         Ok(Self { dtype, layout, origin: reach.start.unsigned_abs() as usize, storage })
     }

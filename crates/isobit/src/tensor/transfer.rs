@@ -95,7 +95,7 @@ fn rearrange(to: &ViewMut, from: &View, device: &Device) -> Result<()> {
 impl View<'_> {
     /// A copy, in the same memory and the same layout, of all from its first element to its last.
     pub(crate) fn snapshot(&self, device: &Device) -> Result<Tensor> {
-        let mut copy = Tensor::unfilled(self.dtype, self.layout().clone(), device)?;
+        let mut copy = Tensor::to_overwrite(self.dtype, self.layout().clone(), device)?;
         let bytes = self.bytes();
         match (copy.view_mut().0.place, self.place, device.gpu()) {
             (Backing::Device(to), Backing::Device(from), Some(gpu)) => {

@@ -37,6 +37,7 @@ unsafe impl Send for View<'_> {}
 unsafe impl Sync for View<'_> {}
 
 /// The bytes that a layout reaches, from its origin.
+#[inline]
 pub fn reach(layout: &Layout, dtype: DType) -> Result<Range<i64>> {
     let Some((low, high)) = layout.span() else { return Ok(0..0) };
     let size = dtype.size() as i64;
@@ -44,6 +45,15 @@ pub fn reach(layout: &Layout, dtype: DType) -> Result<Range<i64>> {
         Some(_) => Ok(low * size..(high + 1) * size),
         None => reject!("an array of {dtype} with the layout {layout} is too large"),
     }
+}
+
+#[inline]
+fn refuse_misaligned(address: usize, dtype: DType) -> Result<()> {
+    let alignment = dtype.real().size();
+    if address & (alignment - 1) != 0 {
+        reject!("an array of {dtype} is not aligned to {alignment} bytes");
+    }
+    Ok(())
 }
 
 impl<'a> View<'a> {
@@ -66,9 +76,7 @@ impl<'a> View<'a> {
                 len / size
             );
         }
-        if !address.is_multiple_of(dtype.real().size()) {
-            reject!("an array of {dtype} is not aligned to {} bytes", dtype.real().size());
-        }
+        refuse_misaligned(address, dtype)?;
         Ok(Self { dtype, layout: Cow::Owned(layout), place, origin: origin as usize })
     }
 
@@ -118,12 +126,11 @@ impl<'a> View<'a> {
         let span = unsafe {
             Span::from_raw(origin.wrapping_offset(start as isize), (end - start) as usize, writable)
         };
-        Self::checked(
-            dtype,
-            layout,
-            Backing::Host(span),
-            start.unsigned_abs() / dtype.size() as u64,
-        )
+        if start < end {
+            refuse_misaligned(span.as_ptr() as usize, dtype)?;
+        }
+        let origin = start.unsigned_abs() as usize;
+        Ok(Self { dtype, layout: Cow::Owned(layout), place: Backing::Host(span), origin })
     }
 
     #[inline]

@@ -9,6 +9,7 @@ mod exact;
 mod gaps;
 mod generated;
 mod gpu;
+mod in_place;
 mod interrupts;
 mod lanes;
 mod long_formulas;
