@@ -200,8 +200,14 @@ impl Team<'_> {
             self.share_portions(memory, range, grain, &halt, &work);
         } else {
             let interrupt = self.interrupt;
-            let pieces =
-                Pieces { halt: &halt, interrupt, started: false, grain, taken: range, portion: None };
+            let pieces = Pieces {
+                halt: &halt,
+                interrupt,
+                started: false,
+                grain,
+                taken: range,
+                portion: None,
+            };
             work(memory, pieces)?;
         }
         halt.0.into_inner().map_or(Ok(()), Err)
@@ -223,7 +229,8 @@ impl Team<'_> {
             // It holds copies, so that a worker fetches few of this thread's cache lines.
             let run = move |rank: usize, interrupt: Option<&dyn Fn() -> bool>| {
                 let portion = Some(portions.of_rank(rank));
-                let pieces = Pieces { halt, interrupt, started: false, grain, taken: 0..0, portion };
+                let pieces =
+                    Pieces { halt, interrupt, started: false, grain, taken: 0..0, portion };
                 if let Err(reason) = work(memory.get(), pieces) {
                     _ = halt.0.set(reason);
                 }

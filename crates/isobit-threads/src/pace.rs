@@ -136,7 +136,9 @@ impl Trials {
         let gain = self.alone.div_duration_f64(mean);
         let is_settled = match self.mode {
             Mode::Alone => mean < LEAST_SHARED,
-            Mode::Shared if self.is_alone_measured => gain > CLEAR_GAIN && self.rounds < MOST_ROUNDS,
+            Mode::Shared if self.is_alone_measured => {
+                gain > CLEAR_GAIN && self.rounds < MOST_ROUNDS
+            }
             Mode::Shared => mean > LONG,
         };
         // Sharing that has begun to lose, as when other programs take the cores, ends soon.

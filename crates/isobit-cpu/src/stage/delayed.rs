@@ -248,7 +248,10 @@ fn distances(modes: &[Mode], shift: i64) -> Option<RangeInclusive<i64>> {
             for steps in [below, below + 1] {
                 let left = left - steps * stride;
                 if steps.unsigned_abs() < mode.extent && left.abs() <= inner_reach {
-                    ways.push((left, distance + steps * mode.stride.signum() * inner_places as i64));
+                    ways.push((
+                        left,
+                        distance + steps * mode.stride.signum() * inner_places as i64,
+                    ));
                 }
             }
         }

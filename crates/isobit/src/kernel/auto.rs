@@ -64,7 +64,8 @@ fn cpu_seconds(stage: &Stage, cpu: &Cpu) -> f64 {
 /// What chooses the threads of a plan's runs on the CPU, if they are brief. A loop's time depends on
 /// its data, so no plan with one is taken to be.
 pub fn pace(plan: &Plan, cpu: &Cpu) -> Option<Pace> {
-    if cpu.threads == 1 || cpu.stressed || plan.stages.iter().any(|stage| stage.code.has_control()) {
+    if cpu.threads == 1 || cpu.stressed || plan.stages.iter().any(|stage| stage.code.has_control())
+    {
         return None;
     }
     let seconds = plan.stages.iter().map(|stage| computing_seconds(stage, cpu)).sum();

@@ -20,7 +20,8 @@ fn check(formula: &str, length: usize, inputs: [&Part; 3], outputs: &[&Part], de
         });
         // SAFETY: as above.
         let output = |(layout, first): &&Part| unsafe {
-            ViewMut::from_raw(to.offset(*first as isize).cast(), DType::I32, layout.clone()).unwrap()
+            ViewMut::from_raw(to.offset(*first as isize).cast(), DType::I32, layout.clone())
+                .unwrap()
         };
         kernel.run(&inputs, &mut outputs.iter().map(output).collect::<Vec<_>>()).unwrap();
     };
