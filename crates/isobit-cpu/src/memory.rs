@@ -5,11 +5,7 @@ use std::ops::Range;
 
 use isobit_ir::Plan;
 use isobit_ir::graph::Buffer;
-use isobit_ir::plan::Access;
-use isobit_math::Width;
 use isobit_simd::Span;
-
-use crate::fold::Words;
 
 /// An array's bytes, aligned to its element.
 #[derive(Clone, Copy, Debug)]
@@ -73,23 +69,6 @@ impl<'a> Memory<'a> {
     /// Regions with no plan behind them. The caller's work keeps its threads' writes apart.
     pub(crate) fn of_regions(inputs: &'a [Region<'a>], outputs: &'a [Region<'a>]) -> Self {
         Self { inputs, outputs, scratch: Span::EMPTY, temporaries: &[], host: &[] }
-    }
-
-    /// `count` words of a fold's load, from `offset` elements after its first.
-    #[inline]
-    pub(crate) fn words(
-        &self,
-        load: &Access,
-        offset: i64,
-        count: usize,
-        width: Width,
-    ) -> Words<'a> {
-        let size = width.size();
-        let (span, origin) = self.locate(load.buffer, size);
-        let span = span.part((origin + load.offset + offset) as usize * size, count * size);
-        // SAFETY: by the terms of `Memory::new`, no stage that folds writes what it loads. Between two
-        // of its words lie only words of the same rows, or of other arrays that are only read.
-        Words::new(unsafe { span.as_slice() }, width)
     }
 
     /// A buffer's bytes, and the index of its origin among elements of `size` bytes.

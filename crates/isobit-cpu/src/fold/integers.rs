@@ -1,5 +1,7 @@
 //! Folds of integers, for many lines at once. The extremes of floats are among them.
 
+use std::ops::Range;
+
 use isobit_ir::Fold;
 use isobit_math::Width;
 use isobit_simd::{Isa, Kernel, Simd};
@@ -45,6 +47,12 @@ impl IntegerLines {
     #[inline]
     pub fn add_place(&mut self, isa: Isa, words: Words, place: u64) {
         isa.run(AddPlace { lines: self, words, place: place as i64 });
+    }
+
+    /// The totals and the places of some lanes, for generated code.
+    #[inline]
+    pub fn lanes_mut(&mut self, lanes: Range<usize>) -> [&mut [i64]; 2] {
+        [&mut self.totals[lanes.clone()], &mut self.places[lanes]]
     }
 
     /// Counts each lane's places from where it starts, if `lines` lines were dealt to the lanes in turn.

@@ -107,6 +107,8 @@ pub struct CpuStage {
     streams: bool,
     /// For each fold of a reduction, the one whose state it reads.
     state_owners: Vec<usize>,
+    /// A reduction's quick pass, if it has one.
+    quick: Option<reduce::Quick>,
     /// The places in one piece of work.
     grain: u64,
     /// The bytes that the stage reads and writes.
@@ -134,6 +136,7 @@ impl CpuStage {
         let mut ready = Self {
             state_owners: Vec::new(),
             ahead: TILE,
+            quick: None,
             stage,
             cpu,
             program,

@@ -73,6 +73,18 @@ fn rows_in_a_block(stages: &[Stage], rows: u64, row_bytes: u64, cpu: Cpu) -> u64
     }
 }
 
+/// Has the last reduction that reads the first stage's largest load prefetch the next block of it,
+/// since it finds its own in the cache.
+fn fetch_ahead(stages: &mut [CpuStage], block: u64, rows: u64) -> Option<()> {
+    let (first, later) = stages.split_first_mut()?;
+    let largest = first.stage.loads.iter().max_by_key(|load| load.bytes())?.buffer;
+    let reads_it = |each: &&mut CpuStage| each.stage.loads.iter().any(|load| load.buffer == largest);
+    let fetcher = later.iter_mut().filter(reads_it).rfind(|each| each.quick.is_some())?;
+    let lines = fetcher.stage.lines / rows * block;
+    fetcher.quick.as_mut()?.generated.as_mut()?.prefetch_lines(lines);
+    Some(())
+}
+
 impl RowBlocks {
     /// The runs of `stages`, which are all of `plan`'s between two chains, that gain by going block
     /// by block. They are disjoint and in order.
@@ -146,6 +158,7 @@ impl RowBlocks {
                 each.ahead = (each.stage.size() / rows * block) as usize;
             }
         }
+        fetch_ahead(&mut stages, block, rows);
         let blocks = Self { indices: run.stages.clone(), stages, outputs, local_rows, rows, block };
         LOCAL.set(local_memory(blocks.local_bytes()));
         Some(blocks)

@@ -1,7 +1,8 @@
 //! The CPU's quick passes and row blocks, beside a stressed CPU, which adds term by term into exact
 //! accumulators. The shapes lie on both sides of each threshold that chooses a pass.
 
-use isobit::{DType, Device, Isa, Layout, Tensor, View};
+use isobit::{Compile, DType, Device, Isa, Layout, Tensor, View};
+use isobit_ir::{Graph, Plan};
 
 use crate::reductions::{KINDS, hard};
 use crate::support::*;
@@ -9,13 +10,16 @@ use crate::support::*;
 const EXACT: &str = "a = sum(x, AXIS); b = mean(y, AXIS); c = dot(x, y, AXIS); d = nrm2(y, AXIS)";
 const SPREADS: &str = "a = mean(x, AXIS); b = var(x, AXIS); c = std(x, AXIS); d = sum(-y, AXIS)";
 const MIXED: &str =
-    "a = max(x, AXIS); b = argmin(x, AXIS); c = count_nonzero(y, AXIS); d = sum(y, AXIS)";
+    "a = max(x, AXIS); b = argmin(x, AXIS); e = min(y, AXIS); f = argmax(floor(y), AXIS)
+    g = nanmax(x, AXIS); h = argmax(i16(9 * x), AXIS); c = count_nonzero(y, AXIS); d = sum(y, AXIS)";
 
-/// Each instruction set, the best also on one thread and on three, and the twin.
+/// Each instruction set with generated code and without, the best also on one thread and on three,
+/// and the twin.
 fn quick_and_plain() -> Vec<Device> {
-    let threads = [1, 3].map(|count| Device::cpu().with_threads(count));
+    let threads = [1, 3].map(|count| Device::cpu().with_threads(count).with_compile(Compile::Always));
     let twin = Device::cpu().with_threads(1).stressed();
-    Isa::available().map(Device::from).chain(threads).chain([twin]).collect()
+    let both = |isa| [Compile::Always, Compile::Never].map(|when| Device::from(isa).with_compile(when));
+    Isa::available().filter(|&isa| isa != Isa::SCALAR).flat_map(both).chain(threads).chain([twin]).collect()
 }
 
 /// Floats whose exponents are spread over so many binades, and that have so many bits.
@@ -98,9 +102,10 @@ fn columns_have_the_exact_bits() {
 fn middle_axes_and_windows_have_the_exact_bits() {
     let mut random = Random::seeded(16);
     let formula = "a = sum(x, axis=1); b = std(x, axis=(0, 2)); c = avg_pool2d(x, 3, 2)
-        d = argmax(floor(x), axis=1); e = avg_pool2d(x, (2, 8))";
+        d = argmax(floor(x), axis=1); e = avg_pool2d(x, (2, 8)); f = argmin(flip(x, axis=2))
+        g = sum(x * mean(x, axis=0)); h = max(flip(x, axis=2), axis=2); i = sum(flip(x, axis=2), axis=0)";
     let kernels = Everywhere::new(formula, &["x"], quick_and_plain());
-    for shape in [[5, 20, 47], [5, 20, 48], [3, 9, 530]] {
+    for shape in [[5, 20, 23], [5, 20, 49], [3, 9, 530], [9, 9, 511]] {
         for dtype in [DType::F32, DType::F64] {
             let data = matrix(&mut random, [shape[0] * shape[1], shape[2]], dtype, 30);
             kernels.run(&[tensor(&data, dtype, &Layout::row_major(&shape).unwrap()).view().into()]);
@@ -165,6 +170,23 @@ fn runs_of_rows_inside_a_long_plan_keep_their_bits() {
         let kernels = Everywhere::new(&(formula.clone() + "; y = _4"), &["x"], cpus());
         assert_same(&floats(&kernels.run(&[first.view().into()])[0]), &wanted, &formula);
     }
+}
+
+#[test]
+fn runs_of_rows_are_found_between_other_stages() {
+    let runs = |formula: &str| {
+        let x = isobit::Input::Array(DType::F32, Layout::row_major(&[24, 24]).unwrap());
+        let graph = Graph::new(&formula.parse().unwrap(), &[("x", x)], Default::default()).unwrap();
+        let output = &graph.outputs()[0];
+        let plan = Plan::new(&graph, &[(output, &Layout::row_major(&output.shape).unwrap())]).unwrap();
+        let stages: Vec<_> = plan.stages.iter().collect();
+        let runs = plan.row_runs(&stages, |_, _| true);
+        runs.into_iter().map(|run| (run.stages, run.rows, run.local.len())).collect::<Vec<_>>()
+    };
+    assert_eq!(runs("softmax(x)"), [(0..5, 24, 4)]);
+    assert_eq!(runs("softmax(x @ x)"), [(1..6, 24, 4)]);
+    assert_eq!(runs("argmin(sum(reshape(x, (24, 6, 4)), axis=2), axis=1)"), [(0..2, 24, 1)]);
+    assert_eq!(runs("x - sum(x, axis=1)"), []);
 }
 
 #[test]

@@ -39,6 +39,13 @@ impl<D: Simd> Bounded<D> {
         Self { value: Pair::sum(self.value.hi, self.value.lo), ..self }
     }
 
+    /// As one float, and its error.
+    #[inline(always)]
+    fn as_one(self) -> (Float<D>, Float<D>) {
+        let Pair { hi, lo } = self.normalized().value;
+        (hi, self.error + lo.abs())
+    }
+
     #[inline(always)]
     fn is_zero(self) -> Mask<D> {
         self.value.hi.eq(0.0) & self.error.eq(0.0)
@@ -133,6 +140,35 @@ impl<D: Simd> Totals<D> {
         let is_root = !matches!(statistic, Statistic::Variance(_));
         if is_root { spread.root() } else { spread }.zero_where(squares.is_zero())
     }
+
+    /// [`Totals::statistic`] of f32 terms, for which one f64 is enough. None of it can underflow.
+    #[inline(always)]
+    fn narrow_statistic(self, statistic: Statistic, count: f64) -> (Float<D>, Float<D>) {
+        let (sum, sum_error) = self.0[0].as_one();
+        let (squares, squares_error) = self.0[1].as_one();
+        let (spread, error) = match statistic {
+            Statistic::Sum | Statistic::Dot => return (sum, sum_error),
+            Statistic::Mean => {
+                // The residual is exact, so a quotient that is a tie has no error.
+                let mean = sum / count;
+                return (mean, ((-mean).fma(count, sum).abs() + sum_error) * (1.0 / count));
+            }
+            Statistic::Norm => (squares, squares_error),
+            Statistic::Variance(ddof) | Statistic::Deviation(ddof) => {
+                let scaled = squares * count;
+                let of_sum = sum.abs().fma(2.0, sum_error) * sum_error;
+                // There are five roundings, each of something that `scaled` exceeds.
+                let error = scaled.fma(6.0 * UNIT, squares_error.fma(count, of_sum));
+                let inverse = 1.0 / (count * (count - ddof as f64));
+                ((-sum).fma(sum, scaled) * inverse, error * inverse)
+            }
+        };
+        if matches!(statistic, Statistic::Variance(_)) {
+            return (spread, error);
+        }
+        let root = spread.sqrt();
+        (root, error.eq(0.0).select(0.0, root.fma(UNIT, error / root)))
+    }
 }
 
 /// `(count * squares - sum^2) / (count * divisor)`. The first term is the greater one.
@@ -146,17 +182,12 @@ fn variance<D: Simd>(sum: Bounded<D>, squares: Bounded<D>, count: f64, divisor: 
     Bounded { value: value.normalized(), error: error.fma(1.0 / (count * divisor), SMALL_PRODUCT) }
 }
 
-/// Two floats between which the rounding to f64 lies, or for f32 (not `is_wide`) the number itself.
+/// Two floats between which everything within `error` of `centre` lies.
 #[inline(always)]
-fn interval<D: Simd>(number: Bounded<D>, is_wide: bool) -> [Float<D>; 2] {
-    let Bounded { value, error } = if is_wide { number } else { number.normalized() };
-    let (base, centre, error) = match is_wide {
-        true => (value.hi, value.lo, error),
-        false => (0.0.into(), value.hi, error + value.lo.abs()),
-    };
+fn interval<D: Simd>(centre: Float<D>, error: Float<D>) -> [Float<D>; 2] {
     // It survives being added to the centre.
     let margin = error.eq(0.0).select(0.0, centre.abs().fma(4.0 * UNIT, error + error));
-    [base + (centre - margin), base + (centre + margin)]
+    [centre - margin, centre + margin]
 }
 
 /// Where the sums are.
@@ -228,20 +259,16 @@ impl Kernel for Round<'_> {
     type Output = bool;
     #[inline(always)]
     fn run<S: Simd, D: Simd>(mut self) -> bool {
-        // Sums of short lines spend much of their time here, and get loops with no choices in them.
-        match (self.statistic, self.source, self.form) {
-            (
-                Statistic::Sum,
-                source @ Source::Tallies(..),
-                Form { terms: Terms::Values, is_wide },
-            ) => {
-                let terms = Terms::Values;
-                match is_wide {
-                    true => self.each::<D>(Statistic::Sum, source, Form { terms, is_wide: true }),
-                    false => self.each::<D>(Statistic::Sum, source, Form { terms, is_wide: false }),
-                }
-            }
-            (statistic, source, form) => self.each::<D>(statistic, source, form),
+        // Short lines spend much of their time here, so the usual cases get loops with no choices in them.
+        let values = |is_wide| Form { terms: Terms::Values, is_wide };
+        let Self { statistic, source, form, .. } = self;
+        let is_usual = matches!(source, Source::Tallies(..)) && form.terms == Terms::Values;
+        match (is_usual, statistic, form.is_wide) {
+            (true, Statistic::Sum, true) => self.each::<D>(Statistic::Sum, source, values(true)),
+            (true, Statistic::Sum, false) => self.each::<D>(Statistic::Sum, source, values(false)),
+            (true, Statistic::Mean, false) => self.each::<D>(Statistic::Mean, source, values(false)),
+            (_, _, true) => self.each::<D>(statistic, source, Form { is_wide: true, ..form }),
+            (_, _, false) => self.each::<D>(statistic, source, Form { is_wide: false, ..form }),
         }
     }
 }
@@ -252,14 +279,18 @@ impl Round<'_> {
         let mut doubts = Float::<D>::from(1.0).lt(0.0);
         let mut narrow_doubts = [0; MOST_LANES];
         for lane in (0..self.lanes).step_by(D::LANES) {
-            let number = source.load::<D>(form, self.totals, lane).statistic(statistic, self.count);
-            let [below, above] = interval(number, form.is_wide);
+            let totals = source.load::<D>(form, self.totals, lane);
             if form.is_wide {
+                let Bounded { value, error } = totals.statistic(statistic, self.count);
+                let [below, above] = interval(value.lo, error);
+                let (below, above) = (value.hi + below, value.hi + above);
                 doubts = doubts | below.ne(above);
                 let words = below.eq(above).select_int(above.bits(), UNSETTLED);
                 D::store(&mut self.results[lane..], words);
                 continue;
             }
+            let (value, error) = totals.narrow_statistic(statistic, self.count);
+            let [below, above] = interval(value, error);
             // NaN becomes the widest interval.
             let is_number = below.le(above);
             let mut ends = [[0.0_f64; MOST_LANES / 2]; 2];

@@ -3,7 +3,11 @@
 //! The caller computes the other lines again, by a slower method.
 
 mod bounds;
+mod sweep;
 mod tally;
+mod tapes;
+
+use std::ops::Range;
 
 use isobit_ir::Fold;
 use isobit_math::exact_sum::{Precision, Statistic};
@@ -11,7 +15,9 @@ use isobit_math::{Float, Width};
 use isobit_simd::{Isa, Kernel, Simd};
 
 use self::bounds::{AddTotals, Round, Source};
-use self::tally::{AddTerms, Arrangement, Form, MergeRows};
+use self::sweep::{AddTerms, Arrangement, MergeRows};
+use self::tally::Form;
+pub use self::tapes::TallyTapes;
 use super::Words;
 
 /// The most lines that are estimated together. Their tallies stay in the first-level cache.
@@ -32,12 +38,16 @@ enum Terms {
     Products,
 }
 
-/// Six floats for each lane, and room for a vector that starts in the last lane.
+/// The floats in the state of one lane, and the bytes from each to the next.
+pub const FIELDS: usize = 6;
+pub const FIELD_BYTES: usize = size_of::<Fields>() / FIELDS;
+
+/// The state of each lane, and room for a vector that starts in the last one.
 #[repr(align(64))]
-struct Fields([[f64; MOST_LINES + MOST_LANES]; 6]);
+struct Fields([[f64; MOST_LINES + MOST_LANES]; FIELDS]);
 
 impl Fields {
-    const ZERO: Self = Self([[0.0; MOST_LINES + MOST_LANES]; 6]);
+    const ZERO: Self = Self([[0.0; MOST_LINES + MOST_LANES]; FIELDS]);
 
     #[inline(always)]
     fn get<D: Simd>(&self, field: usize, lane: usize) -> Float<D> {
@@ -69,8 +79,6 @@ pub fn group(isa: Isa) -> usize {
 pub struct Operands<'a> {
     pub x: Words<'a>,
     pub y: Words<'a>,
-    /// The bytes from a word of `x` to what is prefetched while it is read.
-    pub ahead: usize,
 }
 
 /// The state of one exact fold in each of some lanes.
@@ -115,13 +123,8 @@ impl Estimates {
     /// Starts again with no terms in so many lanes.
     #[inline]
     pub fn start(&mut self, isa: Isa, statistic: Statistic, width: Width, lanes: usize) {
-        let terms = match statistic {
-            Statistic::Dot => Terms::Products,
-            _ if statistic.needs_squares() => Terms::WithSquares,
-            _ => Terms::Values,
-        };
         self.isa = isa;
-        self.form = Form { terms, is_wide: width == Width::W64 };
+        self.form = Form::new(statistic, width);
         self.lanes = lanes;
         self.tallied = 0;
         self.height = 0;
@@ -130,15 +133,15 @@ impl Estimates {
 
     #[inline]
     fn add(&mut self, operands: Operands, arrangement: Arrangement, continues: bool) {
-        let Operands { x, y, ahead } = operands;
+        let Operands { x, y } = operands;
         let terms = self.form.terms;
         let tallies = &mut *self.tallies;
         match (x, y) {
             (Words::Narrow(x), Words::Narrow(y)) => {
-                self.isa.run(AddTerms { terms, arrangement, x, y, ahead, tallies, continues })
+                self.isa.run(AddTerms { terms, arrangement, x, y, tallies, continues })
             }
             (Words::Wide(x), Words::Wide(y)) => {
-                self.isa.run(AddTerms { terms, arrangement, x, y, ahead, tallies, continues })
+                self.isa.run(AddTerms { terms, arrangement, x, y, tallies, continues })
             }
             _ => unreachable!("a fold's operands have one width"),
         }
@@ -149,6 +152,13 @@ impl Estimates {
     #[inline]
     pub fn add_rows(&mut self, operands: Operands, first: usize, length: usize, continues: bool) {
         self.add(operands, Arrangement::Rows { first, length }, continues);
+    }
+
+    /// Where generated code stores the tallies of whole rows, as [`Estimates::add_rows`] would.
+    #[inline]
+    pub fn for_rows(&mut self, rows: Range<usize>) -> *mut f64 {
+        assert!(rows.end <= MOST_ROWS);
+        self.tallies.0.as_flattened_mut()[rows.start * group(self.isa) / 2..].as_mut_ptr()
     }
 
     /// Gives each line its lane, after rows that came to `length` terms each.
@@ -165,16 +175,30 @@ impl Estimates {
     /// [`group`], a whole group is read all the same.
     #[inline]
     pub fn add_band(&mut self, operands: Operands, depth: usize, pitch: usize) {
-        if depth == 0 {
-            return;
+        if depth > 0 {
+            let continues = self.count_band(depth);
+            self.add(operands, Arrangement::Band { lanes: self.lanes, depth, pitch }, continues);
         }
-        if self.tallied + depth > TALLIED {
+    }
+
+    /// Where generated code adds a band, as [`Estimates::add_band`] would, and whether terms are there.
+    #[inline]
+    pub fn for_band(&mut self, lanes: usize, depth: usize) -> (*mut f64, bool) {
+        assert!(lanes == self.lanes && lanes <= MOST_LINES);
+        let continues = self.count_band(depth);
+        (self.tallies.0.as_flattened_mut().as_mut_ptr(), continues)
+    }
+
+    /// Makes room in the tallies for a band, and says whether they hold terms already.
+    #[inline]
+    fn count_band(&mut self, depth: usize) -> bool {
+        if self.tallied + depth > TALLIED && self.tallied > 0 {
             self.end_bands();
             self.move_to_totals();
         }
-        self.add(operands, Arrangement::Band { lanes: self.lanes, depth, pitch }, self.tallied > 0);
         self.tallied += depth;
         self.height = self.height.max(depth).max(4) + 1;
+        self.tallied > depth
     }
 
     /// Gives each line its lane, after the last band.

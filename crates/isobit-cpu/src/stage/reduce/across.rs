@@ -4,10 +4,9 @@
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use isobit_ir::graph::{Buffer, word};
-use isobit_ir::plan::{Access, StepKind};
-
 use super::batch::{Batch, Fed, QuickPass, WAITING, as_words};
+use super::generated::Terms;
+use super::{Method, Quick, within_runs};
 use crate::fold::estimate::{MOST_LANES, MOST_LINES, Operands, group};
 use crate::fold::{Words, on_words};
 use crate::stage::cut;
@@ -16,10 +15,8 @@ use crate::{Memory, Stopped, Team};
 
 /// The most terms that a lane takes while its state is in registers.
 const DEEPEST: usize = 256;
-/// The same where they are read from rows that are far apart, each a stream for the memory to follow.
-const STREAMS: usize = 8;
-/// The lanes that a few lines are spread over.
-const SPREAD: u64 = 256;
+/// The same for the most lanes. With fewer, merging the states takes much of the time.
+const STREAMS: usize = 16;
 
 /// Lines that are reduced together.
 #[derive(Clone)]
@@ -39,8 +36,8 @@ impl Block {
     }
 }
 
-impl<'a> QuickPass<'a> {
-    /// For long lines with only exact folds, each by itself.
+impl QuickPass<'_> {
+    /// For long lines, each by itself.
     pub fn long_lines(self, memory: &Memory, lines: Range<u64>, team: Team) -> Result<(), Stopped> {
         let stage = self.stage;
         let turns = group(stage.cpu.isa) as u64;
@@ -63,21 +60,11 @@ impl<'a> QuickPass<'a> {
         let length = stage.stage.length;
         let count = lines.end - lines.start;
         let threads = team.threads as u64;
-        // A lane should have enough terms to repay merging it.
-        let turns = 1 << (SPREAD / count).min(length / 32).max(1).ilog2();
-        if count == stage.stage.lines && turns > 1 && count * turns >= MOST_LANES as u64 {
-            return self.share_places(memory, &Block { lines, turns }, team);
-        }
         // The terms of short lines wait in the first-level cache too.
         let width = if length < 16 { MOST_LINES as u64 / 2 } else { MOST_LINES as u64 };
-        let run = self.run_of_lines();
-        let blocks = move |mut lines: Range<u64>| {
-            std::iter::from_fn(move || {
-                let start = lines.start;
-                lines.start = lines.end.min(start + width.min(run - start % run));
-                (start < lines.end).then_some(Block { lines: start..lines.start, turns: 1 })
-            })
-        };
+        // A block keeps within a run in which each load is evenly spaced, unless those are short.
+        let run = Some(self.quick.line_run).filter(|&run| run >= 24).unwrap_or(u64::MAX);
+        let blocks = |lines| within_runs(lines, run, width).map(|lines| Block { lines, turns: 1 });
         let needed = count.div_ceil(width);
         if threads > 1 && needed < 2 * threads && length >= 64 * threads {
             return blocks(lines).try_for_each(|block| self.share_places(memory, &block, team));
@@ -87,11 +74,9 @@ impl<'a> QuickPass<'a> {
         self.share_lines(memory, lines, grain, team, blocks)
     }
 
-    /// The lines that a block should keep within, so that each load is evenly spaced in it.
-    fn run_of_lines(self) -> u64 {
-        let loads = self.stage.stage.loads.iter();
-        let runs = loads.filter_map(|load| Some(load.across.leaves().first()?.extent));
-        runs.min().filter(|&run| run >= 48).unwrap_or(u64::MAX)
+    /// For all the lines, which are few and lie side by side, with so many lanes each.
+    pub fn in_turns(self, memory: &Memory, turns: u64, team: Team) -> Result<(), Stopped> {
+        self.share_places(memory, &Block { lines: 0..self.stage.stage.lines, turns }, team)
     }
 
     /// Gives each thread whole blocks.
@@ -108,15 +93,11 @@ impl<'a> QuickPass<'a> {
             self.with_batch(|batch| {
                 for block in pieces.flat_map(&blocks) {
                     self.start(batch, block.lanes());
-                    Tiles::with(self.stage, memory, |tiles| {
-                        let all = 0..self.stage.stage.length;
-                        cut(all, self.places_in_a_piece(&block) as usize).try_for_each(
-                            |(start, count)| {
-                                self.add(batch, tiles, memory, &block, start..start + count as u64);
-                                watch.count(count * block.count())
-                            },
-                        )
-                    })?;
+                    let all = 0..self.stage.stage.length;
+                    for (start, count) in cut(all, self.places_in_a_piece(&block) as usize) {
+                        self.add(batch, memory, &block, start..start + count as u64);
+                        watch.count(count * block.count())?;
+                    }
                     self.end_bands(batch);
                     watch.alone(|team| self.finish_block(batch, memory, &block, team))?;
                 }
@@ -138,9 +119,7 @@ impl<'a> QuickPass<'a> {
                 }
                 self.with_batch(|own| {
                     self.start(own, block.lanes());
-                    Tiles::with(self.stage, memory, |tiles| {
-                        pieces.for_each(|places| self.add(own, tiles, memory, block, places));
-                    });
+                    pieces.for_each(|places| self.add(own, memory, block, places));
                     self.end_bands(own);
                     self.merge(&mut shared.lock().unwrap_or_else(PoisonError::into_inner), own);
                 });
@@ -185,21 +164,33 @@ impl<'a> QuickPass<'a> {
         self.finish(batch, memory, block.lines.clone(), team)
     }
 
-    /// Adds some places of a block's lines. The first is a multiple of its turns.
-    fn add(
-        self,
-        batch: &mut Batch,
-        tiles: &mut Tiles,
-        memory: &Memory,
-        block: &Block,
-        places: Range<u64>,
-    ) {
-        if block.turns > 1 || block.count() == 1 && block.lanes() >= group(self.stage.cpu.isa) {
-            self.add_in_turns(batch, tiles, block, places);
-        } else if let Some(pitch) = self.pitch_in_memory(block) {
-            self.add_from_memory(batch, memory, block, places, pitch);
-        } else {
-            self.add_place_by_place(batch, tiles, block, places);
+    /// Adds some places of a block's lines.
+    fn add(self, batch: &mut Batch, memory: &Memory, block: &Block, places: Range<u64>) {
+        let Quick { line_run, place_run, .. } = *self.quick;
+        let line = block.lines.start;
+        let is_even = line % line_run + block.count() as u64 <= line_run;
+        if self.generated.is_none() || !is_even || block.lanes() < group(self.stage.cpu.isa) {
+            return self.add_tiles(batch, memory, block, places);
+        }
+        let turns = block.turns;
+        // Rows that are far apart are each a stream for the memory to follow.
+        let deepest = (STREAMS * MOST_LINES / block.lanes()).clamp(STREAMS, DEEPEST) as u64;
+        for run in within_runs(places, place_run, deepest * turns) {
+            let depth = ((run.end - run.start) / turns) as usize;
+            if depth > 0 {
+                let terms = Terms { line, place: run.start, count: block.lanes(), depth, turns, row: 0 };
+                self.add_generated(batch, memory, terms);
+            }
+            self.add_tiles(batch, memory, block, run.start + depth as u64 * turns..run.end);
+        }
+    }
+
+    fn add_tiles(self, batch: &mut Batch, memory: &Memory, block: &Block, places: Range<u64>) {
+        if !places.is_empty() {
+            Tiles::with(self.stage, memory, |tiles| match self.quick.method {
+                Method::Across => self.add_place_by_place(batch, tiles, block, places),
+                _ => self.add_in_turns(batch, tiles, block, places),
+            });
         }
     }
 
@@ -272,59 +263,9 @@ impl<'a> QuickPass<'a> {
         let width = self.stage.width(fed.operands[0]);
         let x = as_words(&fed.state.waiting[0].0, width);
         let y = as_words(&fed.state.waiting[fed.fold.operands() - 1].0, width);
-        fed.state.estimates.add_band(Operands { x, y, ahead: 0 }, depth, pitch);
+        fed.state.estimates.add_band(Operands { x, y }, depth, pitch);
     }
 
-    /// The load that a result is, if its elements are the words themselves.
-    fn plain_load(self, result: usize) -> Option<&'a Access> {
-        let stage = &self.stage.stage;
-        let step = &stage.code.steps[stage.code.results[result]];
-        let StepKind::Load(index) = step.kind else { return None };
-        let load = &stage.loads[index];
-        (load.element == word(step.width) && load.buffer != Buffer::Offsets).then_some(load)
-    }
-
-    /// The words from each place to the next, if every operand is a matrix in memory whose columns
-    /// are the block's lines.
-    fn pitch_in_memory(self, block: &Block) -> Option<usize> {
-        let count = block.count() as u64;
-        let pitch = |result: usize| {
-            let load = self.plain_load(result)?;
-            let (&[along], &[across, ..]) = (load.along.leaves(), load.across.leaves()) else {
-                return None;
-            };
-            let is_dense =
-                across.stride == 1 && block.lines.start % across.extent + count <= across.extent;
-            usize::try_from(along.stride).ok().filter(|_| is_dense)
-        };
-        let first = pitch(0).filter(|_| self.is_all_exact() && block.count() >= MOST_LANES);
-        first
-            .filter(|_| (1..self.stage.stage.code.results.len()).all(|other| pitch(other) == first))
-    }
-
-    fn add_from_memory(
-        self,
-        batch: &mut Batch,
-        memory: &Memory,
-        block: &Block,
-        places: Range<u64>,
-        pitch: usize,
-    ) {
-        let deepest = (STREAMS * MOST_LINES / pitch.max(1)).clamp(STREAMS, DEEPEST);
-        for (place, depth) in cut(places, deepest) {
-            for fed in self.fed(batch) {
-                let [x, y] = fed.operands.map(|operand| {
-                    let load = self.plain_load(operand).expect("it has a pitch in memory");
-                    let offset =
-                        load.across.offset(block.lines.start) + place as i64 * pitch as i64;
-                    let count = (depth - 1) * pitch + block.count();
-                    memory.words(load, offset, count, self.stage.width(operand))
-                });
-                let ahead = depth * pitch * x.word_size();
-                fed.state.estimates.add_band(Operands { x, y, ahead }, depth, pitch);
-            }
-        }
-    }
 }
 
 /// Copies `words` into `room`, from the word of their width with index `start`.

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::batch::{Batch, QuickPass};
+use super::batch::{Batch, Fed, QuickPass};
+use super::generated::Terms;
+use super::within_runs;
 use crate::fold::estimate::MOST_ROWS;
 use crate::stage::cut;
 use crate::tiles::Tiles;
@@ -22,12 +24,29 @@ impl QuickPass<'_> {
                 for (first, count) in pieces.flat_map(|piece| cut(piece, MOST_ROWS)) {
                     let lines = first..first + count as u64;
                     self.start(batch, count);
-                    Tiles::with(stage, memory, |tiles| self.add_rows(batch, tiles, lines.clone()));
+                    if self.generated.is_some() {
+                        self.add_generated_rows(batch, memory, lines.clone());
+                    } else {
+                        Tiles::with(stage, memory, |tiles| self.add_rows(batch, tiles, lines.clone()));
+                    }
+                    for fed in self.fed(batch).filter(Fed::is_exact) {
+                        fed.state.estimates.end_rows(stage.stage.length as usize);
+                    }
                     watch.alone(|team| self.finish(batch, memory, lines, team))?;
                 }
                 Ok(())
             })
         })
+    }
+
+    fn add_generated_rows(self, batch: &mut Batch, memory: &Memory, lines: Range<u64>) {
+        let depth = self.stage.stage.length as usize;
+        for run in within_runs(lines.clone(), self.quick.line_run, u64::MAX) {
+            let row = (run.start - lines.start) as usize;
+            let count = (run.end - run.start) as usize;
+            let terms = Terms { line: run.start, place: 0, count, depth, turns: 1, row };
+            self.add_generated(batch, memory, terms);
+        }
     }
 
     fn add_rows(self, batch: &mut Batch, tiles: &mut Tiles, lines: Range<u64>) {
@@ -49,9 +68,6 @@ impl QuickPass<'_> {
                     }
                 }
             }
-        }
-        for fed in self.fed(batch).filter(|fed| fed.is_exact()) {
-            fed.state.estimates.end_rows(length as usize);
         }
     }
 }

@@ -4,11 +4,13 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use isobit_ir::Fold;
+use isobit_jit::Function;
 use isobit_math::Width;
 use isobit_math::exact_sum::running::UNSETTLED;
 use isobit_simd::Span;
 
-use super::{CpuStage, with_operands};
+use super::generated::Generated;
+use super::{CpuStage, Quick, with_operands};
 use crate::fold::estimate::{Estimates, MOST_LANES, MOST_LINES, Operands};
 use crate::fold::integers::IntegerLines;
 use crate::fold::{Word, Words, on_words};
@@ -70,35 +72,21 @@ impl Fed<'_> {
     #[inline]
     pub fn in_tile<'t>(&self, tiles: &'t Tiles, count: usize) -> Operands<'t> {
         let [x, y] = self.operands.map(|operand| tiles.words(operand, count));
-        let first = on_words!(x, words => words.as_ptr().addr());
-        let ahead = tiles.prefetched_by_fold().map_or(0, |ahead| ahead.addr().wrapping_sub(first));
-        Operands { x, y, ahead }
+        Operands { x, y }
     }
 }
 
-/// A reduction whose folds all have a quick pass.
+/// One run of a reduction whose folds all have a quick pass.
 #[derive(Clone, Copy)]
 pub struct QuickPass<'a> {
     pub stage: &'a CpuStage,
     pub folds: &'a [Fold],
+    pub quick: &'a Quick,
+    /// The generated loop, if this run uses it.
+    pub generated: Option<(&'a Generated, &'a Function)>,
 }
 
 impl<'a> QuickPass<'a> {
-    #[inline]
-    pub fn new(stage: &'a CpuStage, folds: &'a [Fold]) -> Option<Self> {
-        let is_quick = |(fold, x, _): (Fold, usize, usize)| match fold {
-            Fold::Exact { .. } => Estimates::takes(fold, stage.width(x), stage.stage.length),
-            Fold::Product => false,
-            _ => stage.stage.length > 0,
-        };
-        (!stage.cpu.stressed && with_operands(folds).all(is_quick)).then_some(Self { stage, folds })
-    }
-
-    #[inline]
-    pub fn is_all_exact(self) -> bool {
-        self.folds.iter().all(|fold| matches!(fold, Fold::Exact { .. }))
-    }
-
     /// Calls `work` with one of the thread's batches.
     #[inline]
     pub fn with_batch<R>(self, work: impl FnOnce(&mut Batch) -> R) -> R {
@@ -138,7 +126,7 @@ impl<'a> QuickPass<'a> {
         lines: Range<u64>,
         team: Team,
     ) -> Result<(), Stopped> {
-        let Self { stage, folds } = self;
+        let Self { stage, folds, .. } = self;
         let count = (lines.end - lines.start) as usize;
         let mut doubts = None;
         for (index, (fold, x, _)) in with_operands(folds).enumerate() {
@@ -171,7 +159,7 @@ impl<'a> QuickPass<'a> {
         lines: Range<u64>,
         team: Team,
     ) -> Result<(), Stopped> {
-        let Self { stage, folds } = self;
+        let Self { stage, folds, .. } = self;
         let doubtful = doubts.iter().filter(|&&doubt| doubt).count();
         if doubtful > doubts.len().div_ceil(MANY_DOUBTS) && stage.prefers_columns(folds) {
             return stage.reduce_columns(folds, memory, lines, team);

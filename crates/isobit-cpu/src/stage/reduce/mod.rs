@@ -5,19 +5,22 @@ mod across;
 mod along;
 mod batch;
 mod columns;
+mod generated;
+mod method;
 
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use isobit_ir::Fold;
 use isobit_ir::plan::{Access, Stage};
+use isobit_jit::Builder;
 use isobit_math::exact_sum::Statistic;
 use smallvec::SmallVec;
 
-use self::along::LONGEST_ROW;
 use self::batch::QuickPass;
+use self::method::Method;
+pub use self::method::Quick;
 use super::{CpuKind, CpuStage, cut};
-use crate::fold::estimate::group;
 use crate::fold::{FoldScratch, Partial};
 use crate::tiles::Tiles;
 use crate::{Memory, Stopped, Team};
@@ -32,9 +35,17 @@ impl CpuKind for CpuReduce<'_> {
     fn prepare(&self, stage: &mut CpuStage) {
         stage.by_places = stage.stage.loads.iter().map(Access::by_places).collect();
         stage.state_owners = state_owners(&stage.stage, self.folds);
+        stage.quick = Quick::new(stage, self.folds);
     }
 
     /// Only the loop of an exact sum has a prefetch in it.
+    fn assembly(&self, stage: &CpuStage) -> Option<Builder> {
+        match stage.quick.as_ref().and_then(|quick| quick.generated.as_ref()) {
+            Some(generated) => Some(generated.builder()),
+            None => stage.along.as_ref()?.builder(),
+        }
+    }
+
     #[inline]
     fn run(
         &self,
@@ -52,6 +63,16 @@ fn with_operands(folds: &[Fold]) -> impl Iterator<Item = (Fold, usize, usize)> {
     folds.iter().scan(0, |next, &fold| {
         *next += fold.operands();
         Some((fold, *next - fold.operands(), *next - 1))
+    })
+}
+
+/// `range` in parts of at most `most`, none of which crosses a multiple of `run`.
+#[inline]
+fn within_runs(mut range: Range<u64>, run: u64, most: u64) -> impl Iterator<Item = Range<u64>> {
+    std::iter::from_fn(move || {
+        let start = range.start;
+        range.start += (range.end - start).min(most).min(run - start % run);
+        (start < range.end).then_some(start..range.start)
     })
 }
 
@@ -83,36 +104,28 @@ impl CpuStage {
         lines: Range<u64>,
         team: Team,
     ) -> Result<(), Stopped> {
-        let length = self.stage.length;
-        let Some(quick) = QuickPass::new(self, folds) else {
-            return match self.prefers_columns(folds) {
-                true => self.reduce_columns(folds, memory, lines, team),
-                false => self.reduce_lines(folds, memory, lines, team),
-            };
-        };
-        if self.goes_across(lines.end - lines.start) {
-            quick.across_lines(memory, lines, team)
-        } else if (group(self.cpu.isa) as u64..=LONGEST_ROW).contains(&length) {
-            quick.along_rows(memory, lines, team)
-        } else if length > LONGEST_ROW && quick.is_all_exact() {
-            quick.long_lines(memory, lines, team)
-        } else {
-            self.reduce_lines(folds, memory, lines, team)
+        let count = lines.end - lines.start;
+        if let Some(quick) = &self.quick {
+            let places = count.saturating_mul(self.stage.length);
+            let generated = quick.generated.as_ref().and_then(|it| Some((it, it.function(self, places)?)));
+            let pass = QuickPass { stage: self, folds, quick, generated };
+            // The precompiled folds of integers are faster along a whole tile than in a few lanes.
+            let is_exact = |fold: &Fold| matches!(fold, Fold::Exact { .. });
+            match quick.method {
+                Method::Rows => return pass.along_rows(memory, lines, team),
+                Method::Across => return pass.across_lines(memory, lines, team),
+                Method::InTurns(turns) if count == self.stage.lines => {
+                    return pass.in_turns(memory, turns, team);
+                }
+                Method::Long if generated.is_some() || folds.iter().all(is_exact) => {
+                    return pass.long_lines(memory, lines, team);
+                }
+                Method::InTurns(_) | Method::Long => {}
+            }
         }
-    }
-
-    /// Whether vectors are better filled from `count` neighbouring lines than from one.
-    fn goes_across(&self, count: u64) -> bool {
-        let Stage { loads, lines, length, .. } = &self.stage;
-        let shortest = group(self.cpu.isa).max(8) as u64;
-        // The windows of a pooling are in runs as short as they are wide.
-        let has_short_runs =
-            |load: &Access| matches!(load.along.leaves(), [first, _, ..] if first.extent < 8);
-        let is_short = *length < shortest || *length <= 128 && loads.iter().any(has_short_runs);
-        if self.stage.has_lines_side_by_side() {
-            count >= 16 || count == *lines && count * length >= 32 * 32
-        } else {
-            count >= 8 && is_short
+        match self.prefers_columns(folds) {
+            true => self.reduce_columns(folds, memory, lines, team),
+            false => self.reduce_lines(folds, memory, lines, team),
         }
     }
 
