@@ -44,4 +44,4 @@ pub use executable::refuse_executable_memory;
 pub use function::{Error, Function};
 pub use instruction::ScalarOperation;
 pub use target::{Registers, Target};
-pub use tiered::{Compile, Tiered, eagerly};
+pub use tiered::{Compile, Tiered, eagerly, is_eager};

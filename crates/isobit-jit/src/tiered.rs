@@ -67,6 +67,12 @@ pub fn eagerly<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
+/// Whether this thread is inside [`eagerly`].
+#[inline]
+pub fn is_eager() -> bool {
+    IS_EAGER.get()
+}
+
 /// The function for a key, which holds all that decides its code.
 #[derive(Debug)]
 pub struct Tiered<K> {
@@ -124,7 +130,7 @@ impl<K> Tiered<K> {
         // A count that a race loses only delays compiling, and is cheaper than a locked addition.
         let lost = self.lost.load(Relaxed).saturating_add(saving);
         self.lost.store(lost, Relaxed);
-        lost >= self.price || IS_EAGER.get()
+        lost >= self.price || is_eager()
     }
 
     #[cold]

@@ -3,6 +3,7 @@
 
 use std::cell::Cell;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use isobit_ir::Plan;
 use isobit_ir::graph::Buffer;
@@ -44,6 +45,8 @@ pub struct RowBlocks {
     rows: u64,
     /// The rows in a block.
     block: u64,
+    /// Whether a run that compiles [eagerly](crate::eagerly) has begun.
+    is_warm: AtomicBool,
 }
 
 fn buffers(stage: &Stage) -> impl Iterator<Item = Buffer> {
@@ -78,7 +81,8 @@ fn rows_in_a_block(stages: &[Stage], rows: u64, row_bytes: u64, cpu: Cpu) -> u64
 fn fetch_ahead(stages: &mut [CpuStage], block: u64, rows: u64) -> Option<()> {
     let (first, later) = stages.split_first_mut()?;
     let largest = first.stage.loads.iter().max_by_key(|load| load.bytes())?.buffer;
-    let reads_it = |each: &&mut CpuStage| each.stage.loads.iter().any(|load| load.buffer == largest);
+    let reads_it =
+        |each: &&mut CpuStage| each.stage.loads.iter().any(|load| load.buffer == largest);
     let fetcher = later.iter_mut().filter(reads_it).rfind(|each| each.quick.is_some())?;
     let lines = fetcher.stage.lines / rows * block;
     fetcher.quick.as_mut()?.generated.as_mut()?.prefetch_lines(lines);
@@ -159,7 +163,9 @@ impl RowBlocks {
             }
         }
         fetch_ahead(&mut stages, block, rows);
-        let blocks = Self { indices: run.stages.clone(), stages, outputs, local_rows, rows, block };
+        let indices = run.stages.clone();
+        let is_warm = AtomicBool::new(false);
+        let blocks = Self { indices, stages, outputs, local_rows, rows, block, is_warm };
         LOCAL.set(local_memory(blocks.local_bytes()));
         Some(blocks)
     }
@@ -206,7 +212,16 @@ impl RowBlocks {
             return with_local(&mut |local| self.run_block(memory, local, 0..self.rows, team));
         }
         let blocks = (self.rows / self.block / (8 * team.threads as u64)).clamp(1, 16);
-        team.try_share(memory, 0..self.rows, blocks * self.block, |memory, pieces| {
+        // Only this thread is eager. It takes a block before the others can take them all, so that it
+        // has compiled and allocated what later runs need.
+        let mut first = 0;
+        if isobit_jit::is_eager() && !self.is_warm.swap(true, Relaxed) {
+            first = self.block;
+            with_local(&mut |local| {
+                self.run_block(memory, local, 0..first, Team { threads: 1, ..team })
+            })?;
+        }
+        team.try_share(memory, first..self.rows, blocks * self.block, |memory, pieces| {
             let watch = pieces.watch(self.block);
             let mut blocks = pieces.flat_map(|piece| super::cut(piece, self.block as usize));
             with_local(&mut |local| {

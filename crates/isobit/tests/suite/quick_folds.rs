@@ -16,10 +16,17 @@ const MIXED: &str =
 /// Each instruction set with generated code and without, the best also on one thread and on three,
 /// and the twin.
 fn quick_and_plain() -> Vec<Device> {
-    let threads = [1, 3].map(|count| Device::cpu().with_threads(count).with_compile(Compile::Always));
+    let threads =
+        [1, 3].map(|count| Device::cpu().with_threads(count).with_compile(Compile::Always));
     let twin = Device::cpu().with_threads(1).stressed();
-    let both = |isa| [Compile::Always, Compile::Never].map(|when| Device::from(isa).with_compile(when));
-    Isa::available().filter(|&isa| isa != Isa::SCALAR).flat_map(both).chain(threads).chain([twin]).collect()
+    let both =
+        |isa| [Compile::Always, Compile::Never].map(|when| Device::from(isa).with_compile(when));
+    Isa::available()
+        .filter(|&isa| isa != Isa::SCALAR)
+        .flat_map(both)
+        .chain(threads)
+        .chain([twin])
+        .collect()
 }
 
 /// Floats whose exponents are spread over so many binades, and that have so many bits.
@@ -178,7 +185,8 @@ fn runs_of_rows_are_found_between_other_stages() {
         let x = isobit::Input::Array(DType::F32, Layout::row_major(&[24, 24]).unwrap());
         let graph = Graph::new(&formula.parse().unwrap(), &[("x", x)], Default::default()).unwrap();
         let output = &graph.outputs()[0];
-        let plan = Plan::new(&graph, &[(output, &Layout::row_major(&output.shape).unwrap())]).unwrap();
+        let plan =
+            Plan::new(&graph, &[(output, &Layout::row_major(&output.shape).unwrap())]).unwrap();
         let stages: Vec<_> = plan.stages.iter().collect();
         let runs = plan.row_runs(&stages, |_, _| true);
         runs.into_iter().map(|run| (run.stages, run.rows, run.local.len())).collect::<Vec<_>>()

@@ -266,7 +266,9 @@ impl Kernel for Round<'_> {
         match (is_usual, statistic, form.is_wide) {
             (true, Statistic::Sum, true) => self.each::<D>(Statistic::Sum, source, values(true)),
             (true, Statistic::Sum, false) => self.each::<D>(Statistic::Sum, source, values(false)),
-            (true, Statistic::Mean, false) => self.each::<D>(Statistic::Mean, source, values(false)),
+            (true, Statistic::Mean, false) => {
+                self.each::<D>(Statistic::Mean, source, values(false))
+            }
             (_, _, true) => self.each::<D>(statistic, source, Form { is_wide: true, ..form }),
             (_, _, false) => self.each::<D>(statistic, source, Form { is_wide: false, ..form }),
         }

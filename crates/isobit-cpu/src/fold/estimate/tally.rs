@@ -96,7 +96,6 @@ impl<D: Simd> Tally<D> {
             }
         }
     }
-
 }
 
 impl<D: Lanes> Tally<D> {

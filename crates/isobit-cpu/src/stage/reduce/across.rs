@@ -114,10 +114,10 @@ impl QuickPass<'_> {
             let places = 0..self.stage.stage.length;
             team.share(memory, places, self.places_in_a_piece(block), |memory, pieces| {
                 let mut pieces = pieces.peekable();
-                if pieces.peek().is_none() {
-                    return;
-                }
                 self.with_batch(|own| {
+                    if pieces.peek().is_none() {
+                        return;
+                    }
                     self.start(own, block.lanes());
                     pieces.for_each(|places| self.add(own, memory, block, places));
                     self.end_bands(own);
@@ -178,7 +178,8 @@ impl QuickPass<'_> {
         for run in within_runs(places, place_run, deepest * turns) {
             let depth = ((run.end - run.start) / turns) as usize;
             if depth > 0 {
-                let terms = Terms { line, place: run.start, count: block.lanes(), depth, turns, row: 0 };
+                let terms =
+                    Terms { line, place: run.start, count: block.lanes(), depth, turns, row: 0 };
                 self.add_generated(batch, memory, terms);
             }
             self.add_tiles(batch, memory, block, run.start + depth as u64 * turns..run.end);
@@ -265,7 +266,6 @@ impl QuickPass<'_> {
         let y = as_words(&fed.state.waiting[fed.fold.operands() - 1].0, width);
         fed.state.estimates.add_band(Operands { x, y }, depth, pitch);
     }
-
 }
 
 /// Copies `words` into `room`, from the word of their width with index `start`.

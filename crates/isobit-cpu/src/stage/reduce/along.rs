@@ -27,7 +27,9 @@ impl QuickPass<'_> {
                     if self.generated.is_some() {
                         self.add_generated_rows(batch, memory, lines.clone());
                     } else {
-                        Tiles::with(stage, memory, |tiles| self.add_rows(batch, tiles, lines.clone()));
+                        Tiles::with(stage, memory, |tiles| {
+                            self.add_rows(batch, tiles, lines.clone())
+                        });
                     }
                     for fed in self.fed(batch).filter(Fed::is_exact) {
                         fed.state.estimates.end_rows(stage.stage.length as usize);

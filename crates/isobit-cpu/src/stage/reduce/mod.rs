@@ -107,7 +107,8 @@ impl CpuStage {
         let count = lines.end - lines.start;
         if let Some(quick) = &self.quick {
             let places = count.saturating_mul(self.stage.length);
-            let generated = quick.generated.as_ref().and_then(|it| Some((it, it.function(self, places)?)));
+            let generated =
+                quick.generated.as_ref().and_then(|it| Some((it, it.function(self, places)?)));
             let pass = QuickPass { stage: self, folds, quick, generated };
             // The precompiled folds of integers are faster along a whole tile than in a few lanes.
             let is_exact = |fold: &Fold| matches!(fold, Fold::Exact { .. });

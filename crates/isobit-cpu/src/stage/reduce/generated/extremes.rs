@@ -122,7 +122,8 @@ impl FloatExtreme {
             }
         };
         let ordered = builder.operation(Op::Order, &[exact]);
-        let flip = builder.constant(width, if self.extreme == Extreme::Least { u64::MAX } else { 0 });
+        let flip =
+            builder.constant(width, if self.extreme == Extreme::Least { u64::MAX } else { 0 });
         let key = builder.apply(Primitive::Xor, &[ordered, flip]);
         let is_nan = is_nan(builder, top);
         let nan = builder.constant(width, greatest_key(width));

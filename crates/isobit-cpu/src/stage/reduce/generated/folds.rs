@@ -70,7 +70,9 @@ impl Accumulator {
             (_, Some(extreme)) => State::Float(FloatExtreme::new(builder, extreme, fold, width)),
             (Fold::IntSum, _) => State::Sum(variable(0)),
             (Fold::Max, _) => State::Greatest(variable(identity(fold, width)), None),
-            (Fold::ArgMax, _) => State::Greatest(variable(identity(fold, width)), Some(variable(0))),
+            (Fold::ArgMax, _) => {
+                State::Greatest(variable(identity(fold, width)), Some(variable(0)))
+            }
             (Fold::Exact { statistic, .. }, _) => {
                 State::Exact(Box::new(Tallies::new(builder, statistic, width, key.nest)))
             }
@@ -80,8 +82,15 @@ impl Accumulator {
     }
 
     /// Adds a group of terms, of which the first `repeated` were added before.
-    pub fn add(&self, builder: &mut Builder, operands: [Vector; 2], position: Scalar, repeated: Option<Scalar>) {
-        let fresh = operands.map(|it| repeated.map_or(it, |count| without_first(builder, it, count)));
+    pub fn add(
+        &self,
+        builder: &mut Builder,
+        operands: [Vector; 2],
+        position: Scalar,
+        repeated: Option<Scalar>,
+    ) {
+        let fresh =
+            operands.map(|it| repeated.map_or(it, |count| without_first(builder, it, count)));
         match self.state {
             State::Exact(ref tallies) => tallies.add(builder, fresh),
             State::Float(ref extreme) => extreme.add(builder, operands[0], position),
@@ -112,7 +121,9 @@ impl Accumulator {
     fn integers(&self, builder: &mut Builder) -> (Op, Vector, Option<Vector>) {
         match self.state {
             State::Sum(total) => (Op::IntAdd, builder.get(total), None),
-            State::Greatest(top, best) => (Op::IntMax, builder.get(top), best.map(|it| builder.get(it))),
+            State::Greatest(top, best) => {
+                (Op::IntMax, builder.get(top), best.map(|it| builder.get(it)))
+            }
             State::Float(ref extreme) => {
                 let (keys, positions) = extreme.keys(builder);
                 (Op::IntMax, keys, positions)

@@ -77,7 +77,13 @@ struct Cursor {
 
 impl Cursor {
     /// It starts at the load's first byte, plus the product of `factors`.
-    fn new(builder: &mut Builder, key: &Key, load: usize, factors: [Scalar; 2], step: Scalar) -> Self {
+    fn new(
+        builder: &mut Builder,
+        key: &Key,
+        load: usize,
+        factors: [Scalar; 2],
+        step: Scalar,
+    ) -> Self {
         let start = builder.argument(key.of_load(load, LoadArgument::First));
         let offset = builder.scalar(Mul, factors[0], factors[1]);
         let first = builder.scalar(Add, start, offset);
@@ -96,7 +102,8 @@ struct Sweep<'a> {
 
 impl<'a> Sweep<'a> {
     fn new(builder: &mut Builder, key: &'a Key, cursors: Vec<Cursor>) -> Self {
-        let accumulators = (0..key.folds.len()).map(|index| Accumulator::new(builder, key, index)).collect();
+        let accumulators =
+            (0..key.folds.len()).map(|index| Accumulator::new(builder, key, index)).collect();
         let zero = builder.integer(0);
         Self { key, cursors, accumulators, position: builder.scalar_variable(zero) }
     }
@@ -124,7 +131,9 @@ impl<'a> Sweep<'a> {
                 let value = builder.argument(key.of_parameter(index));
                 builder.splat(step.expect("a step asks for it").width, value)
             }
-            Leaf::Load(index) => *loaded[index].get_or_insert_with(|| self.load(builder, index, groups)),
+            Leaf::Load(index) => {
+                *loaded[index].get_or_insert_with(|| self.load(builder, index, groups))
+            }
             Leaf::Gather(..) => unreachable!("code with gathers is not generated here"),
         });
         let position = builder.get_scalar(self.position);
@@ -155,7 +164,9 @@ impl<'a> Sweep<'a> {
         let mut parts = Vec::new();
         for part in 0..groups {
             let shares_a_line = self.key.nest == Nest::Rows && !(part * bytes).is_multiple_of(LINE);
-            for offset in (0..bytes).step_by(LINE).filter(|_| reading.is_prefetched && !shares_a_line) {
+            for offset in
+                (0..bytes).step_by(LINE).filter(|_| reading.is_prefetched && !shares_a_line)
+            {
                 let ahead = builder.argument(self.key.of_load(index, LoadArgument::Ahead));
                 builder.prefetch(Address::from(address).at(ahead, 1).plus(offset as i32));
             }
@@ -188,12 +199,15 @@ impl Reading {
             // Picking from a register for each two lanes is still quicker than a gather.
             2.. if stride as usize <= (lanes / 2).max(4) => {
                 let first = |lane: usize| address.plus(lane as i32 * self.bytes() as i32);
-                let registers: Vec<_> =
-                    (0..group).step_by(lanes).map(|lane| self.picked(builder, first(lane))).collect();
+                let registers: Vec<_> = (0..group)
+                    .step_by(lanes)
+                    .map(|lane| self.picked(builder, first(lane)))
+                    .collect();
                 builder.join(&registers)
             }
             _ => {
-                let offsets: Vec<_> = (0..group as i64).map(|lane| (lane * i64::from(stride)) as u64).collect();
+                let offsets: Vec<_> =
+                    (0..group as i64).map(|lane| (lane * i64::from(stride)) as u64).collect();
                 let offsets = builder.constants(width, &offsets);
                 builder.gather(address, element, offsets)
             }
@@ -210,7 +224,8 @@ impl Reading {
         let mut picked = None;
         for start in (0..reach).step_by(lanes).map(|start| start.min(reach - lanes)) {
             let register = builder.load(address.plus((start * size) as i32), self.element, lanes);
-            let indices: Vec<_> = offsets().map(|offset| (offset.wrapping_sub(start) % lanes) as u64).collect();
+            let indices: Vec<_> =
+                offsets().map(|offset| (offset.wrapping_sub(start) % lanes) as u64).collect();
             let indices = builder.constants(width, &indices);
             let moved = builder.permute(register, indices);
             let is_here: Vec<_> = offsets().map(|offset| u64::from(offset >= start)).collect();

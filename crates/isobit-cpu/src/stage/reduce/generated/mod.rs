@@ -97,7 +97,10 @@ enum LoadArgument {
 
 impl Key {
     fn of_load(&self, load: usize, argument: LoadArgument) -> usize {
-        Argument::Continues as usize + 1 + load * (LoadArgument::Ahead as usize + 1) + argument as usize
+        Argument::Continues as usize
+            + 1
+            + load * (LoadArgument::Ahead as usize + 1)
+            + argument as usize
     }
 
     /// A fold has two addresses: its tallies twice, or its totals and their places.
@@ -155,10 +158,16 @@ impl Generated {
             let is_prefetched = stride == 1 && is_read_once && stage.traffic() > CACHED;
             // The offset of every lane of a group fits 32 bits.
             let stride = i32::try_from(stride).ok().filter(|it| it.unsigned_abs() < 1 << 24)?;
-            (load.buffer != Buffer::Offsets).then_some(Reading { element: load.element, stride, is_prefetched })
+            (load.buffer != Buffer::Offsets).then_some(Reading {
+                element: load.element,
+                stride,
+                is_prefetched,
+            })
         };
         let is_plain = |step: &isobit_ir::plan::Step| match step.kind {
-            StepKind::Load(index) => step.width == Width::holding(stage.loads[index].element.size()),
+            StepKind::Load(index) => {
+                step.width == Width::holding(stage.loads[index].element.size())
+            }
             _ => true,
         };
         let takes = stage.gathers.is_empty()
@@ -166,7 +175,9 @@ impl Generated {
             && instructions_of(&stage.code) <= MOST_INSTRUCTIONS
             && stage.code.steps.iter().all(is_plain)
             && !folds.contains(&Fold::IntProduct);
-        let fed = with_operands(folds).enumerate().filter(|(index, _)| ready.state_owners[*index] == *index);
+        let fed = with_operands(folds)
+            .enumerate()
+            .filter(|(index, _)| ready.state_owners[*index] == *index);
         let mut code = stage.code.clone();
         let folding = |(_, (fold, x, y)): (usize, (Fold, usize, usize))| {
             let behind = Extreme::behind(fold, &code, code.results[x]);
@@ -244,7 +255,8 @@ impl QuickPass<'_> {
             };
             let (span, origin) = memory.locate(load.buffer, size as usize);
             let first = origin + load.offset + load.across.offset(line) + load.along.offset(place);
-            let reaches = [(lanes as i64 - 1) * i64::from(reading.stride), (pitches as i64 - 1) * pitch];
+            let reaches =
+                [(lanes as i64 - 1) * i64::from(reading.stride), (pitches as i64 - 1) * pitch];
             let least = first + reaches[0].min(0) + reaches[1].min(0);
             let elements = reaches[0].abs() + reaches[1].abs() + 1;
             let read = span.part((least * size) as usize, (elements * size) as usize);
@@ -265,7 +277,10 @@ impl QuickPass<'_> {
                 arguments[Argument::Continues as usize] = continues.into();
                 [tallies.expose_provenance(); 2]
             } else {
-                fed.state.integers.lanes_mut(row..row + count).map(|it| it.as_mut_ptr().expose_provenance())
+                fed.state
+                    .integers
+                    .lanes_mut(row..row + count)
+                    .map(|it| it.as_mut_ptr().expose_provenance())
             };
             arguments.extend_from_slice(&addresses.map(|address| address as u64));
         }

@@ -66,7 +66,8 @@ impl Tallies {
                 builder.split(value)
             };
             let fields: Vec<_> = values.into_iter().map(split).collect();
-            let register = |index: usize| fields.iter().map(|field| field[index % field.len()]).collect();
+            let register =
+                |index: usize| fields.iter().map(|field| field[index % field.len()]).collect();
             registers.extend((0..fields[0].len()).map(register));
         }
         registers
