@@ -119,8 +119,12 @@ impl Axis {
 /// Where the elements of a batch of matrices lie, counted in elements from the first.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Matrix {
-    /// How an element is stored: as the product's type, or a 16-bit one as f32.
+    /// How an element is stored: as the product's type, a 16-bit float as f32, or an integer operand
+    /// as its `values`.
     pub storage: DType,
+    /// A type that holds every element. In an integer product it is i8 or u8 for both operands, or
+    /// else for neither; there it may be narrower than `storage`.
+    pub values: DType,
     /// The matrices, in C order.
     pub batch: Axis,
     /// The rows of one.
@@ -143,14 +147,15 @@ impl Matrix {
         if !batch.is_empty() || [first.extent, second.extent] != [rows, columns] {
             return Self::nested(storage, leaves, batch, [rows, columns]);
         }
-        Self { storage, batch: Axis::of(LONE), rows: Axis::of(first), columns: Axis::of(second) }
+        let [batch, rows, columns] = [LONE, first, second].map(Axis::of);
+        Self { storage, values: storage, batch, rows, columns }
     }
 
     fn nested(storage: DType, leaves: &[Mode], batch: &[u64], [rows, columns]: [u64; 2]) -> Self {
         if leaves.iter().any(|leaf| leaf.extent == 0) {
             let [batch, rows, columns] = [batch.iter().product(), rows, columns]
                 .map(|extent| Axis::new([Mode { extent, stride: 0 }]));
-            return Self { storage, batch, rows, columns };
+            return Self { storage, values: storage, batch, rows, columns };
         }
         let mut rest = leaves;
         let mut last_axis = |extent: u64| {
@@ -168,7 +173,7 @@ impl Matrix {
         let columns = Axis::new(last_axis(columns));
         let rows = Axis::new(last_axis(rows));
         let batch = Axis::new(batch.iter().rev().flat_map(|&extent| last_axis(extent)));
-        Self { storage, batch, rows, columns }
+        Self { storage, values: storage, batch, rows, columns }
     }
 
     /// The leaves of all three axes.
@@ -184,7 +189,8 @@ impl Matrix {
 /// `out = alpha * a * b + beta * c`, for each matrix of a batch.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Product {
-    /// The type of the elements: a float or a complex one.
+    /// The type of the result: a float, a complex one, or an integer of 32 or 64 bits. Integers wrap,
+    /// and have the order of gemm, an `alpha` of 1 and a `beta` of 0.
     pub dtype: DType,
     /// The order of the sums.
     pub order: Order,
@@ -228,7 +234,7 @@ impl Product {
         if self.dtype.kind() == Kind::Complex { 2 } else { 1 }
     }
 
-    /// Whether it is computed in f64 rather than f32.
+    /// The width of the words that it is computed in.
     #[inline]
     pub fn width(&self) -> Width {
         Width::holding(self.dtype.real().size())
@@ -250,6 +256,26 @@ impl Product {
             k if k > 0 && alpha != [0.0; 2] => (Scales { alpha, beta }, k),
             _ => (Scales { alpha: [-0.0, 0.0], beta }, 0),
         }
+    }
+
+    /// The same as one taller product, if every matrix has the same `b` and their rows continue evenly.
+    #[inline]
+    pub fn with_batch_as_rows(&self) -> Option<Self> {
+        let shares_b = self.b.batch.leaves().iter().all(|leaf| leaf.stride == 0);
+        if self.out.batch.size() == 1 || !shares_b || self.triangle.is_some() {
+            return None;
+        }
+        let stacked = |matrix: &Matrix| {
+            let rows = Axis::new(matrix.rows.leaves().iter().chain(matrix.batch.leaves()).copied());
+            rows.stride().map(|_| Matrix { batch: Axis::new([]), rows, ..matrix.clone() })
+        };
+        Some(Self {
+            a: stacked(&self.a)?,
+            b: Matrix { batch: Axis::new([]), ..self.b.clone() },
+            c: stacked(&self.c)?,
+            out: stacked(&self.out)?,
+            ..*self
+        })
     }
 
     /// The product of the transposes in the other order, which stores the same bits.

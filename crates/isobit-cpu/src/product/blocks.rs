@@ -4,14 +4,26 @@ use isobit_ir::product::{BLOCK, Order, Sizes};
 use isobit_math::Width;
 use isobit_simd::Isa;
 
-use super::operand::{MatrixView, ProductFloat};
-use super::tile::{HEIGHT, Widths};
+use super::kernels::{Kernels, Words};
+use super::macro_kernel::Lookahead;
+use super::operand::MatrixView;
+use super::tile::HEIGHT;
 use super::{BoundProduct, SharedProduct};
 
 /// An operand whose steps span at most so many bytes stays in the first-level cache as it is.
-pub const NEAR: u64 = 32 << 10;
+const NEAR: usize = 32 << 10;
 /// With at most so many rows, packing `b` costs more than it saves.
 const FEW_ROWS: usize = 4 * HEIGHT;
+/// With at most so many rows, waiting for `b` to come from memory is a large part of the time.
+const SOME_ROWS: usize = 256;
+/// So many steps of `a` are read where they lie, however far apart: their cache lines are few.
+const FEW_STEPS: usize = 64;
+/// The steps and the bytes of each that are read together, where a large `b` is read in place. Few
+/// long rows are streams that the processor can prefetch.
+const STREAMS: usize = 16;
+const STREAM_BYTES: usize = 16 << 10;
+/// The most columns of a strip, and the least of a task that packs `a`.
+const WIDE: usize = 1024;
 
 /// The steps and the columns of the part of `b` that stays in the second-level cache, and the rows
 /// that use it.
@@ -38,46 +50,73 @@ pub fn accepts(order: Order, sizes: Sizes) -> bool {
     order == Order::Gemm && matches!(sizes, [1..=1024, 1..=1024, 1..=2048, 0, 0])
 }
 
-/// Sizes in lines and steps.
+/// Where the micro-kernel reads `b`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RightSource {
+    /// Where it lies.
+    InPlace,
+    /// In the thread's buffer, a strip at a time.
+    Packed,
+    /// In the packed form of a constant.
+    Kept,
+}
+
+/// Sizes in lines and terms.
 pub struct CacheBlocking {
-    pub widths: Widths,
     /// The rows and the columns of one task: whole tiles.
     pub rows: usize,
     pub columns: usize,
-    /// The steps and the columns of `b` that are used together.
+    /// The terms and the columns of `b` that are used together.
     pub depth: usize,
     pub strip: usize,
-    /// The distance between the steps of `a`, and of `b`, if it is read where it lies.
-    pub a_stride: Option<i64>,
-    pub b_stride: Option<i64>,
+    pub packs_a: bool,
+    pub b: RightSource,
+    /// Whether each strip of a kept `b` prefetches the next, and else what it does.
+    pub prefetches_b: bool,
+    pub lookahead: Lookahead,
 }
 
-fn is_near<T>(stride: i64, k: usize) -> bool {
-    stride.unsigned_abs().saturating_mul((k * size_of::<T>()) as u64) <= NEAR
+fn is_near(stride: isize, k: usize) -> bool {
+    stride.unsigned_abs().saturating_mul(k) <= NEAR
 }
 
-fn a_stride<T: ProductFloat>(a: &MatrixView, k: usize) -> Option<i64> {
-    a.stride::<T>().filter(|&stride| stride.abs() <= 2 || is_near::<T>(stride, k))
+/// The bytes between the steps of an operand, if the micro-kernel can read it where it lies.
+fn step_bytes(operand: &MatrixView, kernels: &Kernels) -> Option<isize> {
+    Some(operand.grid(kernels).filter(|_| kernels.words == Words::Numbers)?.column)
+}
+
+fn packs_a(a: &MatrixView, kernels: &Kernels, k: usize) -> bool {
+    step_bytes(a, kernels).is_none_or(|stride| {
+        stride.unsigned_abs() > 2 * kernels.size && k > FEW_STEPS && !is_near(stride, k)
+    })
+}
+
+/// Roughly the cycles that it takes to pack a word of an operand.
+fn packing(operand: &MatrixView, kernels: &Kernels) -> f64 {
+    let has_runs = operand.lines.leaves().first().is_none_or(|leaf| leaf.stride == 1);
+    let per_byte = match operand.steps.stride() {
+        _ if has_runs => 0.05,
+        Some(1) if operand.parts == 1 && operand.lines.stride().is_some() => 0.08,
+        _ => return kernels.terms() as f64,
+    };
+    per_byte * kernels.size as f64
 }
 
 /// Roughly the cycles of one matrix, with `a` broadcast and `b` in vectors.
-#[inline]
-pub fn cycles<T: ProductFloat>(
-    a: &MatrixView,
-    b: &MatrixView,
-    stores_runs: bool,
-    k: usize,
-    widths: Widths,
-) -> f64 {
-    let m = a.count() as f64;
-    let n = b.count() as f64;
-    let steps = k as f64;
-    let vectors = ((b.count() + widths.vector - 1) >> widths.vector.trailing_zeros()) as f64;
-    let pack_a = if a_stride::<T>(a, k).is_some() { 0.0 } else { 0.5 };
-    let pack_b =
-        if b.lines.leaves().first().is_none_or(|leaf| leaf.stride == 1) { 0.25 } else { 1.0 };
-    let store = if stores_runs { 0.25 } else { 4.0 };
-    m * steps * ((0.5 * vectors).max(0.7) + pack_a) + n * steps * pack_b + m * (n * store + 20.0)
+pub fn cycles(job: &BoundProduct, kernels: &Kernels, k: usize) -> f64 {
+    let m = job.a.count() as f64;
+    let n = job.b.count() as f64;
+    let steps = kernels.steps(k) as f64;
+    let vectors = ((job.b.count() + kernels.vector - 1) >> kernels.vector.trailing_zeros()) as f64;
+    let multiply = (0.5 * vectors).max(0.7) * kernels.parts().pow(2) as f64;
+    let pack_a = if packs_a(&job.a, kernels, k) { 0.5 } else { 0.0 };
+    let store = match (job.out.steps.stride(), job.out.lines.stride()) {
+        (Some(1), _) => 0.25,
+        (_, Some(1)) if job.triangle.is_none() => 1.0,
+        _ => 4.0,
+    };
+    let start = 500.0;
+    m * steps * (multiply + pack_a) + n * steps * packing(&job.b, kernels) + m * (n * store + 5.0) + start
 }
 
 /// The size of the fewest even pieces of `len` that are at most about `most`, in whole `unit`s.
@@ -88,37 +127,59 @@ pub fn even(len: usize, most: usize, unit: usize) -> usize {
 }
 
 impl CacheBlocking {
-    #[inline]
-    pub fn new<T: ProductFloat>(
+    pub fn new(
         call: &SharedProduct,
         job: &BoundProduct,
-        widths: Widths,
+        kernels: &Kernels,
+        is_kept: bool,
         threads: usize,
     ) -> Self {
+        let &Kernels { size, tile, .. } = kernels;
         let m = job.a.count();
         let n = job.b.count();
         let k = call.k;
+        let steps = kernels.steps(k).clamp(1, BLOCK as usize);
         let given = call.product.sizes.filter(|&sizes| accepts(Order::Gemm, sizes));
-        let sizes = given.unwrap_or_else(|| usual(call.cpu.isa, T::WIDTH));
+        let sizes = given.unwrap_or_else(|| usual(call.cpu.isa, Width::holding(size)));
         let [mut depth, mut strip, mut rows, ..] = sizes.map(|size| size as usize);
-        let mut a_stride = a_stride::<T>(&job.a, k);
-        let in_place = job.b.stride::<T>().filter(|_| job.b.has_adjacent_lines());
-        let mut b_stride = in_place.filter(|&stride| m <= FEW_ROWS || is_near::<T>(stride, k));
+        let mut packs_a = packs_a(&job.a, kernels, k);
+        let b_stride = step_bytes(&job.b, kernels).filter(|_| job.b.has_adjacent_lines());
+        let b = match b_stride {
+            _ if is_kept => RightSource::Kept,
+            Some(stride) if !call.cpu.stressed && (m <= FEW_ROWS || is_near(stride, k)) => {
+                RightSource::InPlace
+            }
+            _ => RightSource::Packed,
+        };
+        let prefetches_b = is_kept && m <= SOME_ROWS;
+        let is_far = b_stride.is_some_and(|stride| !is_near(stride, k.min(FEW_STEPS)));
         if call.cpu.stressed {
-            (depth, strip, rows, a_stride, b_stride) =
-                (37, 2 * widths.tile, 2 * HEIGHT, None, None);
-        } else if b_stride.is_some_and(|stride| !is_near::<T>(stride, k.min(64))) {
-            // Few long rows of `b` at a time are streams that the processor can prefetch.
-            (depth, strip, a_stride) = (16, (16 << 10) / size_of::<T>(), job.a.stride::<T>());
-        } else if 2 * k <= depth {
-            strip *= 2;
-        } else if 2 * n <= strip && a_stride.is_some() {
-            depth *= strip / n.max(widths.vector).min(strip);
+            (depth, strip, rows) = (37, 2 * tile, 2 * HEIGHT);
+            packs_a = true;
+        } else if b == RightSource::InPlace && is_far {
+            (depth, strip) = (STREAMS, STREAM_BYTES / size);
+            packs_a = step_bytes(&job.a, kernels).is_none();
+        } else if given.is_none() {
+            // One pass stores the result straight from registers, which is worth a narrower strip.
+            let words = depth * strip;
+            let narrowest = (strip / 4).max(2 * tile).min(n.next_multiple_of(tile));
+            if steps * narrowest <= words || 2 * n <= strip {
+                depth = steps.min(words / narrowest);
+            }
+            // With few rows `a` costs nothing to read again, and the next strip needs room too.
+            strip = match prefetches_b || m <= FEW_ROWS {
+                true => words / 4 / depth,
+                false => words / depth,
+            };
+            strip = (strip / tile * tile).clamp(tile, WIDE);
         }
-        // A packed `a` serves several strips.
+        // A packed `a` serves several strips, and so does one that prefetches.
         let mut columns = strip;
-        if a_stride.is_none() && !call.cpu.stressed {
-            (rows, columns) = (rows.div_ceil(2), strip.max(1024));
+        if packs_a && !call.cpu.stressed {
+            rows = rows.div_ceil(2).min((2 * rows * 128 / depth).max(HEIGHT));
+        }
+        if (packs_a || prefetches_b || m <= FEW_ROWS) && !call.cpu.stressed {
+            columns = strip.max(WIDE);
         }
         if threads > 1 {
             let batch = call.product.out.batch.size() as usize;
@@ -127,7 +188,7 @@ impl CacheBlocking {
                 tasks >= 8 * threads || tasks.is_multiple_of(threads) && job.triangle.is_none()
             };
             while !is_balanced(batch * down * across) {
-                match (m / down >= 4 * HEIGHT, n / across >= 2 * widths.tile) {
+                match (m / down >= 4 * HEIGHT, n / across >= 2 * tile) {
                     (tall, true) if !tall || 2 * n / across >= m / down => across += 1,
                     (true, _) => down += 1,
                     _ => break,
@@ -135,15 +196,17 @@ impl CacheBlocking {
             }
             (rows, columns) = (m.div_ceil(down), n.div_ceil(across));
         }
-        let columns = even(n, columns, widths.tile);
+        let columns = even(n, columns, tile);
+        let is_cached = (m * n + (m + n) * steps) * size <= 4 * NEAR;
         Self {
-            widths,
             rows: even(m, rows, HEIGHT),
             columns,
-            depth: even(k.min(BLOCK as usize), depth, 1),
-            strip: even(columns, strip, widths.tile),
-            a_stride,
-            b_stride,
+            depth: even(steps, depth, 1) * kernels.terms(),
+            strip: even(columns, strip, tile),
+            packs_a,
+            b,
+            prefetches_b,
+            lookahead: if is_cached { Lookahead::Nothing } else { Lookahead::Rows },
         }
     }
 }

@@ -1,26 +1,84 @@
 //! From totals to stored elements: `fma(alpha, total, beta * c)`, rounded to the product's type.
 
+use std::marker::PhantomData;
 use std::ops::Range;
 
 use isobit_ir::DType;
 use isobit_math::narrow::{float_to_bfloat, float_to_half, round_bfloat, round_half};
 use isobit_math::{Float, Lanes, Scalar32};
-use isobit_simd::{Simd, Span};
+use isobit_simd::Simd;
 
 use super::BoundProduct;
-use super::operand::{
-    ElementFormat, MatrixView, ProductFloat, kernel, load, part, store, with_storage,
-};
+use super::grid::Grid;
+use super::kernels::Kernels;
+use super::macro_kernel::{MacroKernel, Scaling};
+use super::operand::{ElementFormat, MatrixView, ProductFloat, kernel, with_storage};
 
-/// Stores the elements of one matrix that lie in some lines of each operand.
-pub struct Epilogue<'a, T> {
-    pub job: &'a BoundProduct<'a>,
-    pub batch: usize,
-    pub rows: Range<usize>,
-    pub columns: Range<usize>,
-    /// For each of `rows`, `pitch` apart, the sum of its blocks for each of `columns`.
-    pub sums: &'a [T],
-    pub pitch: usize,
+impl<'a> BoundProduct<'a> {
+    /// The result from one of its matrices on, and how it is scaled, if all are evenly spaced words
+    /// that need no rounding. Integers are not scaled.
+    #[inline]
+    pub fn destination(
+        &self,
+        kernels: &Kernels,
+        batch: usize,
+    ) -> Option<(Grid<'a>, Option<Scaling<'a>>)> {
+        if self.out.parts > 1 || self.dtype.size() != kernels.size {
+            return None;
+        }
+        let out = self.out.matrix(batch).grid(kernels)?;
+        let alpha = self.scales.alpha[0];
+        let scaling = match self.scales.beta[0] {
+            _ if self.dtype.is_integer() => None,
+            0.0 => Some(Scaling { alpha, beta: 0.0, c: None }),
+            beta => Some(Scaling { alpha, beta, c: Some(self.c.matrix(batch).grid(kernels)?) }),
+        };
+        Some((out, scaling))
+    }
+
+    /// [`BoundProduct::destination`], if tiles can store it.
+    #[inline]
+    pub fn runs(&self, kernels: &Kernels, batch: usize) -> Option<(Grid<'a>, Option<Scaling<'a>>)> {
+        let size = kernels.size as isize;
+        self.destination(kernels, batch).filter(|(out, scaling)| {
+            let c = scaling.and_then(|scaling| scaling.c);
+            out.column == size && c.is_none_or(|c| c.column == size || c.column == 0)
+        })
+    }
+
+    /// Stores some lines of some evenly spaced matrices from their totals, whose rows are runs.
+    pub fn store(
+        &self,
+        kernels: &Kernels,
+        matrices: Range<usize>,
+        [rows, columns]: [Range<usize>; 2],
+        totals: Grid,
+    ) {
+        if let (Some((out, scaling)), None) = (self.runs(kernels, matrices.start), self.triangle) {
+            let out = out.at(rows.start, columns.start);
+            let scaling = scaling.map(|scaling| scaling.at(rows.start, columns.start));
+            let one = MacroKernel::storing([rows.len(), columns.len()], totals, out);
+            return MacroKernel { matrices: matrices.len(), scaling, ..one }.run(kernels);
+        }
+        for (index, batch) in (0..).zip(matrices) {
+            let totals = Grid { start: totals.start + index * totals.matrix, ..totals };
+            let lines = [rows.clone(), columns.clone()];
+            match kernels.size {
+                8 => kernels.isa.run(Epilogue::<f64>::new(self, batch, lines, totals)),
+                _ => kernels.isa.run(Epilogue::<f32>::new(self, batch, lines, totals)),
+            }
+        }
+    }
+}
+
+/// Stores some lines of one matrix of any type and layout, an element at a time.
+struct Epilogue<'a, T> {
+    job: &'a BoundProduct<'a>,
+    batch: usize,
+    rows: Range<usize>,
+    columns: Range<usize>,
+    totals: Grid<'a>,
+    word: PhantomData<T>,
 }
 kernel!(Epilogue);
 
@@ -29,40 +87,55 @@ fn fma<T: ProductFloat>(a: T, b: T, c: T) -> T {
     T::One::fma(a, b, c)
 }
 
-impl<T: ProductFloat> Epilogue<'_, T> {
+impl<'a, T: ProductFloat> Epilogue<'a, T> {
+    fn new(
+        job: &'a BoundProduct<'a>,
+        batch: usize,
+        [rows, columns]: [Range<usize>; 2],
+        totals: Grid<'a>,
+    ) -> Self {
+        Self { job, batch, rows, columns, totals, word: PhantomData }
+    }
+
     #[inline(always)]
-    pub fn on<L: Simd>(self) {
+    #[allow(clippy::extra_unused_type_parameters)]
+    fn on<L: Simd>(self) {
         let job = self.job;
         let zero = T::default();
         let c = job.c.matrix(self.batch);
         let out = job.out.matrix(self.batch);
         let parts = job.out.parts;
         let reads = job.scales.beta != [0.0; 2];
-        let is_plain = job.dtype == T::DTYPE
-            && out.stride::<T>() == Some(1)
-            && (!reads || c.stride::<T>() == Some(1));
-        if is_plain {
-            return self.plain::<L>(reads.then_some(&c), &out);
-        }
         let alpha = job.scales.alpha.map(T::One::float);
         let beta = job.scales.beta.map(T::One::float);
         for row in self.rows.clone().step_by(parts) {
             let columns = job.clip(&(row..row + parts), self.columns.clone());
-            let first = (row - self.rows.start) * self.pitch + columns.start - self.columns.start;
-            let sums = &self.sums[first..];
-            let from = c.line(row);
-            let to = out.line(row);
             if columns.is_empty() {
                 continue;
+            }
+            let totals = |below: usize| {
+                let first = self.totals.at(row + below - self.rows.start, columns.start - self.columns.start);
+                first.span.skip(first.start as usize)
+            };
+            let upper = totals(0);
+            let from = c.line(row);
+            let to = out.line(row);
+            if job.dtype.is_integer() {
+                for (index, column) in columns.enumerate() {
+                    out.span.set((to + out.step(column)) as usize, upper.get::<T>(index));
+                }
             } else if parts == 1 {
-                for (&sum, column) in sums.iter().zip(columns) {
+                for (index, column) in columns.enumerate() {
                     let old = if reads { beta[0] * read(&c, from + c.step(column)) } else { zero };
-                    write(&out, job.dtype, to + out.step(column), fma(alpha[0], zero + sum, old));
+                    let new = fma(alpha[0], zero + upper.get(index), old);
+                    write(&out, job.dtype, to + out.step(column), new);
                 }
             } else {
+                let lower = totals(1);
                 for (index, column) in (columns.start / 2..columns.end / 2).enumerate() {
-                    let (upper, lower) = (&sums[2 * index..], &sums[self.pitch + 2 * index..]);
-                    let total = combine([upper[0], upper[1], lower[0], lower[1]], job.conjugate);
+                    let [rr, ri] = upper.get::<[T; 2]>(index);
+                    let [ir, ii] = lower.get::<[T; 2]>(index);
+                    let total = combine([rr, ri, ir, ii], job.conjugate);
                     let (from, to) = ((from + c.step(column)) as usize, to + out.step(column));
                     let old = match reads {
                         true => times(beta, [c.span.get(from), c.span.get(from + 1)]),
@@ -74,52 +147,6 @@ impl<T: ProductFloat> Epilogue<'_, T> {
                 }
             }
         }
-    }
-
-    /// Real elements whose rows are runs, in the result and in `c` if it is read.
-    #[inline(always)]
-    fn plain<L: Simd>(&self, c: Option<&MatrixView>, out: &MatrixView) {
-        let scales = [self.job.scales.alpha[0], self.job.scales.beta[0]];
-        for (index, row) in self.rows.clone().enumerate() {
-            let columns = self.job.clip(&(row..row + 1), self.columns.clone());
-            if columns.is_empty() {
-                continue;
-            }
-            let first = columns.start as i64;
-            let len = columns.len();
-            let sums = &self.sums[index * self.pitch + columns.start - self.columns.start..][..len];
-            let run = |of: &MatrixView<'_>| of.line(row) + first;
-            let old = c.map(|c| part::<T>(c.span, run(c), len));
-            let to = part::<T>(out.span, run(out), len);
-            let whole = len / L::LANES * L::LANES;
-            scale::<T, L>(scales, sums, old, to, 0..whole);
-            scale::<T, T::One>(scales, sums, old, to, whole..len);
-        }
-    }
-}
-
-/// Stores some whole vectors of a row.
-#[inline(always)]
-fn scale<T: ProductFloat, L: Simd>(
-    scales: [f64; 2],
-    sums: &[T],
-    c: Option<Span>,
-    out: Span,
-    range: Range<usize>,
-) {
-    let (alpha, beta) = (Float::<L>::from(scales[0]), Float::<L>::from(scales[1]));
-    let mut index = range.start;
-    while index < range.end {
-        let old = match c {
-            Some(c) => load::<T, L>(c, index) * beta,
-            None => Float::from(0.0),
-        };
-        store::<T, L>(
-            out,
-            index,
-            (L::load_float(&sums[index..]) + 0.0).fma(alpha, old).canonical(),
-        );
-        index += L::LANES;
     }
 }
 
@@ -149,7 +176,7 @@ fn times_plus<T: ProductFloat>([re, im]: [T; 2], x: [T; 2], mut y: [T; 2]) -> [T
 
 /// The real number at an offset.
 #[inline(always)]
-pub fn read<T: ProductFloat>(from: &MatrixView, offset: i64) -> T {
+fn read<T: ProductFloat>(from: &MatrixView, offset: i64) -> T {
     with_storage!(from, S => <S as ElementFormat<T>>::decode(from.span.get(offset as usize)))
 }
 

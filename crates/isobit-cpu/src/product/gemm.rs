@@ -1,275 +1,286 @@
-//! gemm: loops around the micro-kernel, after Goto and van de Geijn.
+//! gemm: loops around the macro-kernel, after Goto and van de Geijn.
 //!
 //! A task is a rectangle of the result. It takes a few hundred steps at a time, and between them
 //! keeps each chain's value in memory, so the chain is the same however it is cut.
 
 use std::ops::Range;
 
-use isobit_ir::product::BLOCK;
-use isobit_math::Lanes;
-use isobit_simd::{Isa, Simd, Span};
+use isobit_ir::DType;
+use isobit_ir::product::{BLOCK, Triangle};
+use isobit_simd::Span;
+use smallvec::SmallVec;
 
-use super::blocks::{CacheBlocking, NEAR, cycles};
-use super::finish::{Epilogue, read};
-use super::operand::{MatrixView, ProductFloat, kernel, tabulate};
-use super::pack::Pack;
-use super::tile::{ColumnPanel, HEIGHT, MicroKernel, RowPanel, Widths};
-use super::{BoundProduct, CHECKED_TERMS, SharedProduct, add, pieces, with_buffers};
+use super::blocks::{CacheBlocking, RightSource, cycles};
+use super::constant::{self, Entry, Packed};
+use super::copy::copy;
+use super::grid::Grid;
+use super::kernels::{Kernels, Words};
+use super::macro_kernel::{Diagonal, Lookahead, MacroKernel, Scaling};
+use super::operand::MatrixView;
+use super::pack::Part;
+use super::tile::HEIGHT;
+use super::{BoundProduct, CHECKED_TERMS, SharedProduct, pieces, with_buffers};
 use crate::threads::Watch;
 use crate::{Memory, Stopped, Team};
 
-/// A product with at most so many sums, and terms in all, is done sooner than it is planned.
-const TINY_SUMS: usize = 32;
-const TINY_TERMS: usize = 96;
+/// The rows that are finished together where tiles cannot store them: whole tiles, and whole cache
+/// lines of the transposed result.
+const BAND: usize = 8 * HEIGHT;
 
-pub fn run<'a, T: ProductFloat>(
-    call: &SharedProduct<'a>,
-    memory: &Memory<'a>,
-    team: Team,
-) -> Result<(), Stopped> {
+/// The packed form of each matrix of a constant, or just one if they are all the same.
+fn packed_forms(
+    constant: &Entry,
+    b: &MatrixView,
+    kernels: &Kernels,
+    batch: usize,
+) -> Option<SmallVec<[Packed; 1]>> {
+    let distinct = if b.is_stack() { batch } else { 1 };
+    (0..distinct).map(|index| constant.packed(&b.matrix(index), kernels)).collect()
+}
+
+pub fn run<'a>(call: &SharedProduct<'a>, memory: &Memory<'a>, team: Team) -> Result<(), Stopped> {
     let k = call.k;
-    let widths = Widths::of(call.cpu.isa, T::WIDTH);
-    let out = &call.product.out;
-    let job = call.job(memory, false);
-    let a = &job.a;
-    let b = &job.b;
-    let sums = job.a.count().saturating_mul(job.b.count());
-    if out.batch.size() == 1 && sums <= TINY_SUMS && k <= TINY_TERMS && sums * k <= TINY_TERMS {
-        call.cpu.isa.run(Tiny::<T> { job: &job, k, sums: &mut [T::default(); TINY_SUMS] });
-        return Ok(());
+    let batch = call.product.out.batch.size() as usize;
+    let kernels_for = |job: &BoundProduct| Kernels::of(call.cpu, call.product, job.b.values);
+    let mut job = call.job(memory, false);
+    let mut kernels = kernels_for(&job);
+    let mut cost = cycles(&job, &kernels, k);
+    let mut constant = constant::find(&job.b, &kernels);
+    // A constant stays on the right, so that one packed form serves any number of rows.
+    let other = job.transposed();
+    let other_cost = cycles(&other, &kernels, k);
+    let transposed = constant.is_none() && other_cost < cost;
+    if transposed {
+        job = other;
+        kernels = kernels_for(&job);
+        cost = other_cost;
+        constant = constant::find(&job.b, &kernels);
     }
-    let plain = cycles::<T>(a, b, out.columns.stride() == Some(1), k, widths);
-    let flipped = cycles::<T>(b, a, out.rows.stride() == Some(1), k, widths);
-    let transposed = flipped < plain;
-    let batch = out.batch.size() as usize;
-    let cycles = ((plain.min(flipped) + 200.0) * batch as f64) as usize;
+    let kernels = &kernels;
+    let kept = constant.filter(|_| k > 0);
+    let kept = kept.and_then(|constant| packed_forms(&constant, &job.b, kernels, batch));
+    let kept = kept.as_deref();
+    let cycles = (cost * batch as f64) as usize;
 
-    let job = if transposed { call.job(memory, true) } else { job };
     let team = call.team(team, cycles);
-    let blocks = CacheBlocking::new::<T>(call, &job, widths, team.threads);
+    let blocks = &CacheBlocking::new(call, &job, kernels, kept.is_some(), team.threads);
     let (m, n) = (job.a.count(), job.b.count());
     let (down, across) = (m.div_ceil(blocks.rows), n.div_ceil(blocks.columns));
     let tasks = batch * down * across;
 
-    let sweep = HEIGHT * blocks.strip;
-    let all_sums = blocks.rows * blocks.columns.next_multiple_of(blocks.strip);
+    // Integer sums are exact, and so need no blocks.
+    let block = if call.product.dtype.is_integer() { k.max(1) } else { BLOCK as usize };
+    let pitch = blocks.strip * kernels.size;
+    let all_sums = blocks.rows * blocks.columns.div_ceil(blocks.strip) * pitch;
+    let band = if job.runs(kernels, 0).is_some() { 0 } else { BAND * pitch };
     let lengths = [
-        if blocks.a_stride.is_some() { 0 } else { blocks.rows * blocks.depth },
-        blocks.depth * if blocks.b_stride.is_some() { widths.tile } else { blocks.strip },
-        if k > blocks.depth { all_sums } else { sweep },
-        if k > BLOCK as usize { all_sums } else { 0 },
+        if blocks.packs_a { kernels.left_bytes(blocks.rows, blocks.depth) } else { 0 },
+        match blocks.b {
+            RightSource::Packed => kernels.right_bytes(blocks.strip, blocks.depth),
+            RightSource::InPlace | RightSource::Kept => 0,
+        },
+        if k > blocks.depth { all_sums } else { 0 },
+        if k > block { all_sums } else { 0 },
+        pitch,
+        band,
+        band,
     ];
-    let offsets = blocks.rows.max(blocks.strip) + blocks.depth;
+    let table = blocks.rows.max(blocks.strip) + blocks.depth;
     team.try_share(memory, 0..tasks as u64, call.grain(tasks, cycles), |memory, pieces| {
         let job = &call.job(memory, transposed);
         let watch = pieces.watch(CHECKED_TERMS);
-        with_buffers::<T, 4>(lengths, offsets, |[a, b, sums, totals], offsets| {
-            let isa = call.cpu.isa;
-            let blocks = &blocks;
-            let mut worker = GemmWorker { isa, job, blocks, k, a, b, sums, totals, offsets };
+        with_buffers::<u8, 7>(lengths, table, |[a, b, rest @ ..], table| {
+            let [sums, totals, column_sums, band, turned] = rest.map(Span::new_mut);
+            let buffers = Buffers { sums, totals, column_sums, band, turned };
+            let worker = Worker { kernels, job, blocks, k, block, kept, buffers };
+            let mut packing = Packing { a, b, table };
             for task in pieces.flatten().map(|task| task as usize) {
                 let rest = task / across;
                 let column = task % across * blocks.columns;
-                let batch = rest / down;
                 let row = rest % down * blocks.rows;
-                let rows = row..m.min(row + blocks.rows);
-                worker.task(batch, rows, column..n.min(column + blocks.columns), &watch)?;
+                let task = Task {
+                    batch: rest / down,
+                    rows: row..m.min(row + blocks.rows),
+                    columns: column..n.min(column + blocks.columns),
+                };
+                worker.task(&task, &mut packing, &watch)?;
             }
             Ok(())
         })
     })
 }
 
-/// A whole product, one number at a time.
-struct Tiny<'a, T> {
-    job: &'a BoundProduct<'a>,
-    k: usize,
-    /// Zeros.
-    sums: &'a mut [T],
-}
-kernel!(Tiny);
-
-impl<T: ProductFloat> Tiny<'_, T> {
-    #[inline(always)]
-    fn on<L: Simd>(self) {
-        let Self { job: job @ BoundProduct { a, b, .. }, k, sums } = self;
-        let (m, n) = (a.count(), b.count());
-        for step in 0..k {
-            let along_a = a.step(step);
-            let along_b = b.step(step);
-            for column in 0..n {
-                let factor = read::<T>(b, b.line(column) + along_b);
-                for row in 0..m {
-                    let sum = &mut sums[row * n + column];
-                    *sum = T::One::fma(read::<T>(a, a.line(row) + along_a), factor, *sum);
-                }
-            }
-        }
-        Epilogue { job, batch: 0, rows: 0..m, columns: 0..n, sums, pitch: n }.on::<L>();
-    }
+/// A rectangle of one matrix of the result.
+struct Task {
+    batch: usize,
+    rows: Range<usize>,
+    columns: Range<usize>,
 }
 
-/// One thread, and its buffers.
-struct GemmWorker<'a, T> {
-    isa: Isa,
+/// A thread's room for the packed operands, and for their offsets.
+struct Packing<'a> {
+    a: &'a mut [u8],
+    b: &'a mut [u8],
+    table: &'a mut [i64],
+}
+
+/// A thread's room for sums.
+struct Buffers<'a> {
+    /// The chains of the present block, and the sums of the blocks before it: strip after strip.
+    sums: Span<'a>,
+    totals: Span<'a>,
+    /// The sum of each column of the packed quads.
+    column_sums: Span<'a>,
+    /// The totals of [`BAND`] rows of a strip, and their transpose.
+    band: Span<'a>,
+    turned: Span<'a>,
+}
+
+/// One thread.
+struct Worker<'a> {
+    kernels: &'a Kernels,
     job: &'a BoundProduct<'a>,
     blocks: &'a CacheBlocking,
     k: usize,
-    /// The packed operands.
-    a: &'a mut [T],
-    b: &'a mut [T],
-    /// The chains of the present block, and the sums of the blocks before it: sweep after sweep.
-    sums: &'a mut [T],
-    totals: &'a mut [T],
-    offsets: &'a mut [i64],
+    /// The terms of one chain.
+    block: usize,
+    kept: Option<&'a [Packed]>,
+    buffers: Buffers<'a>,
 }
 
-/// Packs some lines and steps of an operand into panels of `width` lines.
-fn pack<T: ProductFloat>(
-    isa: Isa,
-    from: &MatrixView,
-    [lines, steps]: [&Range<usize>; 2],
-    width: usize,
-    offsets: &mut [i64],
-    to: &mut [T],
-) {
-    let (for_lines, for_steps) = offsets.split_at_mut(lines.len());
-    let lines = tabulate(for_lines, lines.clone(), |line| from.line(line));
-    let steps = tabulate(for_steps, steps.clone(), |step| from.step(step));
-    isa.run(Pack { from, lines, steps, width, to });
-}
-
-impl<T: ProductFloat> GemmWorker<'_, T> {
-    fn task(
-        &mut self,
-        batch: usize,
-        rows: Range<usize>,
-        columns: Range<usize>,
-        watch: &Watch,
-    ) -> Result<(), Stopped> {
-        let blocks = self.blocks;
-        let a = self.job.a.matrix(batch);
-        if self.job.clip(&rows, columns.clone()).is_empty() {
+impl Worker<'_> {
+    fn task(&self, task: &Task, packing: &mut Packing, watch: &Watch) -> Result<(), Stopped> {
+        let &Self { kernels, job, blocks, .. } = self;
+        let Task { batch, rows, columns } = task;
+        let left = &job.a.matrix(*batch);
+        let right = &job.b.matrix(*batch);
+        let wanted = job.clip(rows, columns.clone());
+        if wanted.is_empty() {
             return Ok(());
         }
-        for block in pieces(0..self.k, BLOCK as usize) {
-            for steps in pieces(block.clone(), blocks.depth) {
-                if blocks.a_stride.is_none() && self.k > 0 {
-                    pack(self.isa, &a, [&rows, &steps], HEIGHT, self.offsets, self.a);
+        // A row of equal bytes, such as the ones that sum the columns, needs only those sums.
+        let is_uniform = kernels.words != Words::Numbers && left.is_uniform();
+        let kept = self.kept.map(|forms| &forms[*batch % forms.len()]);
+        let all_steps = pieces(0..self.k, self.block).flat_map(|block| pieces(block, blocks.depth));
+        for steps in all_steps {
+            let depth = kernels.steps(steps.len());
+            let part = Part { matrix: left, lines: rows.clone(), steps: steps.clone() };
+            let a = match part.grid(kernels) {
+                _ if depth == 0 || is_uniform => Grid::EMPTY,
+                Some(in_place) if !blocks.packs_a => in_place,
+                _ => kernels.pack_left(&part, packing.table, packing.a),
+            };
+            for (index, strip) in pieces(columns.clone(), blocks.strip).enumerate() {
+                if strip.start >= wanted.end || strip.end <= wanted.start {
+                    continue;
                 }
-                for (index, strip) in pieces(columns.clone(), blocks.strip).enumerate() {
-                    let first = index * blocks.rows * blocks.strip;
-                    self.strip(batch, [&rows, &strip], [&block, &steps], first);
-                    watch.count(rows.len() * strip.len() * steps.len())?;
-                }
+                let part = Part { matrix: right, lines: strip.clone(), steps: steps.clone() };
+                let b = match (kept, part.grid(kernels)) {
+                    _ if depth == 0 => Grid::EMPTY.panels(0),
+                    (Some(kept), _) => {
+                        kept.panels().at(kernels.steps(steps.start), strip.start / kernels.tile)
+                    }
+                    (_, Some(in_place)) if blocks.b == RightSource::InPlace => {
+                        in_place.transposed().panels(kernels.tile * kernels.size)
+                    }
+                    _ => {
+                        let width = kernels.panel_width(strip.len());
+                        kernels.pack_right(&part, width, packing.table, packing.b)
+                    }
+                };
+                let shape = [rows.len(), strip.len(), if is_uniform { 0 } else { depth }];
+                let mut work = MacroKernel::new(shape, a, b, Grid::EMPTY);
+                work.diagonal = self.diagonal(rows.start, strip.start);
+                work.lookahead = match kept {
+                    Some(_) if blocks.prefetches_b => {
+                        // The next strip, or after the last one the next steps of the first.
+                        let (down, across) = match strip.end < columns.end || steps.end == self.k {
+                            true => (0, strip.len() as isize),
+                            false => (depth as isize, columns.start as isize - strip.start as isize),
+                        };
+                        Lookahead::Panels(down * b.row + across / kernels.tile as isize * b.panel)
+                    }
+                    _ => blocks.lookahead,
+                };
+                // Moving `a` into another type added a multiple of each column's sum.
+                let beta = match kernels.words {
+                    Words::Quads(_) if is_uniform && depth > 0 => left.first_byte(),
+                    Words::Quads(DType::U8) if left.values == DType::I8 => -128.0,
+                    Words::Quads(DType::I8) if left.values == DType::U8 => 128.0,
+                    _ => 0.0,
+                };
+                let sums = match kept {
+                    _ if beta == 0.0 || depth == 0 => None,
+                    Some(kept) => (steps.end == self.k).then(|| kept.sums(kernels).at(0, strip.start)),
+                    None => {
+                        kernels.sum_columns(b, [strip.len(), depth], self.buffers.column_sums);
+                        Some(Grid::of_rows(self.buffers.column_sums, 0, 4))
+                    }
+                };
+                work.scaling = sums.map(|sums| Scaling { alpha: 1.0, beta, c: Some(sums) });
+                let place = Task { batch: *batch, rows: rows.clone(), columns: strip };
+                self.advance(work, &place, &steps, index);
+                watch.count(rows.len() * place.columns.len() * steps.len())?;
             }
         }
         Ok(())
     }
 
-    /// Takes a strip of the task, whose chains are kept from `first` on, some steps through a block.
-    fn strip(
-        &mut self,
-        batch: usize,
-        [rows, strip]: [&Range<usize>; 2],
-        [block, steps]: [&Range<usize>; 2],
-        first: usize,
-    ) {
-        let isa = self.isa;
-        let job = self.job;
-        let blocks = self.blocks;
-        let k = self.k;
-        let a = job.a.matrix(batch);
-        let b = job.b.matrix(batch);
-        let depth = steps.len();
-        let Widths { vector, tile } = blocks.widths;
-        let pitch = blocks.strip;
-        // Even where `b` is read in place, a last tile that ends inside a vector is packed.
-        let unpacked = match blocks.b_stride {
-            Some(_) if strip.len() & (vector - 1) == 0 => strip.len(),
-            Some(_) => strip.len() & !(tile - 1),
-            None => 0,
-        };
-        let packed = strip.start + unpacked..strip.end;
-        let width = tile.min((packed.len() + vector - 1) & !(vector - 1));
-        if !packed.is_empty() && k > 0 {
-            pack(isa, &b, [&packed, steps], width, self.offsets, self.b);
-        }
-        for lines in pieces(rows.clone(), HEIGHT) {
-            let columns = job.clip(&lines, strip.clone());
-            if columns.is_empty() {
-                continue;
-            }
-            let from = (columns.start - strip.start) & !(tile - 1);
-            let to = columns.end - strip.start;
-            let below = lines.start - rows.start;
-            let kept = if k > blocks.depth { first + below * pitch } else { 0 };
-            let sums = &mut self.sums[kept..];
-            if k == 0 {
-                sums[..HEIGHT * pitch].fill(T::default());
-            } else {
-                let a = &match blocks.a_stride {
-                    Some(stride) => rows_in_place::<T>(&a, &lines, steps.start, stride),
-                    None => {
-                        let starts = std::array::from_fn(|row| (below * depth + row) as i64);
-                        let span = Span::new(self.a);
-                        let count = lines.len();
-                        RowPanel { span, starts, count, stride: HEIGHT as i64 }
-                    }
-                };
-                let fresh = steps.start == block.start;
-                if let (Some(stride), true) = (blocks.b_stride, from < unpacked) {
-                    let start = b.line(strip.start + from) + b.step(steps.start);
-                    let count = to.min(unpacked) - from;
-                    let b = ColumnPanel { span: b.span, start, pitch: tile, stride, count };
-                    isa.run(MicroKernel { a, b, depth, fresh, sums: &mut sums[from..], pitch });
-                }
-                let from = from.max(unpacked);
-                if from < to {
-                    let span = Span::new(self.b);
-                    let start = ((from - unpacked) * depth) as i64;
-                    let stride = width as i64;
-                    let count = to - from;
-                    let b = ColumnPanel { span, start, pitch: tile * depth, stride, count };
-                    isa.run(MicroKernel { a, b, depth, fresh, sums: &mut sums[from..], pitch });
-                }
-            }
-            if steps.end < block.end {
-                continue;
-            }
-            let sums = &mut sums[..HEIGHT * pitch];
-            if block.len() < k {
-                let totals = &mut self.totals[kept..][..HEIGHT * pitch];
-                if block.start > 0 {
-                    add(sums, totals);
-                }
-                totals.copy_from_slice(sums);
-            }
-            if block.end == k {
-                let sums = &sums[columns.start - strip.start..];
-                isa.run(Epilogue { job, batch, rows: lines, columns, sums, pitch });
-            }
-        }
+    /// The edge of the triangle, from a row and a column on. A complex element is two lines each way.
+    fn diagonal(&self, row: usize, column: usize) -> Option<Diagonal> {
+        let side = self.job.triangle?;
+        let slack = self.job.out.parts as isize - 1;
+        let outwards = if side == Triangle::Lower { slack } else { -slack };
+        Some(Diagonal { side, column: row as isize - column as isize + outwards })
     }
-}
 
-/// Some lines of `a` where they lie, from a step on. Unless `a` is small, the starts of the next
-/// ones are prefetched.
-#[inline]
-fn rows_in_place<'a, T>(
-    a: &MatrixView<'a>,
-    lines: &Range<usize>,
-    step: usize,
-    stride: i64,
-) -> RowPanel<'a> {
-    let step = a.step(step);
-    let mut starts = [0; HEIGHT];
-    for (row, start) in starts.iter_mut().enumerate() {
-        *start = a.line((lines.start + row).min(lines.end - 1)) + step;
+    /// Takes the task's strip with this index through some steps: from its chains so far, and to
+    /// them, to its totals or to the result.
+    fn advance<'w>(&'w self, mut work: MacroKernel<'w>, strip: &Task, steps: &Range<usize>, index: usize) {
+        let &Self { kernels, blocks, k, block, .. } = self;
+        let pitch = blocks.strip * kernels.size;
+        let own = |span| Grid::of_rows(span, pitch, kernels.size).at(index * blocks.rows, 0);
+        let sums = own(self.buffers.sums);
+        work.carried = (!steps.start.is_multiple_of(block)).then_some(sums);
+        if steps.end < k && !steps.end.is_multiple_of(block) {
+            return MacroKernel { out: sums, ..work }.run(kernels);
+        }
+        if k > block {
+            let totals = own(self.buffers.totals);
+            let earlier = Scaling { alpha: 1.0, beta: 1.0, c: Some(totals) };
+            let scaling = (steps.end > block).then_some(earlier);
+            MacroKernel { scaling, out: totals, ..work }.run(kernels);
+            if steps.end < k {
+                return;
+            }
+            work = MacroKernel { depth: 0, carried: Some(totals), ..work };
+        }
+        self.finish(work, strip);
     }
-    let next = if a.span.len() > NEAR as usize { HEIGHT } else { 0 };
-    for line in lines.end..a.count().min(lines.end + next) {
-        a.span.prefetch((a.line(line) + step) as usize * size_of::<T>(), 192);
+
+    /// Takes a strip through its last steps, and stores it.
+    fn finish(&self, work: MacroKernel, strip: &Task) {
+        let &Self { kernels, job, .. } = self;
+        let Task { batch, rows, columns } = strip;
+        if let Some((out, scaling)) = job.runs(kernels, *batch) {
+            let scaling = scaling.map(|scaling| scaling.at(rows.start, columns.start));
+            let out = out.at(rows.start, columns.start);
+            return MacroKernel { scaling: scaling.or(work.scaling), out, ..work }.run(kernels);
+        }
+        let size = kernels.size;
+        let totals = Grid::of_rows(self.buffers.band, self.blocks.strip * size, size);
+        let other = job.transposed();
+        let turns = job.triangle.is_none() && other.runs(kernels, *batch).is_some();
+        for band in pieces(0..rows.len(), BAND) {
+            MacroKernel { out: totals, ..work.band(&band) }.run(kernels);
+            let band = rows.start + band.start..rows.start + band.end;
+            if turns {
+                let turned = Grid::of_rows(self.buffers.turned, BAND * size, size);
+                copy(kernels, [1, columns.len(), band.len()], &totals.transposed(), &turned);
+                other.store(kernels, *batch..*batch + 1, [columns.clone(), band], turned);
+            } else {
+                job.store(kernels, *batch..*batch + 1, [band, columns.clone()], totals);
+            }
+        }
     }
-    RowPanel { span: a.span, starts, count: lines.len(), stride }
 }

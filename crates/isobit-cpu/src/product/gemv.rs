@@ -1,4 +1,4 @@
-//! gemv. A matrix whose rows are runs is read a few rows at a time, with a row's lanes in vectors.
+//! gemv. A matrix whose rows are runs is read row by row, with a row's lanes in vectors.
 //! Any other is read a few columns at a time, with the rows of a lane in vectors.
 //!
 //! The job is the transposed product: `a` is the vector, and the lines of `b` are the matrix's rows.
@@ -10,14 +10,16 @@ use isobit_math::Float;
 use isobit_simd::{Isa, Simd, Span};
 
 use super::blocks::even;
-use super::finish::Epilogue;
+use super::decode::PackLine;
+use super::dots::{Dots, MOST_ROWS};
+use super::grid::Grid;
+use super::kernels::Kernels;
 use super::operand::{MatrixView, ProductFloat, adjacent, kernel, part};
-use super::pack::PackLine;
-use super::{BoundProduct, CHECKED_TERMS, SharedProduct, add, pieces, with_buffers};
+use super::{BoundProduct, CHECKED_TERMS, SharedProduct, pieces, with_buffers};
 use crate::threads::zeros;
 use crate::{Memory, Stopped, Team};
 
-/// The rows, and the columns, that are read together.
+/// The rows that are copied together, and the columns that are read together.
 const ROWS: usize = 4;
 const COLUMNS: usize = 8;
 /// The bytes of a column that one task reads, and about all that a task of whole rows does.
@@ -34,12 +36,13 @@ pub fn run<'a, T: ProductFloat>(
     let job = call.job(memory, true);
     let k = call.k;
     let size = size_of::<T>();
+    let kernels = &Kernels::of_floats(call.cpu.isa, T::WIDTH);
     let batch = call.product.out.batch.size() as usize;
     let m = job.b.count();
     let parts = job.b.parts;
     let cycles = (batch * m).saturating_mul(k * size / 8 + 8);
     let team = call.team(team, cycles);
-    // A short row is mostly the adding of its lanes, which is cheaper for many rows at once.
+    // Short rows that have to be copied are copied more quickly as long columns.
     let by_rows = !job.b.lines.is_closer_than(job.b.steps) && (k >= LANES || m <= 2 * ROWS);
     let depth = k.clamp(1, BLOCK as usize);
     let most = match by_rows {
@@ -66,12 +69,13 @@ pub fn run<'a, T: ProductFloat>(
         let batch = strip / strips;
         let first = strip % strips * height;
         let columns = first..m.min(first + height);
-        call.cpu.isa.run(Epilogue { job, batch, rows: 0..parts, columns, sums, pitch: height });
+        let totals = Grid::of_rows(Span::new(sums), height * size, size);
+        job.store(kernels, batch..batch + 1, [0..parts, columns], totals);
     };
 
     let padded = depth.next_multiple_of(LANES) * parts;
     let lengths = match by_rows {
-        true => [padded * parts, ROWS * padded, 0, sums],
+        true => [padded * parts, ROWS * padded, MOST_ROWS * parts, sums],
         false => [padded, COLUMNS * height, LANES.min(depth) * sums, sums],
     };
     let shared = Memory { scratch: Span::new_mut(&mut partial), ..*memory };
@@ -100,7 +104,7 @@ pub fn run<'a, T: ProductFloat>(
                     for block in pieces(steps, BLOCK as usize).filter(|block| !block.is_empty()) {
                         watch.count(height * block.len())?;
                         if by_rows {
-                            worker.by_rows(block)
+                            worker.by_rows(block, lanes)
                         } else {
                             worker.by_columns(block, lanes)
                         }
@@ -150,13 +154,13 @@ impl<T: ProductFloat> GemvWorker<'_, T> {
         });
     }
 
-    fn by_rows(&mut self, block: Range<usize>) {
+    /// `sums` has room for the parts of [`MOST_ROWS`] rows.
+    fn by_rows(&mut self, block: Range<usize>, sums: &mut [T]) {
         self.copy_vector(&block);
         let from = &self.matrix;
         let parts = self.matrix.parts;
         let len = block.len() * parts;
         let padded = block.len().next_multiple_of(LANES) * parts;
-        self.x[len..padded].fill(T::default());
         if parts == 2 {
             // Each part of the vector meets both parts of a row's element.
             let (re, im) = self.x.split_at_mut(padded);
@@ -165,29 +169,28 @@ impl<T: ProductFloat> GemvWorker<'_, T> {
                 (*re, *im) = ([first; 2], [second; 2]);
             }
         }
-        let in_place = from.stride::<T>() == Some(parts as i64);
-        for lines in pieces(self.lines.clone(), ROWS * parts) {
-            let mut rows = [&[][..]; ROWS];
-            let mut buffers = self.packed.chunks_mut(padded);
-            for (index, to) in (0..ROWS).zip(&mut buffers) {
-                let line = lines.start + index * parts;
-                rows[index] = if line >= lines.end {
-                    rows[0]
-                } else if in_place {
-                    adjacent(from.span, from.line(line) + from.step(block.start), len)
-                } else {
+        let size = size_of::<T>();
+        let pitch = from.lines.stride().filter(|_| from.stride::<T>() == Some(parts as i64));
+        let most = if pitch.is_some() { MOST_ROWS } else { ROWS };
+        for lines in pieces(self.lines.clone(), most * parts) {
+            let a = if let Some(pitch) = pitch {
+                let start = (from.line(lines.start) + from.step(block.start)) as isize * size as isize;
+                let row = pitch as isize * (parts * size) as isize;
+                Grid { start, row, ..Grid::of_rows(from.span, 0, size) }
+            } else {
+                for (line, to) in lines.clone().step_by(parts).zip(self.packed.chunks_mut(padded)) {
                     let start = from.line(line);
                     let positions = block.clone();
                     self.isa.run(PackLine { from, axis: from.steps, start, positions, to });
-                    &to[..len]
-                };
-            }
+                }
+                Grid::of_rows(Span::new(self.packed), padded * size, size)
+            };
             for part in 0..parts {
-                let totals =
-                    &mut self.totals[part * self.height + lines.start - self.lines.start..];
-                let x = &self.x[part * padded..][..padded];
-                let totals = &mut totals[..lines.len()];
-                self.isa.run(Dots { rows, x, parts, totals });
+                let x = Grid::of_rows(Span::new(&self.x[part * padded..]), 0, size);
+                let sums = &mut sums[..lines.len()];
+                let shape = [1, lines.len() / parts, len];
+                self.isa.run(Dots { shape, parts, a, x, sums });
+                add(&mut self.totals[part * self.height + lines.start - self.lines.start..], sums);
             }
         }
     }
@@ -236,61 +239,11 @@ impl<T: ProductFloat> GemvWorker<'_, T> {
     }
 }
 
-/// Adds a block's sums, for a few rows and one part of the vector, to `totals`.
-struct Dots<'a, T> {
-    rows: [&'a [T]; ROWS],
-    /// A number for each of a row's, then zeros up to whole lanes.
-    x: &'a [T],
-    parts: usize,
-    totals: &'a mut [T],
-}
-kernel!(Dots);
-
-impl<T: ProductFloat> Dots<'_, T> {
-    #[inline(always)]
-    fn on<L: Simd>(self) {
-        if self.parts == 1 { self.of::<L, LANES>() } else { self.of::<L, { 2 * LANES }>() }
-    }
-
-    #[inline(always)]
-    #[allow(clippy::needless_range_loop)]
-    fn of<L: Simd, const N: usize>(self) {
-        #[inline(always)]
-        fn step<T: ProductFloat, L: Simd, const N: usize>(lanes: &mut [T; N], a: &[T], x: &[T; N]) {
-            for vector in 0..N / L::LANES {
-                let at = vector * L::LANES;
-                let a = L::load_float(&a[at..N]);
-                let x = L::load_float(&x[at..]);
-                let sum = a.fma(x, L::load_float(&lanes[at..]));
-                L::store(&mut lanes[at..], sum.bits());
-            }
-        }
-        let mut lanes = [[T::default(); N]; ROWS];
-        let x = self.x.as_chunks::<N>().0;
-        let whole = self.rows[0].len() / N;
-        let parts = N / LANES;
-        for (index, x) in x[..whole].iter().enumerate() {
-            for row in 0..ROWS {
-                step::<T, L, N>(&mut lanes[row], &self.rows[row][index * N..][..N], x);
-            }
-        }
-        let mut tails = [[T::default(); N]; ROWS];
-        if let Some(x) = x.get(whole) {
-            for (tail, row) in tails.iter_mut().zip(self.rows) {
-                tail[..row.len() % N].copy_from_slice(&row[whole * N..]);
-            }
-            for row in 0..ROWS {
-                step::<T, L, N>(&mut lanes[row], &tails[row], x);
-            }
-        }
-        tails = lanes;
-        for (lanes, totals) in tails.iter_mut().zip(self.totals.chunks_exact_mut(parts)) {
-            for half in [N / 2, N / 4, N / 8, N / 16, N / 32] {
-                let (low, high) = lanes.split_at_mut(half);
-                add(low, high);
-            }
-            add(totals, lanes);
-        }
+/// Adds `terms` to `sums`, element by element.
+#[inline(always)]
+fn add<T: ProductFloat>(sums: &mut [T], terms: &[T]) {
+    for (sum, &term) in sums.iter_mut().zip(terms) {
+        *sum = *sum + term;
     }
 }
 

@@ -2,25 +2,42 @@
 //!
 //! Everything here multiplies real matrices. A complex row or column is two real *lines*, so the
 //! four totals of a complex element come out as a block of two by two, which [`finish`] combines.
+//! Integers take the same loops, with another [`arithmetic`] in the micro-kernel.
 
+mod arithmetic;
 mod blocks;
+mod constant;
+mod copy;
+mod decode;
+mod dots;
 mod finish;
 mod gemm;
 mod gemv;
+mod grid;
+mod kernels;
+mod macro_kernel;
 mod operand;
 mod pack;
+mod quads;
+pub(crate) mod registers;
+mod small;
+mod strided;
+mod thin;
 mod tile;
 
 use std::cell::Cell;
 use std::ops::Range;
 
 pub use blocks::{accepts, candidates};
+use bytemuck::Pod;
+pub use constant::{ConstantBytes, ConstantMemory};
 use isobit_ir::DType;
 use isobit_ir::product::{Order, Product, Scales, Triangle};
 use isobit_math::{DefaultRounding, Width};
 use isobit_simd::Span;
+pub use strided::{Strided, gemm_strided};
 
-use self::operand::{MatrixView, ProductFloat};
+use self::operand::MatrixView;
 use crate::threads::zeros;
 use crate::{Cpu, Memory, Region, Stopped, Team};
 
@@ -46,17 +63,24 @@ pub(crate) fn multiply(
         return Ok(());
     }
     let _rounding = DefaultRounding::enter();
+    let merged = product.with_batch_as_rows();
+    let product = merged.as_ref().unwrap_or(product);
     let (scales, k) = product.settle(scales);
     let call = SharedProduct { cpu, product, scales, k: k as usize };
     let outputs = &[out];
     let scratch = Span::EMPTY;
     let memory = Memory { inputs: &inputs, outputs, scratch, temporaries: &[], host: &[] };
-    match (product.order, product.width()) {
-        (Order::Gemm, Width::W32) => gemm::run::<f32>(&call, &memory, team),
-        (Order::Gemm, Width::W64) => gemm::run::<f64>(&call, &memory, team),
+    // A stressed device takes small products through the loops of large ones.
+    let quick = match product.order {
+        _ if cpu.stressed => None,
+        Order::Gemm => small::run(&call, &memory, team),
+        Order::Gemv => thin::run(&call, &memory, team),
+    };
+    quick.unwrap_or_else(|| match (product.order, product.width()) {
+        (Order::Gemm, _) => gemm::run(&call, &memory, team),
         (Order::Gemv, Width::W32) => gemv::run::<f32>(&call, &memory, team),
         (Order::Gemv, Width::W64) => gemv::run::<f64>(&call, &memory, team),
-    }
+    })
 }
 
 /// What the threads of one product share, besides its memory.
@@ -86,18 +110,13 @@ impl<'a> SharedProduct<'a> {
     /// The product, or its transpose.
     #[inline]
     fn job(&self, memory: &Memory<'a>, transposed: bool) -> BoundProduct<'a> {
-        let &Product { dtype, conjugate: [first, second], triangle, .. } = self.product;
-        let scales = self.scales;
+        let &Product { dtype, conjugate, triangle, .. } = self.product;
         let a = MatrixView::new(&self.product.a, memory.inputs[0], false);
         let b = MatrixView::new(&self.product.b, memory.inputs[1], true);
-        let c = MatrixView::new(&self.product.c, memory.inputs[2], transposed);
-        let out = MatrixView::new(&self.product.out, memory.outputs[0], transposed);
-        if transposed {
-            let triangle = triangle.map(Triangle::transposed);
-            BoundProduct { dtype, scales, conjugate: [second, first], triangle, a: b, b: a, c, out }
-        } else {
-            BoundProduct { dtype, scales, conjugate: [first, second], triangle, a, b, c, out }
-        }
+        let c = MatrixView::new(&self.product.c, memory.inputs[2], false);
+        let out = MatrixView::new(&self.product.out, memory.outputs[0], false);
+        let job = BoundProduct { dtype, scales: self.scales, conjugate, triangle, a, b, c, out };
+        if transposed { job.transposed() } else { job }
     }
 
     /// As many of the team's threads as so many cycles of work keep busy.
@@ -119,6 +138,32 @@ impl<'a> SharedProduct<'a> {
 }
 
 impl BoundProduct<'_> {
+    /// The product of the transposes in the other order, which stores the same bits.
+    #[inline]
+    fn transposed(&self) -> Self {
+        Self {
+            conjugate: [self.conjugate[1], self.conjugate[0]],
+            triangle: self.triangle.map(Triangle::transposed),
+            a: self.b,
+            b: self.a,
+            c: self.c.transposed(),
+            out: self.out.transposed(),
+            ..*self
+        }
+    }
+
+    /// Some matrices of the batch, in stacks of at most `most` that are evenly spaced in every operand.
+    fn stacks(&self, matrices: Range<u64>, most: usize) -> impl Iterator<Item = Range<usize>> {
+        let leaves = [&self.a, &self.b, &self.c, &self.out].map(|each| each.batch.leaves().first());
+        let mut start = matrices.start;
+        std::iter::from_fn(move || {
+            let left = leaves.iter().flatten().map(|leaf| leaf.extent - start % leaf.extent);
+            let count = left.fold((matrices.end - start).min(most as u64), u64::min);
+            start += count;
+            (count > 0).then_some((start - count) as usize..start as usize)
+        })
+    }
+
     /// Those of the lines `columns` that have an element to compute in the lines `rows`.
     #[inline]
     fn clip(&self, rows: &Range<usize>, Range { start, end }: Range<usize>) -> Range<usize> {
@@ -139,18 +184,10 @@ fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>
     })
 }
 
-/// Adds `terms` to `sums`, element by element.
-#[inline(always)]
-fn add<T: ProductFloat>(sums: &mut [T], terms: &[T]) {
-    for (sum, &term) in sums.iter_mut().zip(terms) {
-        *sum = *sum + term;
-    }
-}
-
 /// Calls `work` with buffers of these lengths, each on a cache line, and a table of `offsets`. They
 /// hold anything. The thread keeps their memory, which is at most a few tens of megabytes.
 #[inline]
-fn with_buffers<T: ProductFloat, const N: usize>(
+fn with_buffers<T: Pod, const N: usize>(
     lengths: [usize; N],
     offsets: usize,
     work: impl FnOnce([&mut [T]; N], &mut [i64]) -> Result<(), Stopped>,

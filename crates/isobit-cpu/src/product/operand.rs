@@ -7,9 +7,11 @@ use bytemuck::Pod;
 use isobit_ir::product::{Axis, Matrix};
 use isobit_ir::{DType, Kind};
 use isobit_math::narrow::{bfloat_to_float, half_to_float};
-use isobit_math::{Float, Int, Scalar32, Scalar64, Width};
+use isobit_math::{Int, Scalar32, Scalar64, Width};
 use isobit_simd::{Simd, Span};
 
+use super::grid::Grid;
+use super::kernels::Kernels;
 use crate::Region;
 
 /// The type that a product is computed in.
@@ -121,9 +123,11 @@ pub struct MatrixView<'a> {
     origin: i64,
     /// The type of a stored real number.
     pub storage: DType,
+    /// See [`Matrix::values`].
+    pub values: DType,
     /// The real numbers in an element.
     pub parts: usize,
-    batch: &'a Axis,
+    pub batch: &'a Axis,
     /// The axis whose positions are one or two lines each.
     pub lines: &'a Axis,
     /// The axis along a line.
@@ -134,12 +138,12 @@ impl<'a> MatrixView<'a> {
     /// The lines are the matrix's rows, or if `by_columns` its columns.
     #[inline]
     pub fn new(matrix: &'a Matrix, Region { span, origin }: Region<'a>, by_columns: bool) -> Self {
-        let Matrix { storage, batch, rows, columns } = matrix;
+        let Matrix { storage, values, batch, rows, columns } = matrix;
         let (lines, steps) = if by_columns { (columns, rows) } else { (rows, columns) };
         let parts = 1 + usize::from(storage.kind() == Kind::Complex);
         let storage = storage.real();
         let origin = (origin >> storage.size().trailing_zeros()) as i64;
-        Self { span, origin, storage, parts, batch, lines, steps }
+        Self { span, origin, storage, values: *values, parts, batch, lines, steps }
     }
 
     /// The matrix with this index alone.
@@ -179,6 +183,63 @@ impl<'a> MatrixView<'a> {
         Some(self.steps.stride().filter(|_| self.storage == T::DTYPE)? * self.parts as i64)
     }
 
+    /// A row for each line and a column for each step, if they are evenly spaced and hold the words
+    /// of `kernels`. Its matrices are those along the first leaf of the batch.
+    #[inline]
+    pub fn grid(&self, kernels: &Kernels) -> Option<Grid<'a>> {
+        let size = kernels.size as isize;
+        let element = size * self.parts as isize;
+        let row = match self.lines.stride()? {
+            _ if self.storage.size() != kernels.size => return None,
+            stride if self.parts == 1 || stride == 1 => stride as isize * size,
+            _ => return None,
+        };
+        let column = self.steps.stride()? as isize * element;
+        let matrix = self.batch.leaves().first().map_or(0, |leaf| leaf.stride as isize * element);
+        Some(Grid { span: self.span, start: self.origin as isize * size, row, column, matrix })
+    }
+
+    /// The same with its lines and steps exchanged.
+    #[inline]
+    pub fn transposed(self) -> Self {
+        Self { lines: self.steps, steps: self.lines, ..self }
+    }
+
+    /// Whether the batch has different matrices.
+    pub fn is_stack(&self) -> bool {
+        self.batch.leaves().iter().any(|leaf| leaf.stride != 0)
+    }
+
+    /// Whether all the elements of a matrix lie at one place.
+    pub fn is_uniform(&self) -> bool {
+        self.lines.leaves().iter().chain(self.steps.leaves()).all(|leaf| leaf.stride == 0)
+    }
+
+    /// The first element of a matrix of 8-bit values.
+    pub fn first_byte(&self) -> f64 {
+        let byte = self.span.get::<u8>(self.origin as usize * self.storage.size());
+        if self.values == DType::I8 { f64::from(byte as i8) } else { f64::from(byte) }
+    }
+
+    /// The bytes of its span from the first element of a matrix to the last.
+    pub fn reach(&self) -> Range<usize> {
+        let mut low = self.origin;
+        let mut high = self.origin + self.parts as i64;
+        for leaf in self.lines.leaves().iter().chain(self.steps.leaves()) {
+            let distance = (leaf.extent as i64 - 1) * leaf.stride * self.parts as i64;
+            low += distance.min(0);
+            high += distance.max(0);
+        }
+        low as usize * self.storage.size()..high as usize * self.storage.size()
+    }
+
+    /// The description of one right operand like it, with other lines.
+    pub fn with_lines(&self, lines: Axis) -> Matrix {
+        let storage = if self.parts == 2 { self.storage.promote(DType::C64) } else { self.storage };
+        let batch = Axis::new([]);
+        Matrix { storage, values: self.values, batch, rows: self.steps.clone(), columns: lines }
+    }
+
     /// Whether each line follows the one before it in memory.
     #[inline]
     pub fn has_adjacent_lines(&self) -> bool {
@@ -209,21 +270,4 @@ pub fn part<T>(span: Span, first: i64, count: usize) -> Span {
 pub fn adjacent<T: Pod>(span: Span<'_>, first: i64, count: usize) -> &[T] {
     // SAFETY: by `multiply`'s rule nothing writes them.
     bytemuck::cast_slice(unsafe { part::<T>(span, first, count).as_slice() })
-}
-
-/// The vector from a number of `span` on.
-#[inline(always)]
-pub fn load<T, L: Simd>(span: Span, index: usize) -> Float<L> {
-    let bytes = span.part(index * size_of::<T>(), size_of::<L::I>());
-    // SAFETY: it is in bounds, and any bits are a vector of integers.
-    Int::<L>(unsafe { bytes.as_ptr().cast::<L::I>().read_unaligned() }).as_float()
-}
-
-/// Writes the vector from a number of `span` on.
-#[inline(always)]
-pub fn store<T, L: Simd>(span: Span, index: usize, value: Int<L>) {
-    let bytes = span.part(index * size_of::<T>(), size_of::<L::I>());
-    assert!(bytes.is_writable());
-    // SAFETY: it is in bounds and writable.
-    unsafe { bytes.as_ptr().cast::<L::I>().write_unaligned(value.0) }
 }

@@ -1,201 +1,138 @@
-//! Copying parts of an operand, from any layout and storage, into the order in which kernels read.
+//! Packing: copying parts of the operands into the order in which the micro-kernel reads them.
 
 use std::ops::Range;
 
-use isobit_ir::product::Axis;
-use isobit_simd::{Simd, prefetch};
+use isobit_ir::DType;
+use isobit_simd::{LINE, Span};
 
-use super::operand::{
-    ElementFormat, MatrixView, ProductFloat, adjacent, kernel, part, with_storage,
-};
-use super::pieces;
-use super::tile::HEIGHT;
+use super::copy::{copy, copy_to_panels};
+use super::decode::Decode;
+use super::grid::{Grid, Panels};
+use super::kernels::{Kernels, Words};
+use super::macro_kernel::MacroKernel;
+use super::operand::{MatrixView, tabulate};
+use super::quads::{self, Chunk, Widen};
 
-/// The steps that are transposed together, so that their part of a panel stays in the cache.
-const TRANSPOSED: usize = 64;
-/// The steps that are copied together, so that each panel is written in whole cache lines.
-const COPIED: usize = 8;
-
-/// Fills panels of `width` lines each: `to[panel][step][line]`. The last vector is padded with zeros.
-pub struct Pack<'a, T> {
-    pub from: &'a MatrixView<'a>,
-    /// The offsets of the lines, and of the steps.
-    pub lines: &'a [i64],
-    pub steps: &'a [i64],
-    /// [`HEIGHT`], or whole vectors.
-    pub width: usize,
-    pub to: &'a mut [T],
-}
-kernel!(Pack);
-
-#[inline(always)]
-fn are_adjacent(offsets: &[i64]) -> bool {
-    offsets.windows(2).fold(true, |all, pair| all & (pair[1] == pair[0] + 1))
+/// Some lines and steps of one matrix.
+pub struct Part<'a> {
+    pub matrix: &'a MatrixView<'a>,
+    pub lines: Range<usize>,
+    pub steps: Range<usize>,
 }
 
-impl<T: ProductFloat> Pack<'_, T> {
-    #[inline(always)]
-    fn on<L: Simd>(self) {
-        with_storage!(self.from, S => match self.width {
-            HEIGHT => self.in_runs::<S>(HEIGHT),
-            _ => self.in_runs::<S>(L::LANES),
-        })
+impl Part<'_> {
+    /// A row for each line and a column for each step, if it has evenly spaced words.
+    pub fn grid(&self, kernels: &Kernels) -> Option<Grid<'_>> {
+        let grid = self.matrix.grid(kernels).filter(|_| kernels.words == Words::Numbers)?;
+        Some(grid.at(self.lines.start, self.steps.start))
     }
 
-    /// Lines that are adjacent in memory are copied `run` at a time, and the others gathered.
-    #[inline(always)]
-    fn in_runs<S: ElementFormat<T>>(mut self, run: usize) {
-        let lines = self.lines;
-        let width = self.width;
-        let depth = self.steps.len();
-        let mut first = 0;
-        while first < lines.len() {
-            let is_run = |start: usize| lines.get(start..start + run).is_some_and(are_adjacent);
-            let copied = is_run(first);
-            let mut end = first + run;
-            while end < lines.len()
-                && is_run(end) == copied
-                && (!copied || lines[end] == lines[end - 1] + 1)
-            {
-                end += run;
-            }
-            if copied {
-                self.copy::<S>(first..end, run);
-            } else {
-                for panel in first / width..end.div_ceil(width) {
-                    let within = first.max(panel * width)..end.min((panel + 1) * width);
-                    let start = panel * width * depth + within.start % width;
-                    if within.end > lines.len() {
-                        for step in 0..depth {
-                            self.to[start + step * width + within.len() - run..][..run]
-                                .fill(T::default());
-                        }
-                    }
-                    self.gather::<S>(&lines[within.start..within.end.min(lines.len())], start);
-                }
-            }
-            first = end;
-        }
-    }
-
-    #[inline(always)]
-    fn copy<S: ElementFormat<T>>(&mut self, lines: Range<usize>, run: usize) {
-        let span = self.from.span;
-        let width = self.width;
-        let start = self.lines[lines.start];
-        let panel = width * self.steps.len();
-        for chunk in pieces(0..self.steps.len(), COPIED) {
-            let mut sources = [&[][..]; COPIED];
-            let steps = &self.steps[chunk.clone()];
-            for (source, offset) in sources.iter_mut().zip(steps) {
-                *source = adjacent::<S::Encoded>(span, start + offset, lines.len());
-            }
-            // How far the next chunk lies from this one, if the steps are evenly spaced.
-            let ahead = self.steps.get(chunk.end).map_or(0, |next| (next - steps[0]) as isize);
-            let mut row = lines.start / width * panel + chunk.start * width;
-            let mut column = lines.start % width;
-            for first in (0..lines.len()).step_by(run) {
-                for (step, source) in sources[..steps.len()].iter().enumerate() {
-                    let from = &source[first..first + run];
-                    let mut numbers = [T::default(); 16];
-                    prefetch(from.as_ptr().wrapping_offset(ahead).cast());
-                    for (number, &stored) in numbers.iter_mut().zip(from) {
-                        *number = S::decode(stored);
-                    }
-                    self.to[row + step * width + column..][..run].copy_from_slice(&numbers[..run]);
-                }
-                column += run;
-                if column == width {
-                    (row, column) = (row + panel, 0);
-                }
-            }
-        }
-    }
-
-    /// Lines of one panel, the first of which goes to `start`.
-    #[inline(always)]
-    fn gather<S: ElementFormat<T>>(&mut self, lines: &[i64], start: usize) {
-        let span = self.from.span;
-        let width = self.width;
-        let size = size_of::<S::Encoded>();
-        for chunk in pieces(0..self.steps.len(), TRANSPOSED) {
-            let steps = &self.steps[chunk.clone()];
-            let to = &mut self.to[start + chunk.start * width..];
-            let (fours, _) = lines.as_chunks::<4>();
-            let whole = if are_adjacent(steps) { steps.len() / 4 * 4 } else { 0 };
-            for (index, four) in fours.iter().enumerate().filter(|_| whole > 0) {
-                for line in four {
-                    span.prefetch(
-                        (line + steps[0]) as usize * size + TRANSPOSED * size,
-                        whole * size,
-                    );
-                }
-                let row = |i: usize| {
-                    adjacent::<S::Encoded>(span, four[i] + steps[0], whole).as_chunks::<4>().0
-                };
-                let blocks = row(0).iter().zip(row(1)).zip(row(2)).zip(row(3));
-                for (block, (((&w, &x), &y), &z)) in blocks.enumerate() {
-                    let to = &mut to[4 * (block * width + index)..][..3 * width + 4];
-                    for i in 0..4 {
-                        let column =
-                            [S::decode(w[i]), S::decode(x[i]), S::decode(y[i]), S::decode(z[i])];
-                        to[i * width..][..4].copy_from_slice(&column);
-                    }
-                }
-            }
-            for (step, offset) in steps.iter().enumerate() {
-                let done = if step < whole { 4 * fours.len() } else { 0 };
-                for (to, line) in to[step * width + done..].iter_mut().zip(&lines[done..]) {
-                    *to = S::decode(span.get((line + offset) as usize));
-                }
-            }
-        }
+    /// The offsets of its lines and of its steps, in a table with room for both.
+    fn offsets<'t>(&self, table: &'t mut [i64]) -> [&'t [i64]; 2] {
+        let (lines, steps) = table.split_at_mut(self.lines.len());
+        [
+            tabulate(lines, self.lines.clone(), |line| self.matrix.line(line)),
+            tabulate(steps, self.steps.clone(), |step| self.matrix.step(step)),
+        ]
     }
 }
 
-/// Copies the elements at some positions of one axis, with their parts side by side.
-pub struct PackLine<'a, T> {
-    pub from: &'a MatrixView<'a>,
-    pub axis: &'a Axis,
-    /// The offset of the axis's position 0.
-    pub start: i64,
-    pub positions: Range<usize>,
-    pub to: &'a mut [T],
-}
-kernel!(PackLine);
-
-impl<T: ProductFloat> PackLine<'_, T> {
-    #[inline(always)]
-    #[allow(clippy::extra_unused_type_parameters)]
-    fn on<L: Simd>(self) {
-        with_storage!(self.from, S => self.copy::<S>())
+impl Kernels {
+    /// The bytes between the packed rows of `a`, before any widening. An odd number of cache lines
+    /// keeps the rows of a tile in different sets of the cache.
+    fn left_pitch(&self, terms: usize) -> usize {
+        ((self.steps(terms) * self.size).div_ceil(LINE) | 1) * LINE
     }
 
-    #[inline(always)]
-    fn copy<S: ElementFormat<T>>(self) {
-        let Self { from, axis, start, positions, to } = self;
-        let to = &mut to[..positions.len() * from.parts];
-        let first = start + from.along(axis, positions.start);
-        match axis.stride() {
-            Some(1) => {
-                let run = part::<S::Encoded>(from.span, first, to.len());
-                for (index, to) in to.iter_mut().enumerate() {
-                    *to = S::decode(run.get(index));
-                }
+    /// The room that [`Kernels::pack_left`] needs.
+    pub fn left_bytes(&self, lines: usize, terms: usize) -> usize {
+        // Quads are gathered behind the place that they are widened into.
+        lines * self.left_pitch(terms) * if self.parts() == 1 { 1 } else { 3 }
+    }
+
+    /// The bytes of a row of a panel, for an operand of so many lines.
+    pub fn panel_width(&self, lines: usize) -> usize {
+        self.tile.min(lines.next_multiple_of(self.vector)) * self.size
+    }
+
+    /// The room that [`Kernels::pack_right`] needs.
+    pub fn right_bytes(&self, lines: usize, terms: usize) -> usize {
+        lines.div_ceil(self.tile) * self.panel_width(lines) * self.steps(terms)
+    }
+
+    /// Packs a part of `a` row after row. `table` has room for its offsets.
+    pub fn pack_left<'t>(&self, part: &Part, table: &mut [i64], to: &'t mut [u8]) -> Grid<'t> {
+        let lines = part.lines.len();
+        let pitch = self.left_pitch(part.steps.len());
+        if let Words::Quads(dtype) = self.words {
+            let widened = if self.parts() == 1 { 0 } else { 2 * lines * pitch };
+            let (pairs, quads) = to.split_at_mut(widened);
+            let rows = Grid::of_rows(Span::new_mut(quads), pitch, 4);
+            // Flipping the sign bit moves a byte by 128 into the other type.
+            let flip = if part.matrix.values == dtype { 0 } else { 0x80 };
+            quads::gather(self.isa, part.matrix, [&part.lines, &part.steps], flip, &mut |chunk| {
+                let Chunk { lines, quads, words } = chunk;
+                let to = rows.at(lines.start, quads.start);
+                copy(self, [1, lines.len(), quads.len()], &words.transposed(), &to);
+            });
+            if widened > 0 {
+                let from = bytemuck::cast_slice(quads);
+                let to = bytemuck::cast_slice_mut(pairs);
+                self.isa.run(Widen { from, is_signed: dtype == DType::I8, to });
             }
-            Some(stride) if from.parts == 1 => {
-                for (index, to) in to.iter_mut().enumerate() {
-                    *to = S::decode(from.span.get((first + index as i64 * stride) as usize));
-                }
-            }
-            _ => {
-                for (element, position) in to.chunks_exact_mut(from.parts).zip(positions) {
-                    for (to, offset) in element.iter_mut().zip(start + from.along(axis, position)..)
-                    {
-                        *to = S::decode(from.span.get(offset as usize));
-                    }
-                }
-            }
+        } else if let Some(from) = part.grid(self) {
+            let rows = Grid::of_rows(Span::new_mut(to), pitch, self.size);
+            copy(self, [1, lines, part.steps.len()], &from, &rows);
+        } else {
+            let [lines, steps] = part.offsets(table);
+            self.decode(part.matrix, [steps, lines], pitch, to);
         }
+        Grid::of_rows(Span::new(to), pitch * self.parts(), self.size)
+    }
+
+    /// Packs a part of `b` into panels of `width` bytes. `table` has room for its offsets.
+    pub fn pack_right<'t>(
+        &self,
+        part: &Part,
+        width: usize,
+        table: &mut [i64],
+        to: &'t mut [u8],
+    ) -> Panels<'t> {
+        let depth = self.steps(part.steps.len());
+        if let Words::Quads(_) = self.words {
+            let panels = Panels::packed(Span::new_mut(to), depth, width);
+            quads::gather(self.isa, part.matrix, [&part.lines, &part.steps], 0, &mut |chunk| {
+                let Chunk { lines, quads, words } = chunk;
+                // A chunk that starts inside a panel ends in it too.
+                let mut to = panels.at(quads.start, lines.start / self.tile);
+                to.start += (lines.start % self.tile * self.size) as isize;
+                copy_to_panels(self, [1, quads.len(), lines.len()], &words, &to);
+            });
+        } else if let Some(from) = part.grid(self) {
+            let panels = Panels::packed(Span::new_mut(to), depth, width);
+            copy_to_panels(self, [1, depth, part.lines.len()], &from.transposed(), &panels);
+        } else {
+            self.decode(part.matrix, part.offsets(table), width, to);
+        }
+        Panels::packed(Span::new(to), depth, width)
+    }
+
+    /// Fills panels of `width` bytes through tables of offsets. Integer words are copied as floats.
+    fn decode(&self, from: &MatrixView, [lines, steps]: [&[i64]; 2], width: usize, to: &mut [u8]) {
+        let width = width / self.size;
+        if self.size == 8 {
+            let to = bytemuck::cast_slice_mut(to);
+            self.isa.run(Decode::<f64> { from, lines, steps, width, to });
+        } else {
+            let to = bytemuck::cast_slice_mut(to);
+            self.isa.run(Decode::<f32> { from, lines, steps, width, to });
+        }
+    }
+
+    /// Stores the sum of each of so many columns of quads, as their product with a row of ones.
+    pub fn sum_columns(&self, panels: Panels, [columns, depth]: [usize; 2], to: Span) {
+        let ones = [if self.parts() == 1 { 0x0101_0101_u32 } else { 0x0001_0001 }];
+        let ones = Grid { span: Span::new(&ones), ..Grid::EMPTY };
+        MacroKernel::new([1, columns, depth], ones, panels, Grid::of_rows(to, 0, 4)).run(self);
     }
 }
