@@ -105,6 +105,13 @@ def product(left: tuple[int, ...], right: tuple[int, ...], dtype: Any) -> Case:
     return with_numpy(formula("a @ b", a=a, b=b), np.matmul, a, b)
 
 
+def product_with_constant() -> Case:
+    """A few rows times weights, as in inference."""
+    x = normal(17, 768)
+    w = normal(768, 3072)
+    return with_torch(formula("x @ w", x=x, w=isobit.constant(w)), lambda _, x, w: x @ w, x, w)
+
+
 def column_sums() -> Case:
     x = normal(2000, 2000, dtype=np.float64)
     return with_numpy(formula("sum(x, axis=0)", x=x), np.sum, x, axis=0)
@@ -151,6 +158,8 @@ CASES: dict[str, Callable[[], Case]] = {
     "layer-norm": layer_norm,
     "product-i8": integer_product,
     "product-4x4": partial(product, (20_000, 4, 4), (20_000, 4, 4), np.float32),
+    "product-mid": partial(product, (128, 384), (384, 1536), np.float32),
+    "product-constant": product_with_constant,
     "product-thin": partial(product, (20_000, 20), (20,), np.float64),
     "column-sums": column_sums,
     "argmax": argmax,

@@ -9,6 +9,7 @@ Every function of the formula language is also a function here, such as `isobit.
 """
 
 from isobit import _native, _nvrtc
+from isobit._constant import constant
 from isobit._layout import Layout, layout
 from isobit._native import Accumulator, DeviceArray, Kernel, compile, evaluate
 from isobit._workbook import CellError, Workbook, recalc, sweep
@@ -22,6 +23,7 @@ __all__ = [
     "Layout",
     "Workbook",
     "compile",
+    "constant",
     "devices",
     "evaluate",
     "layout",

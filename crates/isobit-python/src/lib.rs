@@ -8,6 +8,7 @@ mod accumulator;
 mod allocation;
 mod casting;
 mod check;
+mod constant;
 mod describe;
 mod dlpack;
 mod error;
@@ -54,7 +55,9 @@ mod _native {
     use super::{
         accumulator::Accumulator,
         allocation::DeviceArray,
-        command, devices,
+        command,
+        constant::ConstantMemory,
+        devices,
         dlpack::Borrowed,
         evaluate::{Kernel, compile, evaluate},
         formula::{Formula, is_plain, parse},

@@ -15,6 +15,7 @@
 
 mod accumulator;
 mod algorithms;
+mod constant;
 mod device;
 mod error;
 mod kernel;
@@ -25,9 +26,11 @@ pub mod tuning;
 
 pub use accumulator::Accumulator;
 pub use algorithms::{axpby, clear, copy, copy_if, fill, transform};
+pub use constant::{Constant, MappedFile};
 pub use device::Device;
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
+pub use isobit_cpu::product::ConstantBytes;
 pub use isobit_cpu::{Compile, Isa};
 pub use isobit_ir::product::Triangle;
 pub use isobit_ir::{DType, Expr, Input, Kind, Program, Scalar};

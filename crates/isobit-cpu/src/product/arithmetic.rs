@@ -166,10 +166,11 @@ mod native {
             #[inline]
             #[target_feature(enable = $feature)]
             unsafe fn $pairs(a: $type, b: $type, mut sum: $type) -> $type {
+                let _products: $type;
                 // SAFETY: the module's terms.
                 unsafe {
                     asm!("vpmaddwd {1}, {2}, {3}", "vpaddd {0}, {0}, {1}",
-                        inout($class) sum, out($class) _, in($class) a, in($class) b,
+                        inout($class) sum, out($class) _products, in($class) a, in($class) b,
                         options(pure, nomem, nostack, preserves_flags));
                 }
                 sum

@@ -96,7 +96,7 @@ fn packing(operand: &MatrixView, kernels: &Kernels) -> f64 {
     let has_runs = operand.lines.leaves().first().is_none_or(|leaf| leaf.stride == 1);
     let per_byte = match operand.steps.stride() {
         _ if has_runs => 0.05,
-        Some(1) if operand.parts == 1 && operand.lines.stride().is_some() => 0.08,
+        Some(1) if operand.parts == 1 && operand.lines.stride().is_some() && operand.steps.size() >= 4 => 0.08,
         _ => return kernels.terms() as f64,
     };
     per_byte * kernels.size as f64
@@ -112,11 +112,11 @@ pub fn cycles(job: &BoundProduct, kernels: &Kernels, k: usize) -> f64 {
     let pack_a = if packs_a(&job.a, kernels, k) { 0.5 } else { 0.0 };
     let store = match (job.out.steps.stride(), job.out.lines.stride()) {
         (Some(1), _) => 0.25,
-        (_, Some(1)) if job.triangle.is_none() => 1.0,
+        (_, Some(1)) if job.triangle.is_none() && job.a.count() * kernels.size >= 32 => 1.0,
         _ => 4.0,
     };
     let start = 500.0;
-    m * steps * (multiply + pack_a) + n * steps * packing(&job.b, kernels) + m * (n * store + 5.0) + start
+    m * steps * (multiply + pack_a) + n * steps * packing(&job.b, kernels) + m * (n * store + 1.5) + start
 }
 
 /// The size of the fewest even pieces of `len` that are at most about `most`, in whole `unit`s.
@@ -206,7 +206,7 @@ impl CacheBlocking {
             packs_a,
             b,
             prefetches_b,
-            lookahead: if is_cached { Lookahead::Nothing } else { Lookahead::Rows },
+            lookahead: if is_cached || b == RightSource::InPlace && is_far { Lookahead::Nothing } else { Lookahead::Rows },
         }
     }
 }

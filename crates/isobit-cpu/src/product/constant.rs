@@ -9,7 +9,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use foldhash::HashMap;
-use isobit_ir::DType;
 use isobit_ir::product::{Axis, Matrix};
 use isobit_layout::Mode;
 use isobit_simd::{LINE, Span};

@@ -14,8 +14,6 @@ use super::tile::{MOST_VECTORS, vectors};
 
 /// The most rows, of all matrices together, that [`Dots`] takes.
 pub const MOST_ROWS: usize = 256;
-/// How far ahead a row is prefetched. It crosses into the next page before the processor would.
-const AHEAD: usize = 2048;
 
 /// The sums of matrices whose rows are runs.
 pub struct Dots<'a, T> {
@@ -50,24 +48,21 @@ impl<T: ProductFloat> Dots<'_, T> {
         let element = self.parts * size;
         let mut width = bytes::<L>().max(element);
         let len = len * size;
-        let mut to = folded;
+        let is_short = self.parts == 1 && L::LANES > 1 && len <= LANES * size;
         // SAFETY: the operands were checked, and `folded` has a cache line for each row. Each pass
         // reads only registers that the one before it wrote.
         unsafe {
-            for matrix in 0..matrices as isize {
-                let x = x.wrapping_offset(matrix * self.x.matrix);
-                let a = a.wrapping_offset(matrix * self.a.matrix);
-                for row in 0..rows as isize {
-                    let a = a.wrapping_offset(row * self.a.row);
-                    if len <= bytes::<L>() {
-                        store(to, load_first::<L>(a, len) * load_first::<L>(x, len));
-                    } else if self.parts == 1 {
-                        Self::fold::<L, LANES>(a, x, len, to);
-                    } else {
-                        Self::fold::<L, { 2 * LANES }>(a, x, len, to);
-                    }
-                    to = to.add(width);
-                }
+            match len.div_ceil(bytes::<L>()) {
+                1 if is_short => self.short::<L, 1>(a, x, folded),
+                2 if is_short => self.short::<L, 2>(a, x, folded),
+                3 if is_short => self.short::<L, 3>(a, x, folded),
+                4 if is_short => self.short::<L, 4>(a, x, folded),
+                5 if is_short => self.short::<L, 5>(a, x, folded),
+                6 if is_short => self.short::<L, 6>(a, x, folded),
+                7 if is_short => self.short::<L, 7>(a, x, folded),
+                8 if is_short => self.short::<L, 8>(a, x, folded),
+                _ if self.parts == 1 => self.long::<L, LANES>(a, x, folded),
+                _ => self.long::<L, { 2 * LANES }>(a, x, folded),
             }
             let mut registers = count;
             while const { L::LANES > 1 } && width > element {
@@ -84,48 +79,130 @@ impl<T: ProductFloat> Dots<'_, T> {
         }
     }
 
-    /// Deals a row of `len` bytes into `N` lanes, and folds them to one register or one element.
+    /// Folds real rows of `V` registers, in which no lane has a second term.
     ///
     /// # Safety
-    /// `a` and `x` have so many bytes, and `to` has room.
+    /// `a` and `x` are the checked operands, and `to` has a register for each row.
     #[inline(always)]
-    unsafe fn fold<L: Simd, const N: usize>(a: *const u8, x: *const u8, len: usize, to: *mut u8) {
-        let registers = N / L::LANES;
-        let turn = N * size_of::<T>();
-        let mut lanes = [Float::<L>::from(0.0); N];
+    unsafe fn short<L: Simd, const V: usize>(&self, a: *const u8, x: *const u8, mut to: *mut u8) {
+        if const { L::LANES == 1 || V * L::LANES > LANES } {
+            unreachable!("such a row is long")
+        }
+        let [matrices, rows, len] = self.shape;
+        let last = len * size_of::<T>() - (V - 1) * bytes::<L>();
         // SAFETY: the caller's terms.
         unsafe {
-            for start in (0..len / turn).map(|index| index * turn) {
-                for v in 0..registers {
-                    let at = start + v * bytes::<L>();
-                    if (v * bytes::<L>()).is_multiple_of(LINE) {
-                        prefetch(a.wrapping_add(at + AHEAD));
+            for matrix in 0..matrices as isize {
+                let factors = row_of::<L, V>(x.offset(matrix * self.x.matrix), last);
+                for row in 0..rows as isize {
+                    let a = a.offset(matrix * self.a.matrix + row * self.a.row);
+                    let mut lanes = row_of::<L, V>(a, last);
+                    for v in 0..V {
+                        lanes[v] = lanes[v] * factors[v];
                     }
-                    lanes[v] = load::<L>(a.add(at)).fma(load::<L>(x.add(at)), lanes[v]);
+                    add_half(&mut lanes, 4);
+                    add_half(&mut lanes, 2);
+                    add_half(&mut lanes, 1);
+                    store(to, lanes[0]);
+                    to = to.add(bytes::<L>());
                 }
-            }
-            let start = len / turn * turn;
-            let whole = len % turn / bytes::<L>();
-            let rest = len % bytes::<L>();
-            for v in 0..registers {
-                let (a, x) = (a.wrapping_add(start + v * bytes::<L>()), x.wrapping_add(start + v * bytes::<L>()));
-                if v < whole {
-                    lanes[v] = load::<L>(a).fma(load::<L>(x), lanes[v]);
-                } else if v == whole && rest > 0 {
-                    lanes[v] = load_first::<L>(a, rest).fma(load_first::<L>(x, rest), lanes[v]);
-                }
-            }
-            let kept = (N / LANES).div_ceil(L::LANES);
-            for level in 1..=(registers / kept).ilog2() {
-                let half = registers >> level;
-                for v in 0..half {
-                    lanes[v] = lanes[v] + lanes[v + half];
-                }
-            }
-            for v in 0..kept {
-                store(to.add(v * bytes::<L>()), lanes[v]);
             }
         }
+    }
+
+    /// Deals each row into `N` lanes, and folds them to one register or one element. Several rows
+    /// share each load of `x`.
+    ///
+    /// # Safety
+    /// `a` and `x` are the checked operands, and `to` has a cache line for each row.
+    #[inline(always)]
+    unsafe fn long<L: Simd, const N: usize>(&self, a: *const u8, x: *const u8, mut to: *mut u8) {
+        const MOST: usize = 4;
+        let [matrices, rows, len] = self.shape;
+        let len = len * size_of::<T>();
+        let registers = N / L::LANES;
+        // As many rows as have 16 registers of lanes.
+        let together = (16 / registers).clamp(1, MOST);
+        let kept = (N / LANES).div_ceil(L::LANES);
+        let turn = N * size_of::<T>();
+        // SAFETY: the caller's terms.
+        unsafe {
+            for matrix in 0..matrices as isize {
+                let x = x.offset(matrix * self.x.matrix);
+                for first in (0..rows).step_by(together) {
+                    // Rows past the last repeat it.
+                    let mut starts = [a; MOST];
+                    for r in 0..together {
+                        let row = (first + r).min(rows - 1) as isize;
+                        starts[r] = a.offset(matrix * self.a.matrix + row * self.a.row);
+                    }
+                    let mut lanes = [[Float::<L>::from(0.0); N]; MOST];
+                    let mut start = 0;
+                    while start + turn <= len {
+                        for v in 0..registers {
+                            let at = start + v * bytes::<L>();
+                            let factor = load::<L>(x.add(at));
+                            for r in 0..together {
+                                lanes[r][v] = load::<L>(starts[r].add(at)).fma(factor, lanes[r][v]);
+                            }
+                        }
+                        start += turn;
+                    }
+                    for v in 0..registers {
+                        let at = start + v * bytes::<L>();
+                        if at < len {
+                            let left = bytes::<L>().min(len - at);
+                            let factor = load_first::<L>(x.add(at), left);
+                            for r in 0..together {
+                                let a = load_first::<L>(starts[r].add(at), left);
+                                lanes[r][v] = a.fma(factor, lanes[r][v]);
+                            }
+                        }
+                    }
+                    for r in 0..together {
+                        let lanes = &mut lanes[r][..registers];
+                        macro_rules! fold {
+                            ($($half:literal),+) => {$(
+                                if $half >= kept {
+                                    add_half(lanes, $half);
+                                }
+                            )+};
+                        }
+                        fold!(32, 16, 8, 4, 2, 1);
+                        if first + r < rows {
+                            for v in 0..kept {
+                                store(to, lanes[v]);
+                                to = to.add(bytes::<L>());
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// `V` registers, of which the last has so many bytes.
+///
+/// # Safety
+/// They can be read.
+#[inline(always)]
+unsafe fn row_of<L: Simd, const V: usize>(from: *const u8, last: usize) -> [Float<L>; V] {
+    // SAFETY: the caller's terms.
+    unsafe {
+        let mut row = [load_first::<L>(from.add((V - 1) * bytes::<L>()), last); V];
+        for (v, register) in row[..V - 1].iter_mut().enumerate() {
+            *register = load(from.add(v * bytes::<L>()));
+        }
+        row
+    }
+}
+
+/// Adds the second `half` registers, as far as there are any, onto the first.
+#[inline(always)]
+fn add_half<L: Simd>(lanes: &mut [Float<L>], half: usize) {
+    for v in 0..half.min(lanes.len().saturating_sub(half)) {
+        lanes[v] = lanes[v] + lanes[v + half];
     }
 }
 

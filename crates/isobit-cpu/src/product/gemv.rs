@@ -11,7 +11,7 @@ use isobit_simd::{Isa, Simd, Span};
 
 use super::blocks::even;
 use super::decode::PackLine;
-use super::dots::{Dots, MOST_ROWS};
+use super::dots::{ColumnDots, Dots, MOST_ROWS};
 use super::grid::Grid;
 use super::kernels::Kernels;
 use super::operand::{MatrixView, ProductFloat, adjacent, kernel, part};
@@ -25,6 +25,8 @@ const COLUMNS: usize = 8;
 /// The bytes of a column that one task reads, and about all that a task of whole rows does.
 const COLUMN_BYTES: usize = 16 << 10;
 const TASK_BYTES: usize = 1 << 20;
+/// Columns of at most so many bytes are too short to stream, and keep their lanes in registers.
+const SHORT_BYTES: usize = 256;
 /// The most sums of single blocks that are kept. Only a broadcast operand is long enough for more.
 const MOST_PARTIAL_SUMS: usize = 1 << 24;
 
@@ -204,6 +206,13 @@ impl<T: ProductFloat> GemvWorker<'_, T> {
         let count = self.lines.len();
         let sums = parts * height;
         let in_place = from.storage == T::DTYPE && from.has_adjacent_lines();
+        let grid = from.grid(&Kernels::of_floats(self.isa, T::WIDTH));
+        if let Some(a) = grid.filter(|_| in_place && parts == 1 && count * size_of::<T>() <= SHORT_BYTES) {
+            let a = a.at(self.lines.start, block.start);
+            let x = Grid::of_rows(Span::new(self.x), 0, size_of::<T>());
+            self.isa.run(ColumnDots { shape: [1, count, block.len()], a, x, sums: lanes });
+            return add(self.totals, &lanes[..count]);
+        }
         let top = from.line(self.lines.start);
         let origin = from.line(0);
         for group in pieces(block.clone(), LANES * COLUMNS) {

@@ -265,7 +265,7 @@ impl<'a> Walk<'a> {
             c: cursor(c.row),
             out: cursor(out.row),
             ahead: cursor(per_step),
-            is_far: !matches!(work.lookahead, Lookahead::Nothing),
+            is_far: work.carried.is_none_or(|_| finish != Finish::Raw) && !matches!(work.lookahead, Lookahead::Nothing),
         };
         Self { kernels, a, b, carried, c, out, ahead, tiles }
     }

@@ -57,7 +57,7 @@ INLINE void advance(real sums[EACH_M][EACH_N], const Factors *f) {
   UNROLL for (int i = 0; i < EACH_M; i++) {
     UNROLL for (int turn = 0; turn < EACH_N; turn++) {
       const int j = i % 2 ? EACH_N - 1 - turn : turn;
-      sums[i][j] = fma(f->a[i], f->b[j], sums[i][j]);
+      sums[i][j] = multiply_add(f->a[i], f->b[j], sums[i][j]);
     }
   }
 #endif

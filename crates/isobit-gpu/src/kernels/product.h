@@ -12,6 +12,18 @@
 #define RESIDENT_KERNEL KERNEL
 #endif
 
+// In a product of integers, `real` is an unsigned word, which wraps.
+#if INTEGERS
+#define multiply_add(a, b, sum) ((a) * (b) + (sum))
+#else
+#define multiply_add(a, b, sum) fma(a, b, sum)
+#endif
+#ifdef __CUDACC__
+#define u64_vector ulonglong2
+#else
+#define u64_vector ulong2
+#endif
+
 // The matrix of a tile, and its first line in each operand.
 typedef struct { i64 batch, row, column; } Tile;
 
@@ -35,7 +47,9 @@ INLINE void store_element(const ProductArguments *p, i64 batch, i64 i, i64 j, co
   const real zero = 0, alpha = as_real(p->alpha.re), beta = as_real(p->beta.re);
   GLOBAL const c_stored *c = c_first(p, batch) + c_lines(p, i) + c_steps(p, j);
   GLOBAL out_stored *out = out_first(p, batch) + out_lines(p, i) + out_steps(p, j);
-#if PARTS == 1
+#if INTEGERS
+  out[0] = sums[0];
+#elif PARTS == 1
   out[0] = encode(fma(alpha, zero + sums[0], beta != zero ? beta * c_decode(c[0]) : zero));
 #else
   const real alpha_im = as_real(p->alpha.im), beta_im = as_real(p->beta.im);

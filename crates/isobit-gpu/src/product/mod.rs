@@ -10,6 +10,7 @@ mod tiling;
 
 use std::sync::OnceLock;
 
+use isobit_ir::DType;
 use isobit_ir::product::{BLOCK, Matrix, Order, Product, Scales, Sizes, Triangle};
 use isobit_math::{DefaultRounding, Width};
 pub use tiling::candidates;
@@ -89,7 +90,7 @@ impl GpuProduct {
         let specialised =
             units > 0 && terms > 1 << 18 || target.stressed || product.sizes.is_some();
         let tensor =
-            order == Order::Gemm && width == Width::W64 && specialised && has_tensor_cores();
+            order == Order::Gemm && product.dtype.real() == DType::F64 && specialised && has_tensor_cores();
         let class = ProductClass { order, width, parts, tensor };
         let units = if specialised { units } else { 0 };
         let tiling = Tiling::choose(&product, class, target, units)?;

@@ -10,7 +10,7 @@ use isobit_math::op::Op;
 
 use super::tiling::{PADDING, Tiling};
 use crate::parameters::{ListArguments, ParameterList, ScalarBits, Signature, Signatures};
-use crate::print::{Target, Unit, division};
+use crate::print::{Target, Unit, division, word_type};
 use crate::{KernelSource, Region, Result, parameters};
 
 parameters! {
@@ -130,6 +130,8 @@ impl ProductPrinter {
         let (stored, vector, widen) = match matrix.storage.real() {
             DType::F16 => ("u16", "ushort4", Some(Op::HalfToFloat)),
             DType::BF16 => ("u16", "ushort4", Some(Op::BfloatToFloat)),
+            DType::I8 => ("i8", "char4", None),
+            DType::U8 => ("u8", "uchar4", None),
             _ => ("real", "real_vector", None),
         };
         let decoded = widen.map_or("(x)".into(), |op| {
@@ -150,6 +152,13 @@ impl ProductPrinter {
     /// Defines the type that is computed in, and `encode`, from it to what is stored.
     fn types(&mut self, product: &Product) {
         let width = product.width();
+        self.unit.define("INTEGERS", u8::from(product.dtype.is_integer()));
+        if product.dtype.is_integer() {
+            self.unit.define("real", word_type(width));
+            self.unit.define("real_vector", if width == Width::W64 { "u64_vector" } else { "uint4" });
+            self.unit.define("as_real(word)", "((real)(word))");
+            return;
+        }
         let (real, vector, bits) =
             if width == Width::W64 { ("f64", "double2", "u64") } else { ("f32", "float4", "u32") };
         self.unit.define("real", real);

@@ -13,6 +13,7 @@ mod decimals;
 mod dependence;
 mod floats;
 mod indexing;
+mod integer_products;
 mod integers;
 mod logic;
 mod normalisation;

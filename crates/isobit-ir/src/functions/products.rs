@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::indexing::padded;
 use super::pooling::for_each_axis;
 use super::reductions::Over;
-use super::{Definition, FunctionCall};
+use super::{Definition, FunctionCall, integer_products};
 use crate::error::{Result, fail};
 use crate::graph::{Buffer, Factor, Reach, Real, Sliding, TermValue, View, Window, broadcast};
 use crate::product::Order;
@@ -93,7 +93,8 @@ fn matmul<'g>(call: &FunctionCall<'_, 'g>) -> Result<TermValue<'g>> {
     }
 }
 
-/// Integers wrap, so any order gives the same result, and a fused reduction serves.
+/// Integers wrap, so any order gives the same result. Where no product stage suits, a fused reduction
+/// serves.
 fn of_integers<'g>(
     call: &FunctionCall<'_, 'g>,
     shapes: &Shapes,
@@ -101,6 +102,9 @@ fn of_integers<'g>(
 ) -> Result<TermValue<'g>> {
     let (mut a, mut b) = (call.real(0, dtype)?, call.real(1, dtype)?);
     Layout::row_major(&[&shapes.result()[..], &[shapes.k]].concat())?;
+    if let Some(product) = integer_products::matmul(a, b, &shapes.batch)? {
+        return Ok(product.cast(dtype).reshape(&shapes.result())?.into());
+    }
     if shapes.columns.is_some() {
         a = a.view(|layout| Ok((layout.insert_axis(layout.rank())?, 0)))?;
         b = b.view(|layout| Ok((layout.insert_axis(layout.rank() - 2)?, 0)))?;
@@ -235,6 +239,21 @@ fn conv2d<'g>(call: &FunctionCall<'_, 'g>) -> Result<TermValue<'g>> {
     let dtype = float_type(call.values().take(3))?;
     let mut widths = vec![[0; 2]; image.len() - 2];
     widths.extend(paddings.iter().map(|&padding| [padding; 2]));
+    let as_windows = |layout: &Layout| -> Result<Layout> {
+        let mut windows = if batch.is_empty() { layout.insert_axis(0)? } else { layout.clone() };
+        for axis in 0..2 {
+            let dilation = dilations[axis].min(spans[axis]) as i64;
+            windows = windows.windows(2 + axis, spans[axis], strides[axis])?;
+            windows = windows.narrow(4 + axis, 0, taps[axis], dilation)?.0;
+        }
+        Ok(windows.permute(&[0, 1, 4, 5, 2, 3])?.reshape(&[images, groups, k, n])?)
+    };
+    let shape = [images, groups, m, n, k];
+    if dtype == DType::F64
+        && let Some(exact) = integer_products::conv2d(call, &widths, &as_windows, shape)?
+    {
+        return Ok(exact.reshape(&result)?.into());
+    }
     let mut parts = call.value(0).parts(graph, dtype)?;
     let mut bare = None;
     if matches!(dtype, DType::F32 | DType::F64) && !image.contains(&0) {
@@ -243,15 +262,7 @@ fn conv2d<'g>(call: &FunctionCall<'_, 'g>) -> Result<TermValue<'g>> {
         bare = Some(view);
     }
     let parts = parts.into_iter().map(|x| padded(x, &widths, x.constant(0.0)));
-    let b = Factor::new(&parts.collect::<Result<Vec<_>>>()?, &|layout| {
-        let mut windows = if batch.is_empty() { layout.insert_axis(0)? } else { layout.clone() };
-        for axis in 0..2 {
-            let dilation = dilations[axis].min(spans[axis]) as i64;
-            windows = windows.windows(2 + axis, spans[axis], strides[axis])?;
-            windows = windows.narrow(4 + axis, 0, taps[axis], dilation)?.0;
-        }
-        Ok(windows.permute(&[0, 1, 4, 5, 2, 3])?.reshape(&[images, groups, k, n])?)
-    })?;
+    let b = Factor::new(&parts.collect::<Result<Vec<_>>>()?, &as_windows)?;
     let for_each_image = |value: &TermValue<'g>, own: u64, stretched: u64| {
         Factor::new(&value.parts(graph, dtype)?, &|layout| {
             Ok(layout.reshape(&[groups, m, own])?.broadcast_to(&[images, groups, m, stretched])?)

@@ -19,7 +19,7 @@ pub(crate) struct Factor<'g> {
     view: View,
 }
 
-/// The memory whose elements a float node has, as words or as 16 bits.
+/// The memory whose elements a node has, as words or in the size of its type.
 fn loaded(graph: &Builder, id: Id, dtype: DType) -> Option<View> {
     let source = |id: Id, size: usize| match graph.node(id).kind {
         NodeKind::Load(view) if view.buffer != Buffer::Offsets && view.element.size() == size => {
@@ -32,9 +32,19 @@ fn loaded(graph: &Builder, id: Id, dtype: DType) -> Option<View> {
         (&NodeKind::Broadcast(operand), _) => loaded(graph, operand, dtype),
         (NodeKind::Op(Op::HalfToFloat, ids), DType::F16)
         | (NodeKind::Op(Op::BfloatToFloat, ids), DType::BF16) => source(ids[0], 2),
+        (_, DType::I8 | DType::U8) => source(id, 1).or_else(|| source(id, 4)),
         _ => source(id, dtype.size().max(4)),
     }?;
     Some(View { layout: view.layout.broadcast_to(&node.shape).ok()?, ..view })
+}
+
+/// The type of the words that hold a type.
+fn in_words(dtype: DType) -> DType {
+    match dtype.size() {
+        4.. => dtype,
+        _ if dtype.is_float() => DType::F32,
+        _ => DType::I32,
+    }
 }
 
 /// A new temporary, and the views of its parts: one, or two side by side.
@@ -56,7 +66,7 @@ impl<'g> Factor<'g> {
         parts.iter().try_for_each(|part| part.need_closed())?;
         let dtype = if parts.len() == 2 { real.promote(DType::C64) } else { real };
         let arranged = |view: View, conjugate: bool| -> Result<Self> {
-            let storage = if view.element.size() > dtype.size() { DType::F32 } else { dtype };
+            let storage = if view.element.size() > dtype.size() { in_words(dtype) } else { dtype };
             let view = View { layout: change(&view.layout)?, ..view };
             Ok(Self { graph, dtype, storage, conjugate, view })
         };
@@ -102,7 +112,7 @@ impl<'g> Factor<'g> {
         };
         let in_elements = |leaf: &Mode| Mode { stride: leaf.stride / parts as i64, ..*leaf };
         let leaves: Vec<_> = self.view.layout.leaves().iter().map(in_elements).collect();
-        Ok(Matrix::new(self.storage, &leaves, batch, last))
+        Ok(Matrix { values: self.dtype, ..Matrix::new(self.storage, &leaves, batch, last) })
     }
 
     /// The same values, in memory that needs no conjugating.
@@ -117,7 +127,8 @@ impl<'g> Factor<'g> {
     }
 
     /// The parts of `alpha * self * b + beta * c`, in C order under the shape `result`. All have one
-    /// type and one batch. `scales` are the host nodes of the parts of `alpha` and `beta`, as f64.
+    /// batch, and one type unless they are 8-bit integers, whose product is i32. `scales` are the
+    /// host nodes of the parts of `alpha` and `beta`, as f64.
     pub fn times(
         self,
         b: Self,
@@ -127,11 +138,11 @@ impl<'g> Factor<'g> {
         result: &[u64],
     ) -> Result<Vec<Real<'g>>> {
         let graph = self.graph;
-        let dtype = self.dtype;
+        let dtype = if self.dtype.is_integer() { in_words(self.dtype) } else { self.dtype };
         let c = c.map(Self::plain).transpose()?;
         let (left, right) = (self.matrix()?, b.matrix()?);
         let [batch, m, n] = [&left.batch, &left.rows, &right.columns].map(|axis| axis.size());
-        let words = if dtype.size() == 2 { DType::F32 } else { dtype };
+        let words = in_words(dtype);
         let out = Matrix::new(words, Layout::row_major(&[batch, m, n])?.leaves(), &[batch], [m, n]);
         let product = Box::new(Product {
             dtype,

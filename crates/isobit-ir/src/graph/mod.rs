@@ -3,6 +3,7 @@
 //! Narrow integers and bools are 32-bit words, f16 and bf16 are f32, and a complex number is two
 //! nodes. What is not elementwise is a [`Temporary`], which nodes load like any other array.
 
+mod bounds;
 mod build;
 mod builder;
 mod cast;

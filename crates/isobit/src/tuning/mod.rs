@@ -173,7 +173,7 @@ pub(crate) fn apply(product: &mut Product, device: impl FnOnce() -> Device) {
         Order::Gemm => m.min(n) >= 512 && batch * m * n >= 1 << 21,
         Order::Gemv => m * k >= 1 << 22,
     };
-    if is_large && product.sizes.is_none() {
+    if is_large && product.sizes.is_none() && !product.dtype.is_integer() {
         let is_it = |routine: &Routine| {
             routine.order() == product.order && routine.dtype().size() == product.width().size()
         };

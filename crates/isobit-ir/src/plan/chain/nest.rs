@@ -212,7 +212,7 @@ impl Nest {
                     let [rows, columns] =
                         sides(index).map(|role| Axis::new(self.leaves(index, role)));
                     let batch = Axis::new(self.leaves(index, Batch));
-                    Matrix { storage: old.storage, batch, rows, columns }
+                    Matrix { batch, rows, columns, ..*old }
                 };
                 product.a = matrix(0, &product.a);
                 product.b = matrix(1, &product.b);

@@ -1,8 +1,11 @@
 //! Matrix products against the plain ordered loops, bit for bit.
 
+mod constants;
 mod direct;
 mod formulas;
 mod fused;
 mod gpus;
+mod integers;
+mod paths;
 mod plain;
 mod tuning;

@@ -1,0 +1,83 @@
+//! Constant operands, which keep their packed forms.
+#![allow(unsafe_code)]
+
+use std::io::Write;
+use std::sync::Arc;
+
+use isobit::{Complex, Constant, DType, Device, Layout, MappedFile, View, f16};
+
+use super::direct::Case;
+use super::plain::{Laid, Number, assert_bits};
+use crate::support::{Random, cpus, values};
+
+fn constant(view: &View) -> Constant {
+    Constant::new(view.to(&Device::cpu()).unwrap()).unwrap()
+}
+
+fn with_constant_operands<T: Number>(seed: u64) {
+    let random = &mut Random::seeded(seed);
+    for shape in [[1, 1, 200, 130], [1, 17, 70, 301], [3, 8, 33, 600], [1, 260, 130, 40], [1, 3, 20, 4200]] {
+        let case = Case::<T>::random(shape, random);
+        let wanted = case.wanted();
+        for device in cpus() {
+            let [a, b] = [&case.a, &case.b].map(|operand| constant(&operand.view(false)));
+            for _ in 0..2 {
+                let mut c = case.c.clone();
+                isobit::gemm(&mut c.view_mut(false), &a.view(), &b.view(), &case.options, &device).unwrap();
+                assert_bits(&c.data, &wanted.data, &format!("{shape:?} on {}", device.name()));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_constant_gives_the_plain_bits() {
+    with_constant_operands::<f32>(31);
+    with_constant_operands::<f64>(32);
+    with_constant_operands::<f16>(33);
+    with_constant_operands::<Complex<f32>>(34);
+}
+
+#[test]
+fn slices_and_sizes_share_one_form_and_others_are_bounded() {
+    let case = Case::<f32>::new([1, 30, 384, 384], [Laid::Rows; 3], &mut Random(35));
+    let plain = case.b.view(false).reshape(&[384, 384]).unwrap();
+    let kept = constant(&plain);
+    let size = 384 * 384 * 4;
+    let compare = |formula: &str| {
+        let x = || case.a.view(false).into();
+        let wanted = values::<f32>(formula, &[("x", x()), ("w", plain.view().into())]);
+        let got = isobit::evaluate(formula, &[("x", x()), ("w", (&kept).into())], &Device::cpu());
+        assert_bits(&got.unwrap()[0].to_vec().unwrap(), &wanted, formula);
+    };
+    for formula in ["x @ slice(w, 128, 200, axis=1)", "slice(x, 0, 1, axis=1) @ w", "x @ slice(w, 320, axis=1)"] {
+        compare(formula);
+        assert_eq!(kept.packed_bytes() / 1000, size / 1000, "{formula}");
+    }
+    for formula in ["x @ transpose(w)", "x @ transpose(slice(w, 64, 300))"] {
+        compare(formula);
+        assert_eq!(kept.packed_bytes() / 1000, 2 * size / 1000, "{formula}");
+    }
+    for first in 1..5 {
+        compare(&format!("x @ slice(w, {first}, 300, axis=1)"));
+        assert!(kept.packed_bytes() <= 3 * size);
+    }
+}
+
+#[test]
+fn a_mapped_file_is_still_read_after_it_is_packed() {
+    let numbers: Vec<f32> = (0..16 + 200 * 256).map(|index| (index % 7) as f32).collect();
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(bytemuck::cast_slice(&numbers)).unwrap();
+    // SAFETY: the file has no name, and is not written again.
+    let map = Arc::new(unsafe { MappedFile::new(&file) }.unwrap());
+    let layout = Layout::row_major(&[200, 256]).unwrap();
+    assert!(Constant::from_bytes(map.clone(), DType::F32, layout.clone(), 17).is_err());
+    let kept = Constant::from_bytes(map, DType::F32, layout, 16).unwrap();
+    let ones = [1_f32; 200];
+    let inputs = [("x", View::new(&ones, &[1, 200]).unwrap().into()), ("w", (&kept).into())];
+    let sums = values::<f32>("x @ w", &inputs);
+    assert!(kept.packed_bytes() > 0);
+    assert_eq!(sums, values::<f32>("sum(w, axis=0)", &inputs));
+    assert_eq!(kept.view().to_vec::<f32>().unwrap(), numbers[16..]);
+}
