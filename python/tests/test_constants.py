@@ -15,7 +15,9 @@ def test_a_constant_is_packed_once_and_gives_the_same_bits() -> None:
     for rows in (1, 17, 70):
         x = rng.standard_normal((rows, 200), np.float32)
         for formula in ("x @ w", "x @ slice(w, 64, axis=1) + 1"):
-            results = [isobit.evaluate(formula, {"x": x, "w": w}, device="cpu") for w in (kept, weights)]
+            results = [
+                isobit.evaluate(formula, {"x": x, "w": w}, device="cpu") for w in (kept, weights)
+            ]
             assert results[0].tobytes() == results[1].tobytes()
             sizes.add(memory.packed_bytes)
     (size,) = sizes

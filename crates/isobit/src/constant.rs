@@ -114,7 +114,10 @@ impl<'a> From<&'a Constant> for View<'a> {
 impl fmt::Debug for Constant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { dtype, layout, .. } = self;
-        f.debug_struct("Constant").field("dtype", dtype).field("layout", layout).finish_non_exhaustive()
+        f.debug_struct("Constant")
+            .field("dtype", dtype)
+            .field("layout", layout)
+            .finish_non_exhaustive()
     }
 }
 

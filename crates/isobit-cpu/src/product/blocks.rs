@@ -96,7 +96,13 @@ fn packing(operand: &MatrixView, kernels: &Kernels) -> f64 {
     let has_runs = operand.lines.leaves().first().is_none_or(|leaf| leaf.stride == 1);
     let per_byte = match operand.steps.stride() {
         _ if has_runs => 0.05,
-        Some(1) if operand.parts == 1 && operand.lines.stride().is_some() && operand.steps.size() >= 4 => 0.08,
+        Some(1)
+            if operand.parts == 1
+                && operand.lines.stride().is_some()
+                && operand.steps.size() >= 4 =>
+        {
+            0.08
+        }
         _ => return kernels.terms() as f64,
     };
     per_byte * kernels.size as f64
@@ -116,7 +122,10 @@ pub fn cycles(job: &BoundProduct, kernels: &Kernels, k: usize) -> f64 {
         _ => 4.0,
     };
     let start = 500.0;
-    m * steps * (multiply + pack_a) + n * steps * packing(&job.b, kernels) + m * (n * store + 1.5) + start
+    m * steps * (multiply + pack_a)
+        + n * steps * packing(&job.b, kernels)
+        + m * (n * store + 1.5)
+        + start
 }
 
 /// The size of the fewest even pieces of `len` that are at most about `most`, in whole `unit`s.
@@ -206,7 +215,11 @@ impl CacheBlocking {
             packs_a,
             b,
             prefetches_b,
-            lookahead: if is_cached || b == RightSource::InPlace && is_far { Lookahead::Nothing } else { Lookahead::Rows },
+            lookahead: if is_cached || b == RightSource::InPlace && is_far {
+                Lookahead::Nothing
+            } else {
+                Lookahead::Rows
+            },
         }
     }
 }

@@ -29,7 +29,7 @@ pub fn copy(kernels: &Kernels, shape: [usize; 3], from: &Grid, to: &Grid) {
     }
     for matrix in 0..matrices as isize {
         kernels.isa.run(CopyRuns {
-        size,
+            size,
             rows,
             len: columns * size,
             source: source.wrapping_offset(matrix * from.matrix),

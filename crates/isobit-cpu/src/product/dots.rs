@@ -256,7 +256,13 @@ impl<T: ProductFloat> ColumnDots<'_, T> {
     /// # Safety
     /// The columns and `to` have so many bytes.
     #[inline(always)]
-    unsafe fn strip<L: Simd, const V: usize>(&self, a: *const u8, x: *const u8, len: usize, to: *mut u8) {
+    unsafe fn strip<L: Simd, const V: usize>(
+        &self,
+        a: *const u8,
+        x: *const u8,
+        len: usize,
+        to: *mut u8,
+    ) {
         const GROUPS: usize = LANES / 4;
         let width = V.min(vectors(bytes::<L>()));
         let columns = self.shape[2];
@@ -278,7 +284,8 @@ impl<T: ProductFloat> ColumnDots<'_, T> {
                                 if V > 1 && (v * bytes::<L>()).is_multiple_of(LINE) {
                                     prefetch(from.wrapping_add(2 * len));
                                 }
-                                let a = if V == 1 { load_first(from, len) } else { load::<L>(from) };
+                                let a =
+                                    if V == 1 { load_first(from, len) } else { load::<L>(from) };
                                 lanes[lane][v] = a.fma(factor, lanes[lane][v]);
                             }
                         }

@@ -114,7 +114,9 @@ impl<'a, T: ProductFloat> Epilogue<'a, T> {
                 continue;
             }
             let totals = |below: usize| {
-                let first = self.totals.at(row + below - self.rows.start, columns.start - self.columns.start);
+                let first = self
+                    .totals
+                    .at(row + below - self.rows.start, columns.start - self.columns.start);
                 first.span.skip(first.start as usize)
             };
             let upper = totals(0);

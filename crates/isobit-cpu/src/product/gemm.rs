@@ -196,7 +196,9 @@ impl Worker<'_> {
                         // The next strip, or after the last one the next steps of the first.
                         let (down, across) = match strip.end < columns.end || steps.end == self.k {
                             true => (0, strip.len() as isize),
-                            false => (depth as isize, columns.start as isize - strip.start as isize),
+                            false => {
+                                (depth as isize, columns.start as isize - strip.start as isize)
+                            }
                         };
                         Lookahead::Panels(down * b.row + across / kernels.tile as isize * b.panel)
                     }
@@ -211,7 +213,9 @@ impl Worker<'_> {
                 };
                 let sums = match kept {
                     _ if beta == 0.0 || depth == 0 => None,
-                    Some(kept) => (steps.end == self.k).then(|| kept.sums(kernels).at(0, strip.start)),
+                    Some(kept) => {
+                        (steps.end == self.k).then(|| kept.sums(kernels).at(0, strip.start))
+                    }
                     None => {
                         kernels.sum_columns(b, [strip.len(), depth], self.buffers.column_sums);
                         Some(Grid::of_rows(self.buffers.column_sums, 0, 4))
@@ -236,7 +240,13 @@ impl Worker<'_> {
 
     /// Takes the task's strip with this index through some steps: from its chains so far, and to
     /// them, to its totals or to the result.
-    fn advance<'w>(&'w self, mut work: MacroKernel<'w>, strip: &Task, steps: &Range<usize>, index: usize) {
+    fn advance<'w>(
+        &'w self,
+        mut work: MacroKernel<'w>,
+        strip: &Task,
+        steps: &Range<usize>,
+        index: usize,
+    ) {
         let &Self { kernels, blocks, k, block, .. } = self;
         let pitch = blocks.strip * kernels.size;
         let own = |span| Grid::of_rows(span, pitch, kernels.size).at(index * blocks.rows, 0);

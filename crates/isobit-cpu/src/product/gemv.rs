@@ -176,7 +176,8 @@ impl<T: ProductFloat> GemvWorker<'_, T> {
         let most = if pitch.is_some() { MOST_ROWS } else { ROWS };
         for lines in pieces(self.lines.clone(), most * parts) {
             let a = if let Some(pitch) = pitch {
-                let start = (from.line(lines.start) + from.step(block.start)) as isize * size as isize;
+                let start =
+                    (from.line(lines.start) + from.step(block.start)) as isize * size as isize;
                 let row = pitch as isize * (parts * size) as isize;
                 Grid { start, row, ..Grid::of_rows(from.span, 0, size) }
             } else {
@@ -207,7 +208,9 @@ impl<T: ProductFloat> GemvWorker<'_, T> {
         let sums = parts * height;
         let in_place = from.storage == T::DTYPE && from.has_adjacent_lines();
         let grid = from.grid(&Kernels::of_floats(self.isa, T::WIDTH));
-        if let Some(a) = grid.filter(|_| in_place && parts == 1 && count * size_of::<T>() <= SHORT_BYTES) {
+        if let Some(a) =
+            grid.filter(|_| in_place && parts == 1 && count * size_of::<T>() <= SHORT_BYTES)
+        {
             let a = a.at(self.lines.start, block.start);
             let x = Grid::of_rows(Span::new(self.x), 0, size_of::<T>());
             self.isa.run(ColumnDots { shape: [1, count, block.len()], a, x, sums: lanes });

@@ -35,9 +35,7 @@ pub struct Table {
 impl Widths {
     const fn all<A: Arithmetic, const R: usize>() -> Self {
         let masked = [
-            multiply::<A, R, 1, true>,
-            multiply::<A, R, 2, true>,
-            multiply::<A, R, 3, true>,
+            multiply::<A, R, 1, true>, multiply::<A, R, 2, true>, multiply::<A, R, 3, true>,
             multiply::<A, R, 4, true>,
         ];
         Self { full: multiply::<A, R, MOST_VECTORS, false>, masked }

@@ -77,7 +77,12 @@ pub struct MacroKernel<'a> {
 impl<'a> MacroKernel<'a> {
     /// The chains of one matrix of `rows`, `columns` and `depth`, from 0.
     #[inline]
-    pub fn new([rows, columns, depth]: [usize; 3], a: Grid<'a>, b: Panels<'a>, out: Grid<'a>) -> Self {
+    pub fn new(
+        [rows, columns, depth]: [usize; 3],
+        a: Grid<'a>,
+        b: Panels<'a>,
+        out: Grid<'a>,
+    ) -> Self {
         Self {
             matrices: 1,
             rows,
@@ -181,7 +186,8 @@ impl Origin {
     /// Puts `cursor` on a row, a panel and a column inside it.
     #[inline(always)]
     fn place(&self, cursor: &mut Cursor, [row, panel, column]: [isize; 3], repeat: Repeat) {
-        cursor.at = self.at.wrapping_offset(row * self.row + panel * self.panel + column * self.column);
+        cursor.at =
+            self.at.wrapping_offset(row * self.row + panel * self.panel + column * self.column);
         cursor.next = match repeat {
             Repeat::Across => self.panel,
             Repeat::Down(_) => HEIGHT as isize * self.row,
@@ -229,7 +235,8 @@ impl<'a> Walk<'a> {
             Some(Scaling { c: Some(c), .. }) => (Finish::ByElement, like_result(c, run)),
         };
         let mut a = Origin { row: work.a.row, matrix: work.a.matrix, ..Origin::NULL };
-        let mut b = Origin { column: run, panel: work.b.panel, matrix: work.b.matrix, ..Origin::NULL };
+        let mut b =
+            Origin { column: run, panel: work.b.panel, matrix: work.b.matrix, ..Origin::NULL };
         if depth > 0 {
             a.at = work.a.first([matrices, rows, depth * kernels.parts()], size);
             b.at = work.b.first([matrices, depth], columns * size, tile * size);
@@ -265,7 +272,8 @@ impl<'a> Walk<'a> {
             c: cursor(c.row),
             out: cursor(out.row),
             ahead: cursor(per_step),
-            is_far: work.carried.is_none_or(|_| finish != Finish::Raw) && !matches!(work.lookahead, Lookahead::Nothing),
+            is_far: work.carried.is_none_or(|_| finish != Finish::Raw)
+                && !matches!(work.lookahead, Lookahead::Nothing),
         };
         Self { kernels, a, b, carried, c, out, ahead, tiles }
     }

@@ -142,13 +142,15 @@ impl GatherQuads<'_> {
                 };
                 let to = &mut to[line - lines.start..][..len];
                 if stride == 1 {
-                    let [w, x, y, z] = offsets.map(|step| adjacent::<B>(from.span, start + step, len));
+                    let [w, x, y, z] =
+                        offsets.map(|step| adjacent::<B>(from.span, start + step, len));
                     for index in 0..len {
                         to[index] = quad([w[index], x[index], y[index], z[index]]);
                     }
                 } else {
                     for (to, index) in to.iter_mut().zip(0..) {
-                        let number = |step: i64| from.span.get((start + index * stride + step) as usize);
+                        let number =
+                            |step: i64| from.span.get((start + index * stride + step) as usize);
                         *to = quad(offsets.map(number));
                     }
                 }

@@ -199,8 +199,8 @@ pub unsafe fn transpose<L: Simd>(from: *const u8, from_pitch: isize, to: *mut u8
                 column(index as isize).cast::<[u64; 4]>().write_unaligned(words);
             }
         } else {
-            let rows =
-                [0, 1, 2, 3, 4, 5, 6, 7].map(|index| row(index).cast::<[u32; 4]>().read_unaligned());
+            let rows = [0, 1, 2, 3, 4, 5, 6, 7]
+                .map(|index| row(index).cast::<[u32; 4]>().read_unaligned());
             for index in 0..4 {
                 let words = rows.map(|row| row[index]);
                 column(index as isize).cast::<[u32; 8]>().write_unaligned(words);

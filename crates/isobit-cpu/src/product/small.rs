@@ -70,7 +70,9 @@ impl<'a> Small<'a> {
         let transposes = match (across, down) {
             (false, false) => return None,
             // A lone row or column: the way that needs no packing, or else has the fuller vectors.
-            (true, true) => (m == 1 || self.a.row == size, m) > (n == 1 || self.b.column == size, n),
+            (true, true) => {
+                (m == 1 || self.a.row == size, m) > (n == 1 || self.b.column == size, n)
+            }
             _ => down,
         };
         let (rows, columns) = if transposes { (n, m) } else { (m, n) };

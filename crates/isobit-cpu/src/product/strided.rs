@@ -28,7 +28,12 @@ impl Strided {
     /// # Safety
     /// For `'a` it has so many rows and columns of `size` bytes, which can be written if `writable`.
     #[inline(always)]
-    unsafe fn grid<'a>(&self, [rows, columns]: [usize; 2], size: usize, writable: bool) -> Grid<'a> {
+    unsafe fn grid<'a>(
+        &self,
+        [rows, columns]: [usize; 2],
+        size: usize,
+        writable: bool,
+    ) -> Grid<'a> {
         if rows == 0 || columns == 0 {
             return Grid::EMPTY;
         }
@@ -43,7 +48,8 @@ impl Strided {
     }
 
     fn matrix(&self, dtype: DType, shape: [usize; 2]) -> Matrix {
-        let leaf = |axis: usize| Mode { extent: shape[axis] as u64, stride: self.strides[axis] as i64 };
+        let leaf =
+            |axis: usize| Mode { extent: shape[axis] as u64, stride: self.strides[axis] as i64 };
         Matrix::new(dtype, &[leaf(0), leaf(1)], &[], shape.map(|extent| extent as u64))
     }
 }
@@ -101,7 +107,8 @@ pub unsafe fn gemm_strided(
         c: c.matrix(dtype, [m, n]),
         out: c.matrix(dtype, [m, n]),
     };
-    let regions = [left, right, out].map(|grid| Region { span: grid.span, origin: grid.start as usize });
+    let regions =
+        [left, right, out].map(|grid| Region { span: grid.span, origin: grid.start as usize });
     let team = Team { threads: cpu.threads, ..Team::ALONE };
     super::multiply(cpu, &product, Scales { alpha, beta }, regions, regions[2], team)
 }

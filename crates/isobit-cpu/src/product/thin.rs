@@ -41,7 +41,10 @@ pub fn run<'a>(
     let is_run = |stride: isize| stride == size as isize;
     let runs = if job.b.parts > 1 || !(1..=BLOCK as usize).contains(&k) {
         return None;
-    } else if m > 1 && is_run(a.row) && (k <= MOST_COLUMNS || m.saturating_mul(k * size) <= CACHED_BYTES) {
+    } else if m > 1
+        && is_run(a.row)
+        && (k <= MOST_COLUMNS || m.saturating_mul(k * size) <= CACHED_BYTES)
+    {
         Runs::Columns
     } else if is_run(a.column) && is_run(x.column) {
         Runs::Rows
@@ -53,7 +56,8 @@ pub fn run<'a>(
     let is_stack = 2 * m <= MOST_ROWS;
     let units = if is_stack { batch } else { batch * m };
     let cycles = (batch * m).saturating_mul(k * size / 16 + 4);
-    let grain = call.grain(units, cycles).next_multiple_of(if is_stack { 1 } else { kernels.tile as u64 });
+    let grain =
+        call.grain(units, cycles).next_multiple_of(if is_stack { 1 } else { kernels.tile as u64 });
     Some(call.team(team, cycles).try_share(memory, 0..units as u64, grain, |memory, work| {
         let job = &call.job(memory, true);
         with_buffers::<u8, 1>([MOST_ROWS * size], 0, |[sums], _| {
@@ -96,6 +100,7 @@ fn multiply<T: ProductFloat>(
         Runs::Columns => kernels.isa.run(ColumnDots { shape, a, x, sums }),
     }
     let pitch = rows.len() * kernels.size;
-    let totals = Grid { matrix: pitch as isize, ..Grid::of_rows(Span::new(sums), pitch, kernels.size) };
+    let totals =
+        Grid { matrix: pitch as isize, ..Grid::of_rows(Span::new(sums), pitch, kernels.size) };
     job.store(kernels, matrices, [0..1, rows], totals);
 }

@@ -133,7 +133,9 @@ impl<A: Arithmetic, const R: usize, const V: usize, const MASKED: bool>
     unsafe fn vector<L: Simd>(&self, row: *const u8, vector: usize) -> Float<L> {
         let from = row.wrapping_add(vector * bytes::<L>());
         // SAFETY: the caller's terms.
-        unsafe { if MASKED && vector == V - 1 { load_first(from, self.0.last) } else { load(from) } }
+        unsafe {
+            if MASKED && vector == V - 1 { load_first(from, self.0.last) } else { load(from) }
+        }
     }
 
     /// # Safety

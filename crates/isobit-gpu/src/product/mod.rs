@@ -89,8 +89,10 @@ impl GpuProduct {
         let terms = product.shape().into_iter().fold(1, u64::saturating_mul);
         let specialised =
             units > 0 && terms > 1 << 18 || target.stressed || product.sizes.is_some();
-        let tensor =
-            order == Order::Gemm && product.dtype.real() == DType::F64 && specialised && has_tensor_cores();
+        let tensor = order == Order::Gemm
+            && product.dtype.real() == DType::F64
+            && specialised
+            && has_tensor_cores();
         let class = ProductClass { order, width, parts, tensor };
         let units = if specialised { units } else { 0 };
         let tiling = Tiling::choose(&product, class, target, units)?;

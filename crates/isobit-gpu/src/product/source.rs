@@ -155,7 +155,8 @@ impl ProductPrinter {
         self.unit.define("INTEGERS", u8::from(product.dtype.is_integer()));
         if product.dtype.is_integer() {
             self.unit.define("real", word_type(width));
-            self.unit.define("real_vector", if width == Width::W64 { "u64_vector" } else { "uint4" });
+            self.unit
+                .define("real_vector", if width == Width::W64 { "u64_vector" } else { "uint4" });
             self.unit.define("as_real(word)", "((real)(word))");
             return;
         }

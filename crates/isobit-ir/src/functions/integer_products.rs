@@ -50,7 +50,10 @@ fn narrowed(x: Real, dtype: DType) -> Real {
 
 /// `x` as i8 or u8, if one of them holds it.
 fn as_bytes(x: Real) -> Option<Real> {
-    [DType::U8, DType::I8].into_iter().find(|&dtype| holds(dtype, x)).map(|dtype| narrowed(x, dtype))
+    [DType::U8, DType::I8]
+        .into_iter()
+        .find(|&dtype| holds(dtype, x))
+        .map(|dtype| narrowed(x, dtype))
 }
 
 impl<'g> Operand<'g> {
@@ -136,7 +139,8 @@ pub fn matmul<'g>(a: Real<'g>, b: Real<'g>, batch: &[u64]) -> Result<Option<Real
         _ if vectors.contains(&true) => return Ok(None),
         _ => [a, b].map(|values| Operand { values, zero_point: None }),
     };
-    let stretch = |layout: &Layout, last: [u64; 2]| Ok(layout.broadcast_to(&[batch, &last].concat())?);
+    let stretch =
+        |layout: &Layout, last: [u64; 2]| Ok(layout.broadcast_to(&[batch, &last].concat())?);
     let left = |layout: &Layout| stretch(layout, [m, k]);
     let right = |layout: &Layout| stretch(layout, [k, n]);
     multiply([(a, &left), (b, &right)], batch, [m, n, k], dtype).map(Some)
@@ -156,7 +160,8 @@ pub fn conv2d<'g>(
     };
     let magnitude = |x: Real| {
         let (low, high) = x.graph.bounds(x.exact);
-        let is_true = x.dtype.kind() == Kind::Signed || x.dtype.kind() == Kind::Unsigned && low >= 0;
+        let is_true =
+            x.dtype.kind() == Kind::Signed || x.dtype.kind() == Kind::Unsigned && low >= 0;
         (is_true && x.open().is_empty() && !x.shape().contains(&0)).then_some(high.max(-low))
     };
     let largest = magnitude(x).zip(magnitude(w)).map(|(x, w)| (x * w).saturating_mul(k.into()));

@@ -80,7 +80,7 @@ impl Nest {
             Work::Reduce(_) | Work::Scan(..) => {
                 [refined(Role::Combined, &along)?, refined(Role::Row, &across)?].concat()
             }
-            Work::Product(product) if product.parts() == 1 => {
+            Work::Product(product) if product.parts() == 1 && product.a.columns.size() > 0 => {
                 let (a, b, c, out) = (&product.a, &product.b, &product.c, &product.out);
                 let of = |role: Role, [a, b, c, out]: [Option<&Axis>; 4]| {
                     let loads = [a, b, c].into_iter().take(stage.loads.len());

@@ -16,14 +16,17 @@ fn constant(view: &View) -> Constant {
 
 fn with_constant_operands<T: Number>(seed: u64) {
     let random = &mut Random::seeded(seed);
-    for shape in [[1, 1, 200, 130], [1, 17, 70, 301], [3, 8, 33, 600], [1, 260, 130, 40], [1, 3, 20, 4200]] {
+    for shape in
+        [[1, 1, 200, 130], [1, 17, 70, 301], [3, 8, 33, 600], [1, 260, 130, 40], [1, 3, 20, 4200]]
+    {
         let case = Case::<T>::random(shape, random);
         let wanted = case.wanted();
         for device in cpus() {
             let [a, b] = [&case.a, &case.b].map(|operand| constant(&operand.view(false)));
             for _ in 0..2 {
                 let mut c = case.c.clone();
-                isobit::gemm(&mut c.view_mut(false), &a.view(), &b.view(), &case.options, &device).unwrap();
+                isobit::gemm(&mut c.view_mut(false), &a.view(), &b.view(), &case.options, &device)
+                    .unwrap();
                 assert_bits(&c.data, &wanted.data, &format!("{shape:?} on {}", device.name()));
             }
         }
@@ -50,7 +53,11 @@ fn slices_and_sizes_share_one_form_and_others_are_bounded() {
         let got = isobit::evaluate(formula, &[("x", x()), ("w", (&kept).into())], &Device::cpu());
         assert_bits(&got.unwrap()[0].to_vec().unwrap(), &wanted, formula);
     };
-    for formula in ["x @ slice(w, 128, 200, axis=1)", "slice(x, 0, 1, axis=1) @ w", "x @ slice(w, 320, axis=1)"] {
+    for formula in [
+        "x @ slice(w, 128, 200, axis=1)",
+        "slice(x, 0, 1, axis=1) @ w",
+        "x @ slice(w, 320, axis=1)",
+    ] {
         compare(formula);
         assert_eq!(kept.packed_bytes() / 1000, size / 1000, "{formula}");
     }

@@ -90,7 +90,9 @@ fn every_form_of_integer_product() {
     let random = &mut Random::seeded(21);
     for form in FORMS {
         // The first two lie on either side of the fewest terms that are multiplied as bytes.
-        for shape in [[2, 15, 21, 13], [2, 16, 16, 16], [1, 1, 70, 163], [2, 50, 1, 200], [1, 13, 133, 30]] {
+        for shape in
+            [[2, 15, 21, 13], [2, 16, 16, 16], [1, 1, 70, 163], [2, 50, 1, 200], [1, 13, 133, 30]]
+        {
             check_form(form, shape, random, with_and_without_dot_products());
         }
     }
@@ -133,10 +135,17 @@ fn bytes_are_read_where_they_lie_and_a_constant_keeps_its_sums() {
         for m in [1, 9] {
             let a = matrices(&data, left, [1, m, 301], 0);
             let inputs = [("a", a.view().into()), ("b", (&kept).into())];
-            check("i32(a) - 5", "i32(b) - 7", &inputs, [1, m, 70, 301], with_and_without_dot_products());
+            check(
+                "i32(a) - 5",
+                "i32(b) - 7",
+                &inputs,
+                [1, m, 70, 301],
+                with_and_without_dot_products(),
+            );
 
             let options = Options { device: Device::cpu(), relaxed: false };
-            let kernel = Kernel::unconfigured(&"i32(a) @ i32(b)".parse().unwrap(), &["a", "b"], &options);
+            let kernel =
+                Kernel::unconfigured(&"i32(a) @ i32(b)".parse().unwrap(), &["a", "b"], &options);
             let arguments = [a.into(), b.view().into()];
             let mut result = kernel.evaluate(&arguments).unwrap().remove(0);
             assert_eq!(kernel.scratch_size(&arguments, &[result.view_mut()]), Ok(0));
@@ -155,7 +164,8 @@ fn vectors_and_bools() {
         ("i32(x) @ i32(transpose(a))", "sum(i32(a) * i32(x), axis=1)"),
         ("(a == 9) @ (x > 99)", "any((a == 9) & (x > 99), axis=1)"),
     ] {
-        let [got, wanted] = [product, reduction].map(|text| values::<i64>(&format!("i64({text})"), &inputs));
+        let [got, wanted] =
+            [product, reduction].map(|text| values::<i64>(&format!("i64({text})"), &inputs));
         assert_eq!(got, wanted, "{product}");
     }
 }
@@ -170,9 +180,16 @@ fn a_convolution_of_bytes_is_that_of_their_floats() {
         View::new(bytemuck::cast_slice::<_, i8>(&data[1]), &[8, 3, 3, 2]).unwrap().into(),
         View::new(&data[2], &[8, 1, 1, 1]).unwrap().into(),
     ];
-    for (x, w) in [("x", "w"), ("i32(x) - 7", "i32(w) - z"), ("i32(take(x, 0, axis=0)) - take(z, 0, axis=0)", "w"), ("i32(x) - 300", "w")] {
+    for (x, w) in [
+        ("x", "w"),
+        ("i32(x) - 7", "i32(w) - z"),
+        ("i32(take(x, 0, axis=0)) - take(z, 0, axis=0)", "w"),
+        ("i32(x) - 300", "w"),
+    ] {
         for how in ["groups=2", "reshape(z, (8,)), groups=2, padding=(1, 2), stride=(1, 2)"] {
-            let formula = format!("whole = conv2d({x}, {w}, {how}); real = conv2d(f64({x}), f64({w}), {how})");
+            let formula = format!(
+                "whole = conv2d({x}, {w}, {how}); real = conv2d(f64({x}), f64({w}), {how})"
+            );
             let on = with_and_without_dot_products();
             let results = Everywhere::new(&formula, &["x", "w", "z"], on).run(&arguments);
             assert_eq!(results[0].shape(), results[1].shape(), "{formula}");

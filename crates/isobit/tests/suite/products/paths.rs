@@ -43,7 +43,8 @@ fn every_tile_shape_and_diagonal() {
 fn stacks_of_small_matrices() {
     let random = &mut Random::seeded(12);
     let devices = cpus();
-    for [m, n, k] in [[3, 3, 3], [4, 4, 4], [1, 5, 2], [7, 1, 9], [9, 17, 5], [3, 0, 3], [5, 0, 40]] {
+    for [m, n, k] in [[3, 3, 3], [4, 4, 4], [1, 5, 2], [7, 1, 9], [9, 17, 5], [3, 0, 3], [5, 0, 40]]
+    {
         for batch in [2, 87, 300] {
             with_runs::<f32>([batch, m, n, k], random).check(&devices);
             with_runs::<f64>([batch, m, n, k], random).check(&devices);
@@ -63,7 +64,14 @@ fn thin_matrices_times_vectors() {
             Case::<f32>::new([2, m, 0, k], laid, random).check(&devices);
             Case::<f64>::new([1, m, 0, k], laid, random).check(&devices);
         }
-        for shape in [[1, 20_000, 0, 20], [1, 2100, 0, 64], [1, 2000, 0, 65], [1, 2100, 0, 65], [1, 32, 0, 8300], [1, 33, 0, 8300]] {
+        for shape in [
+            [1, 20_000, 0, 20],
+            [1, 2100, 0, 64],
+            [1, 2000, 0, 65],
+            [1, 2100, 0, 65],
+            [1, 32, 0, 8300],
+            [1, 33, 0, 8300],
+        ] {
             Case::<f64>::new(shape, laid, random).check(&vector_units());
         }
     }
