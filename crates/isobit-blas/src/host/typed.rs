@@ -4,11 +4,15 @@
 
 use isobit::{DType, Result, Triangle};
 use isobit_cpu::blas::{self as kernels, Element, RawMatrix, RawTriangle, RawVector, Symmetry};
+use isobit_cpu::product::{Strided, gemm_strided};
 use isobit_cpu::{Cpu, Stopped};
 
 use crate::jobs::Chains;
 use crate::matrix::Form;
 use crate::{Diagonal, Factor, Matrix, ZERO};
+
+/// A product with so many rows and columns goes through `isobit::gemm`, which applies the tuning file.
+const TUNED: usize = 512;
 
 /// `Some($body)`, with `$T` the [`Element`] of `$dtype`; or for f16, `None`.
 macro_rules! with_element {
@@ -122,14 +126,31 @@ pub unsafe fn gemm<T: Element>(
     [a, b, c]: [RawMatrix<T>; 3],
     triangle: Option<Triangle>,
 ) -> Option<std::result::Result<(), Stopped>> {
-    if const { !T::IS_COMPLEX } {
+    if const { T::IS_COMPLEX } {
+        let factors = [rounded(alpha), rounded(beta)];
+        // SAFETY: the caller's terms.
+        let outcome = unsafe { kernels::small_complex_gemm(cpu.isa, factors, [a, b, c], triangle) };
+        if outcome.is_some() {
+            return outcome;
+        }
+    }
+    let [m, n] = c.shape;
+    let is_aligned = a.first.is_aligned() && b.first.is_aligned() && c.first.is_aligned();
+    if !is_aligned || m.min(n) >= TUNED {
         return None;
     }
-    debug_assert_eq!(dtype.size(), size_of::<T>());
+    let strided = |matrix: RawMatrix<T>| Strided {
+        first: matrix.first.cast(),
+        strides: matrix.strides,
+        conjugate: T::IS_COMPLEX && matrix.conjugate,
+    };
+    let shape = [m, n, a.shape[1]];
+    let alpha = [alpha.re, alpha.im];
+    let beta = [beta.re, beta.im];
     // SAFETY: the caller's terms.
-    unsafe {
-        kernels::small_complex_gemm(cpu.isa, [rounded(alpha), rounded(beta)], [a, b, c], triangle)
-    }
+    Some(unsafe {
+        gemm_strided(cpu, dtype, shape, alpha, strided(a), strided(b), beta, strided(c), triangle)
+    })
 }
 
 /// [`gemm`] of all that `a` and `b` hold.
