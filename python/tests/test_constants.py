@@ -1,5 +1,7 @@
 """`isobit.constant`."""
 
+from typing import Any
+
 import numpy as np
 import pytest
 
@@ -10,7 +12,7 @@ def test_a_constant_is_packed_once_and_gives_the_same_bits() -> None:
     rng = np.random.default_rng(1)
     weights = rng.standard_normal((200, 320), np.float32)
     kept = isobit.constant(weights)
-    memory = kept.base.base  # type: ignore[union-attr]
+    memory: Any = kept.base.base  # type: ignore[union-attr]
     sizes = set()
     for rows in (1, 17, 70):
         x = rng.standard_normal((rows, 200), np.float32)
