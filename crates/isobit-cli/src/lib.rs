@@ -38,7 +38,7 @@ enum Command {
     /// Run a formula on arrays, or on the columns of a table
     Eval(eval::EvalArgs),
     /// Show what `eval` would do: its passes, device, stages and kernel source
-    Explain(eval::EvalArgs),
+    Explain(eval::ExplainArgs),
     /// Recalculate a workbook: .xlsx, .xlsm or .ods
     Recalc(recalc::RecalcArgs),
     /// Run each row of a table through a workbook's model

@@ -25,6 +25,11 @@ pub(crate) trait Backend: Sync {
     /// memory. If not, the pool holds whole vectors.
     fn reads_splats(&self) -> bool;
 
+    /// Whether a masked load can be trusted not to fault on a page that only its unused lanes reach.
+    fn masks_faults(&self) -> bool {
+        true
+    }
+
     /// Whether it has an optional operation.
     fn supports(&self, operation: Operation, width: Width) -> bool;
 

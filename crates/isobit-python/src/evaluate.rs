@@ -1,11 +1,13 @@
 //! `isobit.evaluate` and `isobit.compile`.
 
+use isobit::{Device, Listing, Options};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
 use crate::casting::Casting;
-use crate::formula::{Formula, parse};
-use crate::plan::CallOptions;
+use crate::error::{raise, raised};
+use crate::formula::{Formula, argument, is_plain, parse};
+use crate::plan::{CallOptions, open};
 
 /// Runs a formula as one fused kernel. The result has the same bits on every device.
 ///
@@ -89,19 +91,48 @@ impl Kernel {
         names: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let formula = self.formula.bind(py);
-        let names = names.map(Bound::as_any);
-        let both = names.zip(local_dict).map(|both| both.into_pyobject(py)).transpose()?;
-        let source = both.as_ref().map(Bound::as_any).or(names).or(local_dict);
         let device = self.device.as_deref();
         let threads = self.threads;
         let relaxed = self.relaxed;
-        let values = formula.get().values(py, source)?;
+        let values = formula.get().values(py, sources(py, local_dict, names)?.as_ref())?;
         Formula::call(
             formula,
             &values,
             out,
             CallOptions { casting: Casting::parse(casting)?, device, threads, relaxed },
         )
+    }
+
+    /// What a call would do: the device, the stages, and their source for a GPU or, with `assembly`,
+    /// their machine code for this processor.
+    #[pyo3(signature = (local_dict=None, /, *, assembly=false, **names))]
+    fn explain<'py>(
+        &self,
+        py: Python<'py>,
+        local_dict: Option<&Bound<'py, PyAny>>,
+        assembly: bool,
+        names: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<String> {
+        let formula = self.formula.get();
+        let plain = |value: Bound<'py, PyAny>| match is_plain(&value)? {
+            true => Ok(value),
+            false => py.import("numpy")?.call_method1("asarray", (value,)),
+        };
+        let values = formula.values(py, sources(py, local_dict, names)?.as_ref())?;
+        let values = values.into_iter().map(plain).collect::<PyResult<Vec<_>>>()?;
+        let Some(inputs) = values.iter().map(argument).collect::<PyResult<Option<Vec<_>>>>()? else {
+            raise!(PyTypeError, "an array is of a kind that a kernel cannot take");
+        };
+        let device = match &self.device {
+            Some(name) => open(py, name, false)?,
+            None => Device::from_environment().map_err(raised)?,
+        };
+        let device = device.with_threads(self.threads.map_or(0, |count| count.max(1) as usize));
+        let names: Vec<_> = formula.program.names().collect();
+        let options = Options { device, relaxed: self.relaxed };
+        let listing = if assembly { Listing::Assembly } else { Listing::GpuSource };
+        let kernel = isobit::Kernel::unconfigured(&formula.program, &names, &options);
+        kernel.explain_with(&inputs, listing).map_err(raised)
     }
 
     /// The names that it reads, in order of first use.
@@ -123,4 +154,16 @@ impl Kernel {
     fn __repr__(&self, py: Python) -> PyResult<String> {
         Ok(format!("<isobit.Kernel {}>", self.text.bind(py).repr()?))
     }
+}
+
+/// Where a kernel's call finds its values: among the keywords, and then in `local_dict`.
+#[inline]
+fn sources<'py>(
+    py: Python<'py>,
+    local_dict: Option<&Bound<'py, PyAny>>,
+    names: Option<&Bound<'py, PyDict>>,
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    let names = names.map(Bound::as_any);
+    let both = names.zip(local_dict).map(|both| both.into_pyobject(py)).transpose()?;
+    Ok(both.map(Bound::into_any).or_else(|| names.or(local_dict).cloned()))
 }

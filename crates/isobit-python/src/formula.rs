@@ -79,7 +79,7 @@ pub fn scalar(value: &Bound<PyAny>) -> PyResult<Option<Scalar>> {
 
 /// What a kernel takes for `value`, if it needs no conversion.
 #[inline]
-fn argument<'a>(value: &'a Bound<PyAny>) -> PyResult<Option<Argument<'a>>> {
+pub fn argument<'a>(value: &'a Bound<PyAny>) -> PyResult<Option<Argument<'a>>> {
     if let Some(view) = ndarray::view(value) {
         return Ok(Some(Argument::Array(view)));
     }

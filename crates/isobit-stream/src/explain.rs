@@ -1,6 +1,6 @@
 //! A table's route, in words.
 
-use isobit::{Argument, Input, Kernel, View};
+use isobit::{Argument, Input, Kernel, Listing, View};
 use isobit_files::Table;
 use isobit_ir::Fold;
 use isobit_ir::graph::{InGroups, Part, Port};
@@ -14,20 +14,20 @@ use crate::spooled::Spooled;
 /// The batch that the kernels are shown for.
 const SHOWN_ROWS: usize = 1 << 16;
 
-pub fn on_table(inputs: &Inputs, table: &mut Table) -> Result<String> {
+pub fn on_table(inputs: &Inputs, table: &mut Table, listing: Listing) -> Result<String> {
     Ok(match inputs.passes()? {
-        Ok(passes) => streamed(inputs, &passes)?,
+        Ok(passes) => streamed(inputs, &passes, listing)?,
         Err(why) => format!(
             "table: spooled to temporary files and computed whole, because {why}\n\n{}",
-            spooled(inputs, table)?
+            spooled(inputs, table, listing)?
         ),
     })
 }
 
-fn streamed(inputs: &Inputs, passes: &Passes) -> Result<String> {
+fn streamed(inputs: &Inputs, passes: &Passes, listing: Listing) -> Result<String> {
     let zeros = Bytes::for_batch(SHOWN_ROWS * size_of::<u64>());
     let own = inputs.arguments(0, SHOWN_ROWS, |_| Some(zeros.get()))?;
-    let kernels = Kernels { inputs, own: &own, rows: SHOWN_ROWS, zeros: &zeros };
+    let kernels = Kernels { inputs, own: &own, rows: SHOWN_ROWS, zeros: &zeros, listing };
     let count = passes.levels.len();
     let plural = if count == 1 { "" } else { "es" };
     let mut text = format!(
@@ -47,12 +47,12 @@ fn streamed(inputs: &Inputs, passes: &Passes) -> Result<String> {
     Ok(text + &kernels.part(&passes.outputs)?)
 }
 
-fn spooled(inputs: &Inputs, table: &mut Table) -> Result<String> {
+fn spooled(inputs: &Inputs, table: &mut Table, listing: Listing) -> Result<String> {
     let spooled = Spooled::read(inputs, table)?;
     let (graph, own) = spooled.bind(inputs)?;
     let plan = WholeColumns::new(&graph, spooled.rows as u64)?;
     let zeros = Bytes::for_whole(spooled.rows * size_of::<u64>())?;
-    let kernels = Kernels { inputs, own: &own, rows: spooled.rows, zeros: &zeros };
+    let kernels = Kernels { inputs, own: &own, rows: spooled.rows, zeros: &zeros, listing };
     let mut text = String::new();
     for level in &plan.levels {
         text += &format!("== operands for the host\n{}\n", kernels.level(level)?);
@@ -71,6 +71,7 @@ struct Kernels<'a> {
     rows: usize,
     /// Stands for whatever the host makes.
     zeros: &'a Bytes,
+    listing: Listing,
 }
 
 impl Kernels<'_> {
@@ -88,7 +89,7 @@ impl Kernels<'_> {
         };
         let arguments = part.ports().iter().zip(part.inputs(self.rows as u64)?).map(argument);
         let kernel = Kernel::from_part(part.clone(), &self.inputs.job.options.device);
-        let text = kernel.explain(&arguments.collect::<Result<Vec<_>>>()?)?;
+        let text = kernel.explain_with(&arguments.collect::<Result<Vec<_>>>()?, self.listing)?;
         Ok(with_names(text, self.inputs, part.ports()))
     }
 }

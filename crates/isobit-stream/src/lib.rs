@@ -39,7 +39,7 @@ mod whole_columns;
 use std::path::{Path, PathBuf};
 
 pub use error::{Error, Result};
-use isobit::{Argument, Kernel, Options, Program};
+use isobit::{Argument, Kernel, Listing, Options, Program};
 use isobit_files::Table;
 
 use crate::inputs::Inputs;
@@ -96,11 +96,16 @@ impl Job<'_> {
 
     /// What a run would do: its passes over the table, if there is one, and its kernels.
     pub fn explain(&self, table: Option<&mut Table>) -> Result<String> {
+        self.explain_with(table, Listing::GpuSource)
+    }
+
+    /// [`Job::explain`], with a choice of the code that is shown for each stage.
+    pub fn explain_with(&self, table: Option<&mut Table>, listing: Listing) -> Result<String> {
         if let Some(table) = table {
-            return explain::on_table(&Inputs::bind(self, table)?, table);
+            return explain::on_table(&Inputs::bind(self, table)?, table, listing);
         }
         let (kernel, arguments) = self.kernel();
-        Ok(kernel.explain(&arguments)?)
+        Ok(kernel.explain_with(&arguments, listing)?)
     }
 
     fn kernel(&self) -> (Kernel, Vec<Argument<'_>>) {

@@ -8,7 +8,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use isobit::{Argument, Program};
+use isobit::{Argument, Listing, Program};
 use isobit_files::Table;
 use isobit_ir::MAX_FORMULA_BYTES;
 use isobit_stream::Job;
@@ -44,6 +44,16 @@ pub struct EvalArgs {
 }
 
 #[derive(clap::Args)]
+pub struct ExplainArgs {
+    /// Show each stage's machine code for this processor, and not its source for a GPU
+    #[arg(long)]
+    assembly: bool,
+
+    #[command(flatten)]
+    eval: EvalArgs,
+}
+
+#[derive(clap::Args)]
 #[command(next_help_heading = "Tables")]
 struct TableOptions {
     /// A CSV, TSV or Parquet file whose columns are variables; - is standard input
@@ -67,8 +77,9 @@ pub fn run(arguments: &EvalArgs) -> anyhow::Result<()> {
     })
 }
 
-pub fn explain(arguments: &EvalArgs) -> anyhow::Result<()> {
-    arguments.with_job(|job, table| Ok(print(job.explain(table)?.trim_end())?))
+pub fn explain(arguments: &ExplainArgs) -> anyhow::Result<()> {
+    let listing = if arguments.assembly { Listing::Assembly } else { Listing::GpuSource };
+    arguments.eval.with_job(|job, table| Ok(print(job.explain_with(table, listing)?.trim_end())?))
 }
 
 impl EvalArgs {

@@ -49,10 +49,8 @@ pub struct Cursor<'a> {
     layouts: &'a [Layout],
     memory: &'a Memory<'a>,
     streams: bool,
-    /// The arguments, what each tile has [`Kept`], and then the tiles.
+    /// The arguments, what each tile has [`Kept`], where each of a fold's results is, and then the tiles.
     words: Vec<u64>,
-    /// The bytes of each result of the last places, for a stage that folds.
-    results: smallvec::SmallVec<[Span<'a>; 4]>,
 }
 
 /// Takes a workspace of the thread's, grown to what a traversal needs.
@@ -106,8 +104,7 @@ impl<'a> Cursor<'a> {
             words[block.gather_argument(index)] = address(span, origin, element.size());
         }
         words[block::AHEAD] = traffic.ahead as u64;
-        let results = smallvec::SmallVec::new();
-        Self { traversal, stage, layouts, memory, streams: traffic.streams, words, results }
+        Self { traversal, stage, layouts, memory, streams: traffic.streams, words }
     }
 
     /// Computes some places. A map stores them. A stage that folds asks for at most a tile, and finds
@@ -128,25 +125,41 @@ impl<'a> Cursor<'a> {
     /// The first `count` words of a result of a stage that folds.
     #[inline]
     pub fn words(&self, index: usize, count: usize) -> Words<'_> {
+        assert!(!self.result(index).is_empty(), "no places have been computed");
         let code = &self.stage.code;
         let width = code.steps[code.results[index]].width;
         // SAFETY: the bytes are an input's, which no stage that folds writes, or a tile's, which only
         // `&mut self` writes.
-        Words::new(unsafe { self.results[index].part(0, count * width.size()).as_slice() }, width)
+        Words::new(unsafe { self.result(index).part(0, count * width.size()).as_slice() }, width)
     }
 
     /// The address so many places past the first result that no generated code reads, and so prefetches.
     #[inline]
     pub fn ahead_of_plain_result(&self, places: usize) -> Option<*const u8> {
-        let plain = self.traversal.plain_results.iter().zip(&self.results);
-        let (load, bytes) =
-            plain.filter_map(|(plain, bytes)| Some((plain.as_ref()?.0, bytes))).next()?;
+        let mut all = self.traversal.plain_results.iter().enumerate();
+        let (index, load) = all.find_map(|(index, plain)| Some((index, plain.as_ref()?.0)))?;
+        let bytes = self.result(index);
         Some(
             bytes
                 .as_ptr()
                 .cast_const()
                 .wrapping_add(places * self.stage.loads[load].element.size()),
         )
+    }
+
+    /// The index of the words that hold the address and the length of a result.
+    #[inline]
+    fn result_words(&self, index: usize) -> usize {
+        self.traversal.header - 2 * (index + 1)
+    }
+
+    /// The bytes of a result of the last places.
+    #[inline]
+    fn result(&self, index: usize) -> Span<'a> {
+        assert!(index < self.traversal.plain_results.len());
+        let [start, len] = [0, 1].map(|word| self.words[self.result_words(index) + word]);
+        // SAFETY: `find_results` took them from a span of an input or a tile, or they are still 0.
+        unsafe { Span::from_raw(start as *mut u8, len as usize, false) }
     }
 
     /// The tile with this index. It is valid until the cursor is dropped.
@@ -191,7 +204,6 @@ impl<'a> Cursor<'a> {
     fn find_results(&mut self, start: u64, count: usize) {
         let traversal = self.traversal;
         assert!(count as u64 <= traversal.capacity);
-        self.results.clear();
         for (tile, plain) in (traversal.routes.len()..).zip(&traversal.plain_results) {
             let bytes = match *plain {
                 None => self.tile(tile),
@@ -203,7 +215,8 @@ impl<'a> Cursor<'a> {
                     }
                 }
             };
-            self.results.push(bytes);
+            let at = self.result_words(tile - traversal.routes.len());
+            self.words[at..at + 2].copy_from_slice(&[bytes.as_ptr() as u64, bytes.len() as u64]);
         }
     }
 
@@ -249,10 +262,10 @@ impl<'a> Cursor<'a> {
                 .copy_from_slice(&arguments);
         }
         let computed =
-            (0..self.results.len()).filter(|&result| traversal.plain_results[result].is_none());
+            (0..traversal.plain_results.len()).filter(|&result| traversal.plain_results[result].is_none());
         for ((access, element), result) in (block.loads.len()..).zip(&block.stores).zip(computed) {
             let arguments =
-                dense(self.results[result].skip(before * element.size()), element.size());
+                dense(self.result(result).skip(before * element.size()), element.size());
             self.words[Block::access_argument(access)..][..arguments.len()]
                 .copy_from_slice(&arguments);
         }

@@ -54,7 +54,7 @@ pub struct Traversal {
     pub(super) plain_results: Vec<Option<(usize, Staging)>>,
     /// The most places of a block.
     pub(super) capacity: u64,
-    /// The words before the tiles: the arguments, and what each tile has [`Kept`].
+    /// The words before the tiles: the arguments, what each tile has [`Kept`], and two for each result of a fold.
     pub(super) header: usize,
     /// The nanoseconds that the interpreter spends on a run, and on 64 places, beyond generated code.
     savings: (u64, u64),
@@ -185,8 +185,8 @@ impl Traversal {
         let gathers = stage.gathers.iter().map(|&(_, element)| element).collect();
         let block =
             Block { target, code, loads, stores, parameters: parameter_widths(stage), gathers };
-        let header =
-            block.arguments() + (routes.len() + plain_results.len()) * size_of::<Kept>() / 8;
+        let kept = (routes.len() + plain_results.len()) * size_of::<Kept>() / size_of::<u64>();
+        let header = block.arguments() + kept + 2 * plain_results.len();
         let mut traversal = Self {
             block: Tiered::shared(block, Block::instructions),
             compile: cpu.compiles(),

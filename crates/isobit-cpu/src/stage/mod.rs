@@ -34,6 +34,8 @@ const CACHED: u64 = 2 << 20;
 /// A map that moves more bytes than this writes past the cache: they would not stay in it, and
 /// reading them first would cost a third of the bandwidth.
 const STREAMED: u64 = 24 << 20;
+/// The places by which prefetches lead up to three loads. More share it, so as to stay in the first-level cache.
+const AHEAD: usize = 4 * TILE;
 /// The cost, in the units of `Code::cost`, of the smallest piece of work that is worth sharing (about a
 /// microsecond) and of the largest (so that threads end together).
 const PIECES: (u64, u64) = (3 << 16, 1 << 22);
@@ -135,8 +137,8 @@ impl CpuStage {
         let work = stage.work.clone();
         let mut ready = Self {
             state_owners: Vec::new(),
-            ahead: TILE,
             quick: None,
+            ahead: (AHEAD / stage.loads.len().div_ceil(3).max(1)).max(TILE / 2),
             stage,
             cpu,
             program,

@@ -18,7 +18,7 @@ impl Tape {
         let _rounding = DefaultRounding::enter();
         let mut words = vec![0; self.value_count()];
         for (&input, &word) in self.inputs.iter().zip(inputs) {
-            words[input.index()] = low_bits(word, self.type_of(input).width);
+            words[input.index()] = self.type_of(input).width.truncate(word);
         }
         self.run(&self.statements, &mut words).continue_value()?;
         Some(self.results.iter().map(|result| words[result.index()]).collect())
@@ -34,7 +34,7 @@ impl Tape {
                         Width::W64 => evaluate::<Scalar64>(computation, words),
                         Width::W32 => evaluate::<Scalar32>(computation, words),
                     };
-                    words[value.index()] = low_bits(word, width);
+                    words[value.index()] = width.truncate(word);
                 }
                 Statement::Rare(branch) => {
                     let is_taken = words[branch.mask.index()] != 0;
@@ -75,10 +75,6 @@ impl Tape {
         }
         ControlFlow::Continue(())
     }
-}
-
-fn low_bits(word: u64, width: Width) -> u64 {
-    width.truncate(word)
 }
 
 /// The word of a computation. Its bits above the width of `L` are unspecified.

@@ -10,19 +10,15 @@ use super::*;
 /// The random inputs for each operation and width, besides the special ones.
 const RANDOM_CASES: usize = 300;
 
-fn encode(x: f64, width: Width) -> u64 {
-    width.encode(x)
-}
-
 /// Zeros, infinities, NaN, the ends of each range, poles, and integers as well as floats.
 fn special_words(width: Width) -> Vec<u64> {
-    let sign = encode(-0.0, width);
-    let infinity = encode(f64::INFINITY, width);
+    let sign = width.encode(-0.0);
+    let infinity = width.encode(f64::INFINITY);
     let least_normal = infinity & infinity.wrapping_neg();
     // The last is near a zero of lgamma, when it is negative.
     let floats = [0.0, 0.5, 1.0, 2.0, 1e-30, 88.5, 709.5, 1e22, f64::NAN, 2.457_024_738_220_800_6];
     let encodings = [1, 3, least_normal, infinity - 1, infinity, infinity + 1, sign - 1];
-    let positive = floats.map(|x| encode(x, width)).into_iter().chain(encodings);
+    let positive = floats.map(|x| width.encode(x)).into_iter().chain(encodings);
     positive.flat_map(|word| [word, word | sign]).collect()
 }
 
@@ -34,8 +30,8 @@ fn cases(operands: usize, width: Width, random: &mut fastrand::Rng) -> Vec<Vec<u
         0 => special[random.usize(..special.len())],
         1 => random.u64(..) & ones,
         2 => random.i64(-70..70) as u64 & ones,
-        3 => encode(random.f64() * 2.0 - 1.0, width),
-        _ => encode((random.f64() - 0.5) * 2_f64.powi(random.i32(-4..12)), width),
+        3 => width.encode(random.f64() * 2.0 - 1.0),
+        _ => width.encode((random.f64() - 0.5) * 2_f64.powi(random.i32(-4..12))),
     };
     let mut cases: Vec<Vec<u64>> = match operands {
         1 => special.iter().map(|&x| vec![x]).collect(),
@@ -177,7 +173,7 @@ fn carried_values_change_at_once() {
         let b = float_input();
         repeat!(3, [a, b], a.gt(0.0), [b, a]).map(|x| x.bits().0).to_vec()
     });
-    let [one, two] = [1.0, 2.0].map(|x| encode(x, Width::W32));
+    let [one, two] = [1.0, 2.0].map(|x| Width::W32.encode(x));
     assert_eq!(tape.interpret(&[one, two]), Some(vec![two, one]));
     assert_eq!(tape.interpret(&[one, 0]), Some(vec![0, one]));
 }

@@ -6,7 +6,7 @@ use isobit_math::{Number, Width};
 
 use super::vector::Parts;
 use super::{ALIGNMENT, Builder, Condition, Scalar, Vector};
-use crate::instruction::{BASE, Class, INDEX, Instruction, Node, Operation};
+use crate::instruction::{BASE, Class, INDEX, Instruction, Node, Operation, ScalarOperation};
 
 /// `base + index * size + offset`. A [`Scalar`] converts into one.
 #[derive(Clone, Copy, Debug)]
@@ -207,6 +207,7 @@ impl Builder {
             self.copy_elements(buffer, address, element, count);
             return self.load(buffer, element, lanes);
         }
+        let address = self.within_a_page(address, element, lanes, count);
         let mask = self.first_lanes(width, lanes, count);
         let bytes = self.part_bytes(element, lanes);
         let loaded = self.words_from(width, lanes, |builder, at| {
@@ -216,6 +217,27 @@ impl Builder {
             builder.unpacked(element, loaded)
         });
         self.select(mask, loaded, first)
+    }
+
+    /// Where a masked load can safely read the first `count` of some elements: a copy of them, if all the
+    /// lanes would reach into another page.
+    fn within_a_page(&mut self, address: Address, element: Number, lanes: usize, count: Scalar) -> Address {
+        const SMALLEST_PAGE: i64 = 4096;
+        if self.target.backend.masks_faults() {
+            return address;
+        }
+        let bytes = lanes * element.size();
+        let start = self.address_of(address);
+        let in_page = self.scalar_with(ScalarOperation::And, start, SMALLEST_PAGE - 1);
+        let first_crossing = self.integer(SMALLEST_PAGE - bytes as i64 + 1);
+        let source = self.scalar_variable(start);
+        self.begin_rare(Condition::AtLeast(in_page, first_crossing));
+        let copy = self.scratch(bytes);
+        self.copy_elements(copy, address, element, count);
+        let copy = self.address_of(copy);
+        self.set_scalar(source, copy);
+        self.end();
+        self.get_scalar(source).into()
     }
 
     /// [`Builder::store`] of only the first `count` lanes, from none to all.

@@ -239,7 +239,10 @@ impl Builder {
 
     /// The result of an instruction that depends on its operands alone.
     fn pure(&mut self, class: Class, instruction: Instruction) -> Node {
-        if let Some(&node) = self.shared.get(&instruction).filter(|&&node| self.is_in_scope(node)) {
+        // A rare block computes its own values, so that the usual path need not keep them for it.
+        let floor = self.open[self.depth()].floor;
+        let is_usable = |&&node: &&Node| self.is_in_scope(node) && self.scopes[node.index()].depth >= floor;
+        if let Some(&node) = self.shared.get(&instruction).filter(is_usable) {
             return node;
         }
         let node = self.define_at(self.depth_for(instruction.operands), class, instruction);

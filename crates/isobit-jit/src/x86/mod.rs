@@ -59,6 +59,11 @@ impl Backend for Level {
         *self == Self::Avx512
     }
 
+    /// With AVX2, such a page costs a slow assist at best, and under QEMU it faults.
+    fn masks_faults(&self) -> bool {
+        *self == Self::Avx512
+    }
+
     fn supports(&self, operation: Operation, width: Width) -> bool {
         use Operation::*;
         let is_avx512 = *self == Self::Avx512;

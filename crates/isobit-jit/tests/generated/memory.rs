@@ -55,6 +55,31 @@ fn a_tail_touches_only_its_own_elements() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn a_tail_may_end_where_memory_does() {
+    /// A multiple of any page.
+    const HALF: usize = 1 << 16;
+    let mut memory = memmap2::MmapMut::map_anon(2 * HALF).unwrap();
+    memory[..HALF].fill(1);
+    let end = memory.as_mut_ptr().wrapping_add(HALF);
+    // SAFETY: the second half belongs to the mapping, and is not used again.
+    assert_eq!(unsafe { libc::mprotect(end.cast(), HALF, libc::PROT_NONE) }, 0);
+    for (target, element, lanes) in cases() {
+        let count = lanes.div_ceil(3);
+        let mut builder = Builder::new(target, 1);
+        let [words] = addresses(&mut builder);
+        let tail = builder.integer(end.wrapping_sub(count * element.size()) as i64).into();
+        let count = builder.integer(count as i64);
+        let x = builder.load_first(tail, element, lanes, count);
+        builder.store_first(tail, element, x, count);
+        builder.store(words, element, x);
+        let mut arrays = [vec![0; lanes * element.size()]];
+        run(builder, &mut arrays);
+        assert!(arrays[0].iter().all(|&byte| byte == 1), "{target:?} {element:?} {lanes}");
+    }
+}
+
 #[test]
 fn gathers_and_scatters_follow_their_indices() {
     const LEN: usize = 64;
