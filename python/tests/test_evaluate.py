@@ -208,3 +208,11 @@ def test_relaxed_mode_is_a_choice_of_each_call():
     strict, relaxed = isobit.evaluate("exp(x)"), isobit.evaluate("exp(x)", relaxed=True)
     assert 0 < np.abs(strict.view(np.int64) - relaxed.view(np.int64)).max() <= 5
     assert_same(isobit.compile("exp(x)", relaxed=True)(x=x), relaxed)
+
+
+def test_a_kernel_explains_itself():
+    kernel = isobit.compile("sqrt(x) * k", device="cpu")
+    source = kernel.explain({"x": np.ones(5, np.float32)}, k=2.0)
+    assert "elementwise over (5,)" in source and "for OpenCL and CUDA" in source
+    assembly = kernel.explain(x=[1.0, 2.0], k=2.0, assembly=True)
+    assert "vsqrtpd" in assembly or "fsqrt" in assembly

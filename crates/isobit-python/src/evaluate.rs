@@ -120,7 +120,8 @@ impl Kernel {
         };
         let values = formula.values(py, sources(py, local_dict, names)?.as_ref())?;
         let values = values.into_iter().map(plain).collect::<PyResult<Vec<_>>>()?;
-        let Some(inputs) = values.iter().map(argument).collect::<PyResult<Option<Vec<_>>>>()? else {
+        let Some(inputs) = values.iter().map(argument).collect::<PyResult<Option<Vec<_>>>>()?
+        else {
             raise!(PyTypeError, "an array is of a kind that a kernel cannot take");
         };
         let device = match &self.device {

@@ -23,6 +23,8 @@ fn explain_shows_the_route_the_device_and_the_source_and_writes_nothing() {
             .output(&["explain", "x", "x=1", "--device", "cpu:scalar"])
             .starts_with("device: cpu:scalar")
     );
+    let text = folder.output(&["explain", "sqrt(price)", "--table", "in.csv", "--assembly"]);
+    assert!(text.contains("vsqrtpd") || text.contains("fsqrt"), "{text}");
     assert_eq!(folder.names(), ["in.csv"]);
 }
 

@@ -261,8 +261,8 @@ impl<'a> Cursor<'a> {
             self.words[Block::access_argument(access)..][..arguments.len()]
                 .copy_from_slice(&arguments);
         }
-        let computed =
-            (0..traversal.plain_results.len()).filter(|&result| traversal.plain_results[result].is_none());
+        let computed = (0..traversal.plain_results.len())
+            .filter(|&result| traversal.plain_results[result].is_none());
         for ((access, element), result) in (block.loads.len()..).zip(&block.stores).zip(computed) {
             let arguments =
                 dense(self.result(result).skip(before * element.size()), element.size());

@@ -221,7 +221,13 @@ impl Builder {
 
     /// Where a masked load can safely read the first `count` of some elements: a copy of them, if all the
     /// lanes would reach into another page.
-    fn within_a_page(&mut self, address: Address, element: Number, lanes: usize, count: Scalar) -> Address {
+    fn within_a_page(
+        &mut self,
+        address: Address,
+        element: Number,
+        lanes: usize,
+        count: Scalar,
+    ) -> Address {
         const SMALLEST_PAGE: i64 = 4096;
         if self.target.backend.masks_faults() {
             return address;

@@ -241,7 +241,8 @@ impl Builder {
     fn pure(&mut self, class: Class, instruction: Instruction) -> Node {
         // A rare block computes its own values, so that the usual path need not keep them for it.
         let floor = self.open[self.depth()].floor;
-        let is_usable = |&&node: &&Node| self.is_in_scope(node) && self.scopes[node.index()].depth >= floor;
+        let is_usable =
+            |&&node: &&Node| self.is_in_scope(node) && self.scopes[node.index()].depth >= floor;
         if let Some(&node) = self.shared.get(&instruction).filter(is_usable) {
             return node;
         }
