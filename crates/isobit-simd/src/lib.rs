@@ -16,4 +16,4 @@ pub use lanes::Simd;
 pub use library::{LengthError, Real, scalar, slice};
 pub use routine::{GROUP, Routine};
 pub use span::{Shared, Span};
-pub use stream::{LINE, MemoryTraffic, finish_streaming, interleaved, prefetch};
+pub use stream::{LINE, finish_streaming, interleaved, prefetch};

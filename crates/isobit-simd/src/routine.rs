@@ -8,8 +8,7 @@ use isobit_math::{Int, Width};
 
 use crate::isa::{IsaTarget, WithIsaTarget};
 use crate::lanes::Twice;
-use crate::stream::{LINE, stream_line};
-use crate::{Isa, Kernel, MemoryTraffic, Simd, Span, prefetch};
+use crate::{Isa, Kernel, Simd, Span};
 
 /// Routines take elements in whole groups of this many, so that no tail has code of its own.
 pub const GROUP: usize = 32;
@@ -26,8 +25,6 @@ pub(crate) struct RoutineCall {
     pub count: usize,
     /// Whether a cheap operation makes its NaN canonical.
     pub canonical: bool,
-    /// Null, or traffic whose spans are checked.
-    pub traffic: *const MemoryTraffic<'static>,
 }
 
 /// An operation or a conversion, compiled for an instruction set that the processor has.
@@ -37,7 +34,7 @@ pub struct Routine {
     pub(crate) operands: usize,
     pub(crate) operand_size: usize,
     pub(crate) result_size: usize,
-    /// Whether it is an operation, which honours `RoutineCall::steps` and issues memory traffic.
+    /// Whether it is an operation, which honours `RoutineCall::steps`.
     pub(crate) repeats: bool,
     pub(crate) canonical: bool,
 }
@@ -77,12 +74,6 @@ impl Routine {
         Self { canonical: true, ..self }
     }
 
-    /// Whether it is an operation rather than a conversion.
-    #[inline]
-    pub fn is_operation(&self) -> bool {
-        self.repeats
-    }
-
     /// The bytes of each element of the result.
     #[inline]
     pub fn result_size(&self) -> usize {
@@ -97,41 +88,12 @@ impl Routine {
     /// If a span is too short.
     #[inline]
     pub fn run<'a>(&self, operand: impl Fn(usize) -> Span<'a>, out: Span, count: usize) {
-        self.run_with(operand, out, count, None);
-    }
-
-    /// [`Routine::run`], during which an operation issues `traffic`.
-    ///
-    /// # Panics
-    /// Also if the bytes to flush do not fit the routine and their target.
-    #[inline(always)]
-    pub fn run_with<'a>(
-        &self,
-        operand: impl Fn(usize) -> Span<'a>,
-        out: Span,
-        count: usize,
-        traffic: Option<&MemoryTraffic>,
-    ) {
-        if let Some((to, from)) = traffic.and_then(|traffic| traffic.flush) {
-            assert!(
-                self.repeats && from.len() == count * self.result_size && to.len() >= from.len()
-            );
-            assert!(to.is_writable() && (to.as_ptr() as usize).is_multiple_of(LINE));
-        }
         assert!(count.is_multiple_of(GROUP) && count <= isize::MAX as usize / 8);
         assert!(out.is_writable() && out.len() >= count * self.result_size);
         let operands = [std::ptr::null(); MAX_OPERANDS];
         let steps = [0; MAX_OPERANDS];
-        let traffic =
-            traffic.map_or(std::ptr::null(), |traffic| std::ptr::from_ref(traffic).cast());
-        let mut call = RoutineCall {
-            operands,
-            steps,
-            out: out.as_ptr(),
-            count,
-            canonical: self.canonical,
-            traffic,
-        };
+        let mut call =
+            RoutineCall { operands, steps, out: out.as_ptr(), count, canonical: self.canonical };
         for i in 0..self.operands.min(MAX_OPERANDS) {
             let span = operand(i);
             let whole = span.len() >= count * self.operand_size;
@@ -159,41 +121,21 @@ impl<F: Function, const DOUBLE: bool> Kernel for OperationLoop<'_, F, DOUBLE> {
     fn run<S: Simd, D: Simd>(self) {
         // Constant conditions, so that only one form is compiled.
         if const { matches!(F::ROW.class, Class::Costly) && S::LANES > 1 } {
-            if DOUBLE { blocks::<Twice<D>, D, F>(self.0) } else { blocks::<Twice<S>, S, F>(self.0) }
+            if DOUBLE { blocks::<Twice<D>, F>(self.0) } else { blocks::<Twice<S>, F>(self.0) }
         } else if DOUBLE {
-            blocks::<D, D, F>(self.0)
+            blocks::<D, F>(self.0)
         } else {
-            blocks::<S, S, F>(self.0)
-        }
-    }
-}
-
-/// Issues the memory traffic of the block at byte `at`, with the registers of `R`.
-#[inline(always)]
-fn issue_traffic<R: Simd>(traffic: &MemoryTraffic, at: usize) {
-    for ahead in traffic.ahead.into_iter().take_while(|ahead| !ahead.is_null()) {
-        prefetch(ahead.wrapping_add(at));
-        prefetch(ahead.wrapping_add(at + LINE));
-    }
-    if let Some((to, from)) = traffic.flush {
-        // SAFETY: `run_with` checked that both have a block for each of the result's.
-        unsafe {
-            stream_line::<R>(to.as_ptr().add(at), from.as_ptr().add(at));
-            stream_line::<R>(to.as_ptr().add(at + LINE), from.as_ptr().add(at + LINE));
+            blocks::<S, F>(self.0)
         }
     }
 }
 
 #[inline(always)]
-fn blocks<L: Simd, R: Simd, F: Function>(call: &RoutineCall) {
-    let RoutineCall { mut operands, steps, out, count, canonical, traffic } = *call;
+fn blocks<L: Simd, F: Function>(call: &RoutineCall) {
+    let RoutineCall { mut operands, steps, out, count, canonical } = *call;
     let has_any_nan =
         const { matches!((F::ROW.class, F::ROW.result), (Class::Cheap, Sort::Float)) };
     for block in 0..count / (BLOCK / if L::DOUBLE { 8 } else { 4 }) {
-        // SAFETY: `run_with` borrows the traffic for the length of the call.
-        if let Some(traffic) = unsafe { traffic.as_ref() } {
-            issue_traffic::<R>(traffic, block * BLOCK);
-        }
         for register in 0..BLOCK / size_of::<L::I>() {
             let mut words = [Int::<L>::from(0); MAX_OPERANDS];
             for i in 0..F::ROW.operands.len() {

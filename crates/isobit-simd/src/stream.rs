@@ -27,7 +27,7 @@ pub fn prefetch(address: *const u8) {
 /// # Safety
 /// Both lines are in bounds, and `to` is aligned to a line.
 #[inline(always)]
-pub(crate) unsafe fn stream_line<L: Simd>(to: *mut u8, from: *const u8) {
+unsafe fn stream_line<L: Simd>(to: *mut u8, from: *const u8) {
     for at in (0..LINE).step_by(size_of::<L::I>()) {
         // SAFETY: the caller's terms.
         unsafe { L::stream(to.add(at), Int(from.add(at).cast::<L::I>().read_unaligned())) };
@@ -89,14 +89,4 @@ pub fn finish_streaming() {
     unsafe {
         std::arch::x86_64::_mm_sfence();
     }
-}
-
-/// Memory traffic for a routine to spread over its loop, so that it overlaps the arithmetic. Each
-/// prefetch or flush covers as many bytes as the routine's result has.
-#[derive(Clone, Copy, Default)]
-pub struct MemoryTraffic<'a> {
-    /// Where to prefetch from. Null pointers are unused, and come last.
-    pub ahead: [*const u8; 3],
-    /// A target, aligned to a line, and the bytes to [stream](Isa::stream) to it.
-    pub flush: Option<(Span<'a>, Span<'a>)>,
 }
