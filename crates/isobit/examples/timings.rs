@@ -2,8 +2,9 @@
 //!
 //! Each line of standard input is a job, and gets a line with the seconds of one run. A job's fields
 //! are separated by tabs: the device, the threads (0 for all), the formula, and the inputs, such as
-//! `x=f32,4096x4096,0.1,2.1` (uniform in that range; `,T` after it transposes). The formulas
-//! `memset` and `memcpy` time the system's or the driver's own. Results are checked against the CPU's
+//! `x=f32,4096x4096,0.1,2.1` (uniform in that range; `,T` after it transposes, and with `,N` the
+//! numbers are the mean and the deviation of a normal distribution). The formulas `memset`
+//! and `memcpy` time the system's or the driver's own. Results are checked against the CPU's
 //! (if small, the scalar code's) before they are timed.
 
 use std::collections::HashMap;
@@ -28,7 +29,11 @@ fn random(name: &str, description: &str) -> Outcome<Tensor> {
     };
     let bits: Vec<u64> = (0..shape.iter().product::<u64>()).map(next).collect();
     let dtype = DType::from_name(dtype).ok_or("unknown type")?;
-    let formula = format!("{dtype}({low} + ({high} - {low}) * (bits * 2.0**-53))");
+    let formula = if description.ends_with(",N") {
+        format!("{dtype}({low} + {high} * sqrt(2.0) * erfinv((bits | 1) * 2.0**-52 - 1))")
+    } else {
+        format!("{dtype}({low} + ({high} - {low}) * (bits * 2.0**-53))")
+    };
     Ok(isobit::evaluate(&formula, &[("bits", View::new(&bits, &shape)?.into())], &Device::cpu())?
         .remove(0))
 }

@@ -15,6 +15,9 @@ use crate::{Error, Result, lock, refuse};
 /// What the loader says when no driver is registered with it.
 const NO_PLATFORM: i32 = -1001;
 
+/// That vendor's number.
+const NVIDIA: u64 = 0x10de;
+
 fn checked<T>(outcome: std::result::Result<T, i32>) -> Result<T> {
     outcome.map_err(|code| match code {
         DLOPEN_RUNTIME_LOAD_FAILED => {
@@ -332,9 +335,16 @@ impl Driver for OpenCl {
     }
 
     unsafe fn largest_group(&self, function: Handle) -> Result<u64> {
-        let which = kernel::CL_KERNEL_WORK_GROUP_SIZE;
-        let threads = kernel::get_kernel_work_group_info(function as _, self.device as _, which);
-        Ok(usize::from(checked(threads)?) as u64)
+        let ask = |which| {
+            checked(kernel::get_kernel_work_group_info(function as _, self.device as _, which))
+        };
+        let mut threads = usize::from(ask(kernel::CL_KERNEL_WORK_GROUP_SIZE)?);
+        // NVIDIA's driver answers 256 for any kernel, but compiles one to fit the size that it requires.
+        if number(self.device as _, CL_DEVICE_VENDOR_ID) == NVIDIA {
+            let required = Vec::<usize>::from(ask(kernel::CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?);
+            threads = threads.max(required.iter().product());
+        }
+        Ok(threads as u64)
     }
 
     unsafe fn launch(

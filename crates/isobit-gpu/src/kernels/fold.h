@@ -2,6 +2,8 @@ enum { EXACT, PRODUCT, INT_SUM, INT_PRODUCT, MAXIMUM };
 
 typedef struct {
   int kind;
+  // Its place among the stage's folds.
+  int index;
   // Its first and last operand among the results.
   int x, y;
   // The format that an exact fold rounds to.
@@ -12,6 +14,8 @@ typedef struct {
   // ends with a square root.
   bool products, spread, mean, root;
   bool skip_nan;
+  // Whether a maximum gives its position.
+  bool indexed;
   // Whether a fast pass has stored its result, or all ones for one that is not settled.
   bool fast;
   u64 ddof;

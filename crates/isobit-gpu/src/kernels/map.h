@@ -12,12 +12,12 @@ INLINE bool map_runs(const Arguments *a, i64 first) {
     UNROLL for (int j = 0; j < WIDTH; j++) out[d][j] = evaluate_usual(a, in[d][j], &rare);
   }
   if (rare) return false;
-  UNROLL for (int d = 0; d < DEPTH; d++) store_run(a, first + d * GROUP * WIDTH, out[d]);
+  UNROLL for (int d = 0; d < DEPTH; d++) store_run(a, 0, first + d * GROUP * WIDTH, out[d]);
 #else
   UNROLL for (int d = 0; d < DEPTH; d++) {
     Results out[WIDTH];
     UNROLL for (int j = 0; j < WIDTH; j++) out[j] = evaluate(a, in[d][j]);
-    store_run(a, first + d * GROUP * WIDTH, out);
+    store_run(a, 0, first + d * GROUP * WIDTH, out);
   }
 #endif
   return true;

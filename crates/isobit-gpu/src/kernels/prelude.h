@@ -4,6 +4,8 @@ typedef signed char i8;
 typedef long long i64;
 typedef unsigned long long u64;
 #define KERNEL extern "C" __global__ __launch_bounds__(GROUP) void
+// A kernel with so few registers that a unit holds this many groups, where the language can say so.
+#define KERNEL_FITTING(groups) extern "C" __global__ __launch_bounds__(GROUP, groups) void
 #define INLINE static __device__ __forceinline__
 #define OUTLINE static __device__ __noinline__
 #define GLOBAL
@@ -20,6 +22,7 @@ typedef unsigned long long u64;
 #define whole_32(x) __float2int_rz(x)
 #define whole_64(x) __double2int_rz(x)
 #define high_product(a, b) __umul64hi(a, b)
+#define count_ones(a) __popcll(a)
 #define fetch_add(address, a) atomicAdd(address, a)
 #define compare_exchange(address, expected, a) atomicCAS(address, expected, a)
 #else
@@ -31,6 +34,7 @@ typedef char i8;
 typedef long i64;
 typedef ulong u64;
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+#define KERNEL_FITTING(groups) KERNEL
 #define INLINE static inline __attribute__((always_inline))
 #define OUTLINE static __attribute__((noinline))
 #define GLOBAL __global
@@ -47,6 +51,7 @@ typedef ulong u64;
 #define whole_32(x) convert_int_sat(x)
 #define whole_64(x) convert_int_sat(x)
 #define high_product(a, b) mul_hi((u64)(a), (u64)(b))
+#define count_ones(a) ((int)popcount((u64)(a)))
 #define fetch_add(address, a) atomic_add(address, a)
 #define compare_exchange(address, expected, a) atomic_cmpxchg(address, expected, a)
 #endif

@@ -7,6 +7,23 @@ INLINE GLOBAL u64 *saved_word(const ReduceArguments *p, int k, i64 chunk, i64 in
   return START(u64, p->saved_states) + (k * p->saved_per_line + chunk) * p->lines + index;
 }
 
+// Adds DEPTH runs, which are `step` apart.
+INLINE void fold_runs(const ReduceArguments *p, u64 *state, i64 line, i64 start, i64 step) {
+  const Arguments *a = &p->stage;
+  Loaded in[DEPTH][WIDTH];
+  UNROLL for (int d = 0; d < DEPTH; d++) load_run(a, line, start + d * step, in[d]);
+#if IS_LIGHT
+  // To save registers, NVIDIA's assembler would put each load just ahead of its additions, and too few
+  // would be in flight. So the state depends on them all, through a mask that is 0.
+  u32 loaded = 0;
+  UNROLL for (int d = 0; d < DEPTH; d++) loaded |= (u32)evaluate(a, in[d][0]).word[0];
+  state[0] ^= loaded & (u32)(p->first_line >> 63);
+#endif
+  UNROLL for (int d = 0; d < DEPTH; d++) {
+    UNROLL for (int j = 0; j < WIDTH; j++) state_push(state, evaluate(a, in[d][j]), start + d * step + j);
+  }
+}
+
 // The first pass: adds a thread's share of a chunk. The runs of all a line's threads are interleaved.
 INLINE void fold_elements(const ReduceArguments *p, u64 *state, i64 line, i64 chunk, int rank) {
   const Arguments *a = &p->stage;
@@ -14,13 +31,12 @@ INLINE void fold_elements(const ReduceArguments *p, u64 *state, i64 line, i64 ch
   i64 start = (chunk * p->split.threads_per_chunk + rank) * WIDTH;
   if (p->runs_fit && is_aligned(a)) {
     for (; start + (DEPTH - 1) * step + WIDTH <= p->length; start += DEPTH * step) {
-      Loaded in[DEPTH][WIDTH];
-      UNROLL for (int d = 0; d < DEPTH; d++) load_run(a, line, start + d * step, in[d]);
-      UNROLL for (int d = 0; d < DEPTH; d++) {
-        UNROLL for (int j = 0; j < WIDTH; j++) {
-          state_push(state, evaluate(a, in[d][j]), start + d * step + j);
-        }
-      }
+      fold_runs(p, state, line, start, step);
+    }
+    _Pragma("unroll 1") for (; DEPTH > 1 && start + WIDTH <= p->length; start += step) {
+      Loaded in[WIDTH];
+      load_run(a, line, start, in);
+      UNROLL for (int j = 0; j < WIDTH; j++) state_push(state, evaluate(a, in[j]), start + j);
     }
   }
   for (; start < p->length; start += step) {
@@ -40,7 +56,7 @@ INLINE void merge_chunks(const ReduceArguments *p, u64 *state, i64 index, int ra
 }
 
 // Merges the states of a chunk's threads into that of the first. All threads of the group call it.
-INLINE void merge_threads(u64 *state, LOCAL u64 *exchange, int threads, int rank) {
+INLINE void merge_threads(u64 *state, LOCAL u64 *exchange, int threads, int abreast, int rank) {
   u64 other[STATE];
   // Merging moves each sum's tail into its exact part, so a lone thread merges too.
   UNROLL for (int k = 0; k < STATE; k++) other[k] = state[k];
@@ -53,19 +69,26 @@ INLINE void merge_threads(u64 *state, LOCAL u64 *exchange, int threads, int rank
     }
     BARRIER();
     if (rank < apart) {
-      UNROLL for (int k = 0; k < STATE; k++) other[k] = exchange[k * GROUP + LOCAL_INDEX + apart];
+      UNROLL for (int k = 0; k < STATE; k++) other[k] = exchange[k * GROUP + LOCAL_INDEX + apart * abreast];
       state_merge(state, other);
     }
   }
 }
 
+// A launch has four groups for each unit. If only three fitted, the rest would run on an empty device.
+#if IS_LIGHT
+KERNEL_FITTING(4) SIGNATURE(reduce) {
+#else
 KERNEL SIGNATURE(reduce) {
+#endif
   const ReduceArguments p = ARGUMENTS(reduce);
   SHARED u64 exchange[STATE * GROUP];
   // The threads of this one's chunk, and its rank among them.
   const int threads = (int)p.split.threads_per_chunk;
-  const int rank = LOCAL_INDEX & (threads - 1);
-  const i64 item = GROUP_INDEX * (GROUP / threads) + LOCAL_INDEX / threads;
+  const int abreast = (int)p.split.abreast;
+  const int rank = LOCAL_INDEX / abreast & (threads - 1);
+  const int item_in_group = LOCAL_INDEX / (abreast * threads) * abreast + (LOCAL_INDEX & (abreast - 1));
+  const i64 item = GROUP_INDEX * (GROUP / threads) + item_in_group;
   const i64 chunk = p.split.chunks > 1 ? item / p.lines : 0;
   const i64 index = item - chunk * p.lines;
   const i64 line = p.first_line + index;
@@ -78,7 +101,7 @@ KERNEL SIGNATURE(reduce) {
   } else if (has_work) {
     fold_elements(&p, state, line, chunk, rank);
   }
-  merge_threads(state, exchange, threads, rank);
+  merge_threads(state, exchange, threads, abreast, rank);
   if (has_work && rank == 0) {
     if (p.split.chunks == 1) {
       state_finish(&p.stage, state, line, p.length);

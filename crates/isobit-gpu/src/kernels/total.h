@@ -1,5 +1,5 @@
-// The state of any fold, exact and slow. Its limbs are in a slot of global
-// memory: SLOT numbers, of which the first HEADER hold the rest of it when it is saved.
+// The state of any fold, exact and slow. Its limbs are in a slot of global or
+// shared memory: SLOT numbers, of which the first HEADER hold the rest of it when it is saved.
 typedef struct {
   // The terms; of them, those that are NaN, +inf and -inf.
   i64 count, nans, above, below;
@@ -13,7 +13,15 @@ INLINE i64 signed_word(u64 word, bool wide) { return wide ? (i64)word : (i64)(i3
 INLINE u64 all_ones(bool wide) { return wide ? ~(u64)0 : (u64)DIGIT; }
 INLINE u64 canonical_nan(bool wide) { return wide ? (u64)0x7ff8 << 48 : (u64)0x7fc00000; }
 
-INLINE Total total_start(Fold fold, GLOBAL i64 *slot) {
+INLINE u64 signed_infinity(bool wide, bool negative) {
+  return wide ? (u64)(negative ? 0xfff : 0x7ff) << 52 : (u64)(negative ? 0xff800000u : 0x7f800000u);
+}
+
+// The threads that have slots are few, so a group gives only its first CREW, and they spread over the
+// device. This is a thread's number among them, or more than any.
+INLINE i64 worker(void) { return LOCAL_INDEX < CREW ? GROUP_INDEX * CREW + LOCAL_INDEX : (i64)1 << 62; }
+
+INLINE Total total_start(Fold fold, SLOT_SPACE i64 *slot) {
   Total t;
   t.count = t.nans = t.above = t.below = t.index = 0;
   t.word = fold.kind == INT_SUM       ? 0
@@ -29,7 +37,7 @@ INLINE Total total_start(Fold fold, GLOBAL i64 *slot) {
 INLINE void total_save(Total *t) {
   wide_normalise(&t->sum);
   wide_normalise(&t->squares);
-  GLOBAL i64 *slot = t->sum.limbs - HEADER;
+  SLOT_SPACE i64 *slot = t->sum.limbs - HEADER;
   slot[0] = t->count, slot[1] = t->nans, slot[2] = t->above, slot[3] = t->below;
   slot[4] = t->word, slot[5] = t->index;
   slot[6] = t->sum.low, slot[7] = t->sum.high, slot[8] = t->squares.low, slot[9] = t->squares.high;
@@ -48,13 +56,13 @@ INLINE void total_combine(Fold fold, Total *t, i64 word, i64 index) {
 }
 
 // Adds the Total that is saved in `slot`.
-INLINE void total_merge(Fold fold, Total *t, GLOBAL i64 *slot) {
+INLINE void total_merge(Fold fold, Total *t, SLOT_SPACE i64 *slot) {
   t->count += slot[0], t->nans += slot[1], t->above += slot[2], t->below += slot[3];
   total_combine(fold, t, slot[4], slot[5]);
   if (fold.kind == EXACT) {
     Total other = total_start(fold, slot);
-    other.sum.low = (int)slot[6], other.sum.high = (int)slot[7];
-    other.squares.low = (int)slot[8], other.squares.high = (int)slot[9];
+    other.sum.low = limb_within(slot[6], LIMBS), other.sum.high = limb_within(slot[7], LIMBS);
+    other.squares.low = limb_within(slot[8], LIMBS), other.squares.high = limb_within(slot[9], LIMBS);
     wide_merge(&t->sum, &other.sum);
     wide_merge(&t->squares, &other.squares);
   }
@@ -118,13 +126,12 @@ INLINE u64 total_finish(Fold fold, Total *t) {
 #endif
   if (fold.kind != EXACT) return (u64)t->word;
   const u64 n = (u64)(t->count - t->nans);
-  const u64 infinity = fold.wide ? (u64)0x7ff << 52 : (u64)0x7f800000;
   const bool infinite = t->above || t->below;
   if ((t->nans && !fold.skip_nan) || (t->above && t->below) || (fold.mean && n == 0) ||
       (fold.spread && (infinite || n <= fold.ddof))) {
     return canonical_nan(fold.wide);
   }
-  if (infinite) return t->above ? infinity : infinity | ((all_ones(fold.wide) >> 1) + 1);
+  if (infinite) return signed_infinity(fold.wide, !t->above);
   u64 bits;
   if (fold.spread) {
     Wide spread = total_spread(t);

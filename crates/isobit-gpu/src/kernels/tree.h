@@ -2,7 +2,7 @@
 // of the line's segments; above them are those of blocks of `fan_in` segments. A task is one fold of
 // one line, and has a tree of its own. In memory the workers' slots come first, and then the trees.
 
-INLINE GLOBAL i64 *worker_slot(const Trees *trees) { return START(i64, trees->slots) + THREAD * SLOT; }
+INLINE GLOBAL i64 *worker_slot(const Trees *trees) { return START(i64, trees->slots) + worker() * SLOT; }
 
 // The slot of a node. Segments have the height 0, and blocks 1.
 INLINE GLOBAL i64 *node_slot(const Trees *trees, i64 task, int height, i64 index) {
@@ -74,13 +74,13 @@ KERNEL SIGNATURE(fold_level) {
   if (p.level == TreeLevel_Blocks) level = block_level(shape);
 
   const i64 items = trees->lines * STORES * level.nodes;
-  for (i64 item = THREAD; THREAD < shape->workers && item < items; item += shape->workers) {
+  for (i64 item = worker(); worker() < shape->workers && item < items; item += shape->workers) {
     const i64 task = is_root ? item : item / level.nodes;
     const i64 node = item - task * level.nodes;
     const i64 line = trees->first_line + task / STORES;
     const int k = (int)(task % STORES);
     const Fold fold = fold_at(k);
-    if (is_settled(&p.stage, fold, k, line)) continue;
+    if (is_settled(&p.stage, fold, k, line) || !may_be_in_doubt(&trees->doubts, line)) continue;
     Total t = total_start(fold, is_root ? worker_slot(trees) : node_slot(trees, task, level.height, node));
     const i64 end = least(shape->length, (node + 1) * level.span);
     add_range(&p.stage, trees, level.height, task, node * level.span, end, &t);

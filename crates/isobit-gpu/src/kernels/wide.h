@@ -1,11 +1,30 @@
 // Exact sums in integers alone. A Wide is the sum of limbs[i] * 2^(32 i - BIAS) over low <= i < high.
 // A limb has 31 spare bits, so adding needs no carry. The other limbs hold nothing yet.
 typedef struct {
-  GLOBAL i64 *limbs;
+  SLOT_SPACE i64 *limbs;
   int low, high;
 } Wide;
 
 #define DIGIT 0xffffffffu
+
+// Adds 64 bits to two words of 32, atomically once all additions are done.
+#define ADD_IN_HALVES(low, high, value) { \
+  const u32 added = (u32)(value); \
+  const u32 carried = (u32)((u64)(value) >> 32) + (fetch_add(low, added) > ~added); \
+  if (carried) fetch_add(high, carried); \
+}
+
+// In a kernel for rows, the threads of a group add to the same limbs.
+INLINE void add_to_limb(SLOT_SPACE i64 *limb, i64 value) {
+#if IN_ROWS
+  if (value) ADD_IN_HALVES((LOCAL u32 *)limb, (LOCAL u32 *)limb + 1, value)
+#else
+  *limb += value;
+#endif
+}
+
+// Limbs may lie in memory that a caller can write, so what is computed from them is clamped.
+INLINE int limb_within(i64 index, int limit) { return (int)greatest(0, least(index, limit)); }
 
 INLINE void wide_cover(Wide *w, int from, int to) {
   if (w->low == w->high) w->low = w->high = from;
@@ -16,11 +35,11 @@ INLINE void wide_cover(Wide *w, int from, int to) {
 // Adds sign * magnitude * 2^(bit_index - BIAS).
 OUTLINE void wide_add(Wide *w, i64 sign, u64 magnitude, int bit_index) {
   if (magnitude == 0) return;
-  const int index = bit_index >> 5, shift = bit_index & 31;
+  const int index = limb_within(bit_index >> 5, LIMBS - 3), shift = bit_index & 31;
   wide_cover(w, index, index + 3);
-  w->limbs[index] += sign * (i64)(magnitude << shift & DIGIT);
-  w->limbs[index + 1] += sign * (i64)(magnitude << shift >> 32);
-  w->limbs[index + 2] += sign * (i64)(magnitude >> 1 >> (63 - shift));
+  add_to_limb(w->limbs + index, sign * (i64)(magnitude << shift & DIGIT));
+  add_to_limb(w->limbs + index + 1, sign * (i64)(magnitude << shift >> 32));
+  add_to_limb(w->limbs + index + 2, sign * (i64)(magnitude >> 1 >> (63 - shift)));
 }
 
 INLINE void wide_add_product(Wide *w, i64 sign, u64 a, u64 b, int bit_index) {
@@ -29,7 +48,7 @@ INLINE void wide_add_product(Wide *w, i64 sign, u64 a, u64 b, int bit_index) {
 }
 
 OUTLINE void wide_merge(Wide *w, const Wide *other) {
-  if (other->low == other->high) return;
+  if (other->low >= other->high) return;
   wide_cover(w, other->low, other->high);
   for (int i = other->low; i < other->high; i++) w->limbs[i] += other->limbs[i];
 }
@@ -38,7 +57,7 @@ OUTLINE void wide_merge(Wide *w, const Wide *other) {
 // Gives the sign.
 OUTLINE i64 wide_normalise(Wide *w) {
   if (w->low == w->high) return 1;
-  wide_cover(w, w->low, w->high + 1);
+  wide_cover(w, w->low, limb_within(w->high + 1, LIMBS));
   i64 carry = 0;
   for (int i = w->low; i < w->high; i++) carry = (carry + w->limbs[i]) >> 32;
   const i64 sign = carry < 0 ? -1 : 1;

@@ -49,12 +49,25 @@ pub enum Indexing {
     Flat,
     /// By line and position. Results are stored one by one.
     ByLine,
+    /// By line and position, with results at each position.
+    ByLineInRuns,
 }
 
 impl Indexing {
     /// The accesses that are made in runs.
     pub fn in_runs(self, stage: &Stage) -> impl Iterator<Item = &Access> {
-        stage.loads.iter().chain(stage.stores.iter().filter(move |_| self == Self::Flat))
+        stage.loads.iter().chain(&stage.stores[..self.stores_in_runs(stage)])
+    }
+
+    /// How many of the stores are made in runs. Those with one element for a whole line come last.
+    pub fn stores_in_runs(self, stage: &Stage) -> usize {
+        match self {
+            Self::Flat => stage.stores.len(),
+            Self::ByLine => 0,
+            Self::ByLineInRuns => {
+                stage.stores.iter().take_while(|store| known_stride(&store.along) != Some(0)).count()
+            }
+        }
     }
 }
 
@@ -227,7 +240,7 @@ impl StageParameters {
         let (along, stride) = self.offsets(&access.along, "position", known_stride(&access.along));
         let across = match indexing {
             Indexing::Flat => String::new(),
-            Indexing::ByLine => self.offsets(&access.across, "line", None).0,
+            Indexing::ByLine | Indexing::ByLineInRuns => self.offsets(&access.across, "line", None).0,
         };
         *text += &format!(
             "INLINE {kind}{function}(const Arguments *a, i64 line, i64 position) {{\n  i64 offset = 0;\n\
@@ -236,14 +249,14 @@ impl StageParameters {
         Addressing { element, size: access.element.size(), function, in_memory, stride }
     }
 
-    /// Prints the arguments, the loads and stores in runs of `width`, and then `evaluate`.
+    /// Prints the arguments, the loads and stores in runs of `width`, and then `code`.
     pub fn print(
         &mut self,
         unit: &mut Unit,
         stage: &Stage,
         indexing: Indexing,
         width: u64,
-        evaluate: &str,
+        code: &str,
     ) {
         let mut text = String::new();
         let mut addressings = |name: &str, accesses: &[Access]| -> Vec<_> {
@@ -273,7 +286,7 @@ impl StageParameters {
             )
         });
         let load_run = each(&loads, &|index, addressing| addressing.load_run(index, width));
-        let in_runs = if indexing == Indexing::Flat { &stores[..] } else { &[] };
+        let in_runs = &stores[..indexing.stores_in_runs(stage)];
         let store_run = each(in_runs, &|index, addressing| addressing.store_run(index, width));
         let store_word = each(&stores, &|index, addressing| {
             format!("  if (k == {index}) *{} = ({})word;\n", addressing.at(), addressing.element)
@@ -302,13 +315,12 @@ impl StageParameters {
              {text}\
              INLINE bool is_aligned(const Arguments *a) {{ return (0{misalignment}) == 0; }}\n\
              INLINE void load_run(const Arguments *a, i64 line, i64 position, Loaded *in) {{\n{load_run}}}\n\
-             INLINE void store_run(const Arguments *a, i64 position, const Results *out) {{\n  \
-               const i64 line = 0;\n{store_run}}}\n\
+             INLINE void store_run(const Arguments *a, i64 line, i64 position, const Results *out) {{\n{store_run}}}\n\
              INLINE void store_word(const Arguments *a, int k, i64 line, i64 position, u64 word) {{\n{store_word}}}\n\
              INLINE u64 stored_word(const Arguments *a, int k, i64 line, i64 position) {{\n{stored_word}  return 0;\n}}\n\
-             {evaluate}\
-             INLINE Results results_at(const Arguments *a, i64 line, i64 position) {{\n  \
-               Loaded in = {{0}};\n{load_one}  return evaluate(a, in);\n}}\n"
+             INLINE Loaded load_one(const Arguments *a, i64 line, i64 position) {{\n  \
+               Loaded in = {{0}};\n{load_one}  return in;\n}}\n\
+             {code}"
         ));
     }
 }

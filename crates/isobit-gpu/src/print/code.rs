@@ -1,6 +1,7 @@
 //! A stage's code as the C function `evaluate`.
 
-use isobit_ir::plan::{Code, Stage, StepKind};
+use isobit_ir::Fold;
+use isobit_ir::plan::{Stage, StepKind, Work};
 use isobit_math::op::{Class, Op, Sort};
 use isobit_math::{Number, Width};
 
@@ -8,11 +9,22 @@ use super::{LaneMemory, StageParameters, Unit, Variant, literal, number_type, wo
 
 /// What a stage's function does about rare inputs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum RareInputs {
+pub(super) enum RareInputs {
     /// It takes their branches.
     Handled,
     /// It only sets `*rare`.
     Noted,
+}
+
+/// Where a function gets a step's word.
+#[derive(Clone)]
+pub(super) enum Origin {
+    /// It computes it.
+    Computed,
+    /// From this C expression.
+    Given(String),
+    /// It does not need it.
+    Unused,
 }
 
 /// The text of `evaluate`, which takes one place's loads and gives its results.
@@ -42,9 +54,16 @@ pub fn evaluate_usual(
 }
 
 /// For each step, whether anything can tell which NaN it is.
-fn shows_nan(code: &Code) -> Vec<bool> {
+fn shows_nan(stage: &Stage) -> Vec<bool> {
+    let code = &stage.code;
     let mut shows = vec![false; code.steps.len()];
-    code.results.iter().for_each(|&result| shows[result] = true);
+    // The last results of a reduction are its folds' operands, and an exact fold reads them as floats.
+    let folds = if let Work::Reduce(folds) = &stage.work { &folds[..] } else { &[] };
+    let hides = |fold: &Fold| vec![matches!(fold, Fold::Exact { .. }); fold.operands()];
+    let hidden = folds.iter().rev().flat_map(hides).chain(std::iter::repeat(false));
+    for (&result, is_hidden) in code.results.iter().rev().zip(hidden) {
+        shows[result] |= !is_hidden;
+    }
     for step in &code.steps {
         for (place, &operand) in step.kind.operands().iter().enumerate() {
             let is_read_as_float = match step.kind {
@@ -65,10 +84,39 @@ fn steps(
     arguments: &mut StageParameters,
     rare_inputs: RareInputs,
 ) -> String {
+    let text = statements(unit, stage, lanes, arguments, rare_inputs, &|_| Origin::Computed);
+    text + &return_results(stage, &|_| true)
+}
+
+/// The end of a function that gives the results. Those that are not `wanted`, by their place, are 0.
+pub(super) fn return_results(stage: &Stage, wanted: &dyn Fn(usize) -> bool) -> String {
+    let word = |(place, step)| if wanted(place) { format!("v{step}") } else { "0".into() };
+    let results: Vec<_> = stage.code.results.iter().enumerate().map(word).collect();
+    let results = if results.is_empty() { "0".into() } else { results.join(", ") };
+    format!("  const Results out = {{{{{results}}}}};\n  return out;\n}}\n")
+}
+
+/// The statements that define `v0`, `v1` and so on.
+pub(super) fn statements(
+    unit: &mut Unit,
+    stage: &Stage,
+    lanes: &LaneMemory,
+    arguments: &mut StageParameters,
+    rare_inputs: RareInputs,
+    origin: &dyn Fn(usize) -> Origin,
+) -> String {
     let mut text = String::new();
-    let shows_nan = shows_nan(&stage.code);
+    let shows_nan = shows_nan(stage);
     for (index, step) in stage.code.steps.iter().enumerate() {
         let word = word_type(step.width);
+        match origin(index) {
+            Origin::Computed => {}
+            Origin::Given(value) => {
+                text += &format!("  const {word} v{index} = ({word}){value};\n");
+                continue;
+            }
+            Origin::Unused => continue,
+        }
         let value = match step.kind {
             StepKind::Constant(constant) => literal(constant, step.width),
             StepKind::Parameter(parameter) => arguments.host(stage.parameters[parameter]),
@@ -123,9 +171,7 @@ fn steps(
         };
         text += &format!("  const {word} v{index} = ({word}){value};\n");
     }
-    let results: Vec<_> = stage.code.results.iter().map(|step| format!("v{step}")).collect();
-    let results = if results.is_empty() { "0".into() } else { results.join(", ") };
-    text + &format!("  const Results out = {{{{{results}}}}};\n  return out;\n}}\n")
+    text
 }
 
 /// The C expression for the word that [`Number::convert`] gives.

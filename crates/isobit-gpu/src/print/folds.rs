@@ -3,7 +3,7 @@
 use isobit_ir::Fold;
 use isobit_ir::plan::Stage;
 use isobit_math::Width;
-use isobit_math::exact_sum::running::{FIELDS, uses_field};
+use isobit_math::exact_sum::running::{FIELDS, SMALL_PRODUCT, uses_field};
 use isobit_math::exact_sum::{Precision, Statistic};
 use isobit_math::op::Op;
 
@@ -11,6 +11,22 @@ use super::{Unit, literal, word_type};
 
 /// The numbers at the start of a slot of `kernels/total.h`.
 const HEADER: u64 = 10;
+
+/// The words of a `Partial` of `kernels/partial.h`.
+pub const PARTIAL: u64 = 13;
+
+/// The kinds of kernel that fold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Folder {
+    Reduction,
+    /// A kernel for independent rows, whose `Total` is in shared memory.
+    Rows,
+    Scan,
+    /// A scan with a window.
+    Window,
+    Groups,
+    LaneProgram,
+}
 
 /// One fold of a stage.
 pub(super) struct Member {
@@ -26,16 +42,14 @@ pub(super) struct Member {
 /// The folds of a stage.
 pub struct Folds {
     pub(super) members: Vec<Member>,
-    pub(super) is_reduction: bool,
-    /// Whether it is a scan with a window.
-    pub(super) slides: bool,
+    pub(super) folder: Folder,
     /// The words of a thread's state in registers.
     pub state: u64,
 }
 
 impl Member {
     /// Its `Fold` in C.
-    fn description(&self, is_reduction: bool) -> String {
+    fn description(&self, index: usize, folder: Folder) -> String {
         let (statistic, precision, skip_nan) = match self.fold {
             Fold::Exact { statistic, precision, skip_nan } => (statistic, precision, skip_nan),
             _ => (Statistic::Sum, Precision::Double, false),
@@ -54,12 +68,13 @@ impl Member {
         let products = matches!(statistic, Statistic::Dot | Statistic::Norm);
         let root = matches!(statistic, Statistic::Norm | Statistic::Deviation(_));
         let mean = statistic == Statistic::Mean;
-        let fast = is_reduction && !self.fields.is_empty();
+        let indexed = self.fold == Fold::ArgMax;
+        let fast = folder == Folder::Reduction && !self.fields.is_empty();
         let x = self.operand;
         let y = self.operand + self.fold.operands() - 1;
         let wide = self.width == Width::W64;
         format!(
-            "{{{kind}, {x}, {y}, {}, {}, {wide}, {products}, {spread}, {mean}, {root}, {skip_nan}, {fast}, {}}}",
+            "{{{kind}, {index}, {x}, {y}, {}, {}, {wide}, {products}, {spread}, {mean}, {root}, {skip_nan}, {indexed}, {fast}, {}}}",
             precision.mantissa(),
             precision.max_exponent(),
             literal(ddof, Width::W64)
@@ -68,6 +83,9 @@ impl Member {
 }
 
 impl Folds {
+    /// The most threads of one group that keep a `Total` in the scratch memory.
+    pub const CREW: u64 = 64;
+
     /// Those of a reduction. `fast` says whether exact folds have a state in registers, which needs f64.
     pub fn of_reduction(stage: &Stage, folds: &[Fold], fast: bool) -> Self {
         let is_kept = |fold, field| match fold {
@@ -76,24 +94,31 @@ impl Folds {
             // The result, and for `ArgMax` its index.
             _ => field <= usize::from(fold == Fold::ArgMax),
         };
-        Self { is_reduction: true, ..Self::new(stage, folds, is_kept) }
+        Self::new(stage, folds, Folder::Reduction, is_kept)
+    }
+
+    /// Those of independent rows. They have `Partial`s, and no other state in registers.
+    pub fn of_rows(stage: &Stage, folds: &[Fold]) -> Self {
+        Self::new(stage, folds, Folder::Rows, |_, _| false)
     }
 
     /// That of a scan, with `fast` as for a reduction.
     pub fn of_scan(stage: &Stage, fold: Fold, window: Option<u64>, fast: bool) -> Self {
         let is_kept = |fold, _| fast && matches!(fold, Fold::Exact { .. });
-        Self { slides: window.is_some(), ..Self::new(stage, &[fold], is_kept) }
+        let folder = if window.is_some() { Folder::Window } else { Folder::Scan };
+        Self::new(stage, &[fold], folder, is_kept)
     }
 
     /// That of groups, which has no state in registers.
     pub fn of_groups(stage: &Stage, fold: Fold) -> Self {
-        Self::new(stage, &[fold], |_, _| false)
+        Self::new(stage, &[fold], Folder::Groups, |_, _| false)
     }
 
     /// `is_kept` says whether a field of a fold is in registers.
-    fn new(stage: &Stage, folds: &[Fold], is_kept: impl Fn(Fold, usize) -> bool) -> Self {
+    fn new(stage: &Stage, folds: &[Fold], folder: Folder, is_kept: impl Fn(Fold, usize) -> bool) -> Self {
         let mut members = Vec::new();
-        let mut operand = 0;
+        // The results of rows begin with what is stored.
+        let mut operand = if folder == Folder::Rows { stage.stores.len() } else { 0 };
         let mut state = 0;
         for &fold in folds {
             let kept = (0..FIELDS).filter(|&field| is_kept(fold, field));
@@ -103,7 +128,7 @@ impl Folds {
             members.push(Member { fold, operand, width, fields });
             operand += fold.operands();
         }
-        Self { members, is_reduction: false, slides: false, state: state as u64 }
+        Self { members, folder, state: state as u64 }
     }
 
     /// Exact folds of f64 with no state in registers: the accumulators of a lane program.
@@ -113,7 +138,7 @@ impl Folds {
             Member { fold, operand: 0, width: Width::W64, fields: Vec::new() }
         };
         let members = statistics.iter().map(member).collect();
-        Self { members, is_reduction: false, slides: false, state: 0 }
+        Self { members, folder: Folder::LaneProgram, state: 0 }
     }
 
     fn exact(&self) -> impl Iterator<Item = (Statistic, Width)> {
@@ -130,7 +155,12 @@ impl Folds {
 
     /// Whether any result may have to come from a `Total`.
     pub fn needs_totals(&self) -> bool {
-        !self.is_reduction || self.has_product() || self.exact().next().is_some()
+        self.folder != Folder::Reduction || self.has_product() || self.has_exact()
+    }
+
+    /// Whether some fold is [`Fold::Exact`].
+    pub fn has_exact(&self) -> bool {
+        self.exact().next().is_some()
     }
 
     /// The limbs of a `Wide`, and the place of its units bit. They hold 2^63 times the sum of 2^63
@@ -167,24 +197,46 @@ impl Folds {
         let numbers = [
             ("HAS_PRODUCT", self.has_product().into()),
             ("HAS_STATE", (self.state > 0).into()),
+            ("HAS_EXACT", self.has_exact().into()),
+            ("IN_ROWS", (self.folder == Folder::Rows).into()),
+            ("IN_GROUPS", (self.folder == Folder::Groups).into()),
+            ("SLIDES", (self.folder == Folder::Window).into()),
             ("HEADER", HEADER),
             ("LIMBS", limbs),
             ("BIAS", bias),
             ("SLOT", self.slot()),
         ];
         numbers.into_iter().for_each(|(name, number)| unit.define(name, number));
+        unit.define("SLOT_SPACE", if self.folder == Folder::Rows { "LOCAL" } else { "GLOBAL" });
+        unit.define("CREW", format!("(GROUP < {0} ? GROUP : {0})", Self::CREW));
+        let small_product = literal(SMALL_PRODUCT.to_bits(), Width::W64);
+        unit.define("SMALL_PRODUCT", format!("as_f64({small_product})"));
         let mut text = include_str!("../kernels/fold.h").to_owned();
         text += "INLINE Fold fold_at(int k) {\n";
         for (index, member) in self.members.iter().enumerate().rev() {
             let test = if index > 0 { format!("if (k == {index}) ") } else { String::new() };
             text += &format!(
                 "  {test}{{ const Fold fold = {}; return fold; }}\n",
-                member.description(self.is_reduction)
+                member.description(index, self.folder)
             );
         }
         text += "}\n";
         text += include_str!("../kernels/wide.h");
         text += include_str!("../kernels/total.h");
         text
+    }
+
+    /// Prints `Partial`, after the [totals](Folds::totals). With `fast`, exact folds have one too.
+    pub fn print_partials(&self, unit: &mut Unit, fast: bool) {
+        let has_bounds = fast && self.has_exact();
+        unit.define("PARTIAL", PARTIAL);
+        unit.define("HAS_PTX", u8::from(unit.target.has_ptx));
+        unit.define("HAS_BOUNDS", u8::from(has_bounds));
+        if has_bounds {
+            self.print_settle(unit);
+            unit.push(include_str!("../kernels/bounds.h"));
+        }
+        unit.push(include_str!("../kernels/partial.h"));
+        unit.push(include_str!("../kernels/team.h"));
     }
 }

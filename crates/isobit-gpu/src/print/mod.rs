@@ -4,6 +4,7 @@ mod access;
 mod code;
 mod folds;
 mod lanes;
+mod rows;
 mod state;
 mod tape;
 
@@ -11,13 +12,14 @@ use std::collections::HashSet;
 
 pub(crate) use access::{BufferBinding, Indexing, StageParameters, WordBinding, division};
 pub(crate) use code::{evaluate, evaluate_usual};
-pub(crate) use folds::Folds;
+pub(crate) use folds::{Folds, PARTIAL};
 use isobit_math::op::{Class, Op};
 use isobit_math::{Number, Width};
 pub(crate) use lanes::LaneMemory;
+pub(crate) use rows::row_functions;
 use tape::{Tables, Variant};
 
-use crate::{Gpu, Result, refuse};
+use crate::{Api, Gpu, Result, refuse};
 
 /// What a kernel's text depends on, of the device that it is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +31,8 @@ pub struct Target {
     pub exact_division: bool,
     /// Whether it is a GPU, where many loads in flight repay the time to compile them.
     pub is_gpu: bool,
+    /// Whether its compiler takes inline PTX: CUDA's, or that of NVIDIA's OpenCL.
+    pub has_ptx: bool,
     /// The most threads in a group.
     pub group: u64,
     /// The bytes of memory that a group can share.
@@ -43,6 +47,7 @@ impl Target {
         f64: true,
         exact_division: true,
         is_gpu: true,
+        has_ptx: true,
         group: 1024,
         shared: 48 << 10,
         stressed: false,
@@ -55,6 +60,8 @@ impl Target {
             f64: info.f64,
             exact_division: info.exact_division,
             is_gpu: info.is_gpu,
+            // NVIDIA's version is such as "OpenCL 3.0 CUDA".
+            has_ptx: info.api == Api::Cuda || info.version.split([' ', ',']).nth(2) == Some("CUDA"),
             group: info.group,
             shared: info.shared,
             stressed: gpu.is_stressed(),

@@ -2,11 +2,12 @@
 
 use isobit_ir::Fold;
 use isobit_ir::primitive::{Tape, TapeLanes, record_input};
-use isobit_math::exact_sum::running::{FIELDS, Running, SMALL_PRODUCT};
+use isobit_math::exact_sum::Statistic;
+use isobit_math::exact_sum::running::{FIELDS, Running};
 use isobit_math::{Float, Int, Width};
 
-use super::folds::{Folds, Member};
-use super::{Unit, literal, tape};
+use super::folds::{Folder, Folds, Member};
+use super::{Unit, tape};
 
 /// A word of the state.
 type Field = Int<TapeLanes<true>>;
@@ -175,12 +176,13 @@ impl Member {
 impl Folds {
     /// Prints the functions on the state in registers.
     pub fn print_state(&self, unit: &mut Unit) {
+        let is_reduction = self.folder == Folder::Reduction;
         self.function(
             unit,
             "void state_push(u64 *state, Results results, i64 place)",
-            |unit, _, member| member.assign(unit, |reads| member.push(reads, self.is_reduction)),
+            |unit, _, member| member.assign(unit, |reads| member.push(reads, is_reduction)),
         );
-        if self.is_reduction {
+        if is_reduction {
             self.function(unit, "void state_start(u64 *state)", |unit, _, member| {
                 member.assign(unit, |_| member.start())
             });
@@ -207,11 +209,24 @@ impl Folds {
                 "u64 state_result(const u64 *state, i64 count)",
                 |unit, _, member| member.deliver(unit, |word| format!("return {word};")),
             );
-            unit.define("SLIDES", u8::from(self.slides));
-            let small_product = literal(SMALL_PRODUCT.to_bits(), Width::W64);
-            unit.define("SMALL_PRODUCT", format!("as_f64({small_product})"));
         }
         unit.define("STATE", self.state);
+    }
+
+    /// Prints `settle`, which rounds fold `k` from all the fields of a [`Running`]. It serves the folds
+    /// of f64 that divide or take a root.
+    pub(super) fn print_settle(&self, unit: &mut Unit) {
+        let mut body = String::new();
+        for (index, member) in self.members.iter().enumerate() {
+            let Fold::Exact { statistic, .. } = member.fold else { continue };
+            if member.width == Width::W64 && !matches!(statistic, Statistic::Sum | Statistic::Dot) {
+                let whole = Member { fields: (0..FIELDS).zip(0..).collect(), ..*member };
+                body += &format!("  if (k == {index})");
+                body += &whole.deliver(unit, |word| format!("return {word};"));
+            }
+        }
+        let head = "INLINE u64 settle(int k, const u64 *state, i64 count)";
+        unit.push(&format!("{head} {{\n{body}  return all_ones(true);\n}}\n"));
     }
 
     /// Prints a function that has a block for each fold with a state, from its index and itself.

@@ -10,6 +10,7 @@ mod map;
 mod memory;
 mod product;
 mod reduce;
+mod rows;
 mod scan;
 mod skeleton;
 mod tree;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 
 use isobit_ir::plan::{Stage, Work};
 pub use memory::Memory;
+pub(crate) use rows::RowProgram;
 
 use crate::print::Target;
 use crate::{Buffer, Gpu, KernelSource, Module, Region, Result, refuse};
@@ -81,8 +83,16 @@ impl GpuStage {
 
     /// Prints the kernels, and compiles them unless a cache has them.
     pub fn new(gpu: &Gpu, stage: Stage) -> Result<Self> {
+        Self::compile(gpu, stage, |stage, target| print(stage, target, Some(gpu)))
+    }
+
+    fn compile(
+        gpu: &Gpu,
+        stage: Stage,
+        print: impl Fn(&Stage, Target) -> Result<PrintedStage>,
+    ) -> Result<Self> {
         let (module, (kind, tables)) = gpu.compile_to_fit(|target| {
-            let PrintedStage { source, tables, kind } = print(&stage, target, Some(gpu))?;
+            let PrintedStage { source, tables, kind } = print(&stage, target)?;
             Ok((source, (kind, tables)))
         })?;
         let tables = (!tables.is_empty()).then(|| module.tables(gpu, &tables)).transpose()?;

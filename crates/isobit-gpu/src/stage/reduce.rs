@@ -6,7 +6,7 @@ use std::ops::Range;
 use isobit_ir::Fold;
 use isobit_ir::plan::Stage;
 
-use super::skeleton::{Inlining, Launcher, SkeletonPrinter, Unrolling, has_fast_folds, pieces};
+use super::skeleton::{Inlining, Launcher, SkeletonPrinter, Unrolling, costly_steps, has_fast_folds, pieces};
 use super::tree::TreeKernel;
 use super::{PrintedStage, StageKind, StageRun};
 use crate::parameters::{ListArguments, Signature};
@@ -32,6 +32,9 @@ parameters! {
         chunks: u64,
         /// A power of two, and no more than a group.
         threads_per_chunk: u64,
+        /// The lines that neighbouring threads take, so that a chunk's threads are this far apart. A
+        /// power of two, of which a group has room for all the threads.
+        abreast: u64,
     }
 }
 
@@ -72,6 +75,9 @@ pub fn print(stage: &Stage, folds: &[Fold], target: Target) -> Result<PrintedSta
     let inlining = Inlining::by_size(stage);
     let mut printer = SkeletonPrinter::new(stage, target, inlining, Indexing::ByLine, unrolling);
     printer.folds(&folds);
+    // Such a pass is bound by memory alone.
+    let is_light = folds.state <= 5 && unrolling.depth > 2 && costly_steps(stage) == 0;
+    printer.define("IS_LIGHT", u8::from(is_light));
     let fast = (folds.state > 0).then(|| FastPass {
         reduce: printer.kernel("reduce", include_str!("../kernels/reduce.h")),
         unrolling,
@@ -90,16 +96,15 @@ impl FastPass {
         let useful_per_line = (stage.length / (self.unrolling.width * self.unrolling.depth)).max(1);
         let wanted = launcher.limit(4 * gpu.info().units, 4) * launcher.group;
         // Where lines lie side by side, neighbouring threads read adjacent memory if each has a line.
-        let threads = if stage.has_lines_side_by_side() && stage.lines >= WARP {
-            1
-        } else {
-            1 << useful_per_line.min(launcher.group).ilog2()
-        };
-        let threads_per_chunk = threads.min((wanted / stage.lines).max(WARP).next_power_of_two());
+        let neighbours = if stage.has_lines_side_by_side() { stage.lines } else { 1 };
+        let abreast = neighbours.next_power_of_two().min(WARP).min(launcher.group);
+        let threads = 1 << useful_per_line.min(launcher.group / abreast).ilog2();
+        let needed = (wanted / stage.lines).max(WARP / abreast).next_power_of_two();
+        let threads_per_chunk = needed.min(threads);
         // A second pass is repaid only if each thread of the first goes round its loop twice.
         let most_chunks = useful_per_line / threads_per_chunk / 2;
         let chunks = (wanted / (stage.lines * threads_per_chunk)).min(most_chunks).max(1);
-        LineSplit { chunks, threads_per_chunk }
+        LineSplit { chunks, threads_per_chunk, abreast }
     }
 
     fn scratch(&self, launcher: &Launcher, gpu: &Gpu, stage: &Stage) -> u64 {
@@ -117,7 +122,7 @@ impl FastPass {
         lines: Range<u64>,
     ) -> Result<()> {
         let first_split = self.split(launcher, run.gpu, run.stage);
-        let LineSplit { chunks, threads_per_chunk } = first_split;
+        let LineSplit { chunks, threads_per_chunk, .. } = first_split;
         // Lines are cut into chunks only if they are few.
         let lines_per_launch = match chunks {
             1 => launcher.most_groups() * launcher.group / threads_per_chunk,
@@ -146,7 +151,8 @@ impl FastPass {
             if chunks > 1 {
                 // Each thread merges about four states.
                 let threads_per_chunk = (chunks / 4).next_power_of_two().min(launcher.group);
-                launch(ReducePass::Chunks, LineSplit { chunks: 1, threads_per_chunk })?;
+                let split = LineSplit { chunks: 1, threads_per_chunk, abreast: 1 };
+                launch(ReducePass::Chunks, split)?;
             }
         }
         Ok(())

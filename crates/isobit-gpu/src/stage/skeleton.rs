@@ -46,6 +46,12 @@ pub struct Unrolling {
 impl Unrolling {
     pub const NONE: Self = Self { width: 1, depth: 1 };
 
+    /// The elements that the largest access has in 16 bytes.
+    pub fn widest_run(stage: &Stage, indexing: Indexing) -> u64 {
+        let sizes = indexing.in_runs(stage).map(|access| access.element.size() as u64);
+        (16 / sizes.max().unwrap_or(4)).min(8)
+    }
+
     /// 16-byte loads, and enough of them in flight to keep the memory busy, unless that many copies
     /// of the code would crowd the registers. `fold_state` is the words of a reduction's state.
     pub fn choose(
@@ -54,8 +60,7 @@ impl Unrolling {
         fold_state: Option<u64>,
         target: Target,
     ) -> Self {
-        let sizes = indexing.in_runs(stage).map(|access| access.element.size() as u64);
-        let width = (16 / sizes.max().unwrap_or(4)).min(8);
+        let width = Self::widest_run(stage, indexing);
         let is_strided =
             |load: &Access| load.along.leaves().first().is_some_and(|first| first.stride.abs() > 1);
         let cost = stage.code.cost();
@@ -107,19 +112,36 @@ impl SkeletonPrinter {
         indexing: Indexing,
         unrolling: Unrolling,
     ) -> Self {
+        let code = |unit: &mut Unit, parameters: &mut StageParameters| {
+            let lane_memory = LaneMemory::new(&stage.code);
+            let mut text = print::evaluate(unit, stage, &lane_memory, parameters);
+            if lane_memory.has_sums() {
+                let totals = lane_memory.folds.totals(unit);
+                text = totals + include_str!("../kernels/lane_total.h") + &text;
+            }
+            if inlining == Inlining::Speculative {
+                text += &print::evaluate_usual(unit, stage, &lane_memory, parameters);
+            }
+            text + "INLINE Results results_at(const Arguments *a, i64 line, i64 position) {\n  \
+                    return evaluate(a, load_one(a, line, position));\n}\n"
+        };
+        Self::with_code(stage, target, inlining, indexing, unrolling, code)
+    }
+
+    /// Prints the stage's loads, its stores, and the functions that `code` gives.
+    pub fn with_code(
+        stage: &Stage,
+        target: Target,
+        inlining: Inlining,
+        indexing: Indexing,
+        unrolling: Unrolling,
+        code: impl FnOnce(&mut Unit, &mut StageParameters) -> String,
+    ) -> Self {
         let mut unit = Unit::new(target);
         unit.calls = inlining == Inlining::Calls;
         let mut parameters = StageParameters::new();
-        let lane_memory = LaneMemory::new(&stage.code);
-        let mut evaluate = print::evaluate(&mut unit, stage, &lane_memory, &mut parameters);
-        if lane_memory.has_sums() {
-            let totals = lane_memory.folds.totals(&mut unit);
-            evaluate = totals + include_str!("../kernels/lane_total.h") + &evaluate;
-        }
-        if inlining == Inlining::Speculative {
-            evaluate += &print::evaluate_usual(&mut unit, stage, &lane_memory, &mut parameters);
-        }
-        parameters.print(&mut unit, stage, indexing, unrolling.width, &evaluate);
+        let code = code(&mut unit, &mut parameters);
+        parameters.print(&mut unit, stage, indexing, unrolling.width, &code);
         unit.define("SPECULATES", u8::from(inlining == Inlining::Speculative));
         unit.define("WIDTH", unrolling.width);
         unit.define("DEPTH", unrolling.depth);
@@ -138,10 +160,31 @@ impl SkeletonPrinter {
         }
     }
 
+    /// Prints [what `folds` does](Self::folds), and then their `Partial`.
+    pub fn partials(&mut self, folds: &Folds) {
+        self.folds(folds);
+        folds.print_partials(&mut self.unit, has_fast_folds(self.target));
+    }
+
+    /// Adds a macro for the skeletons that follow.
+    pub fn define(&mut self, name: &str, value: impl std::fmt::Display) {
+        self.skeletons += &format!("#define {name} {value}\n");
+    }
+
+    /// Adds a skeleton, or part of one.
+    pub fn push(&mut self, skeleton: &str) {
+        self.skeletons += skeleton;
+    }
+
+    /// Declares that a skeleton has a kernel of this name, which takes a `P`.
+    pub fn declare<P: Parameter>(&mut self, name: &'static str) -> Signature<P> {
+        self.signatures.declare(name)
+    }
+
     /// Adds a skeleton, whose kernel has this name and takes a `P`.
     pub fn kernel<P: Parameter>(&mut self, name: &'static str, skeleton: &str) -> Signature<P> {
-        self.skeletons += skeleton;
-        self.signatures.declare(name)
+        self.push(skeleton);
+        self.declare(name)
     }
 
     /// Ends the source, for groups of at most `largest_group` threads.
@@ -185,6 +228,11 @@ impl Launcher {
     /// The most threads that keep a `Total` at once. Each needs a slot of scratch memory.
     pub fn most_workers(&self, gpu: &Gpu) -> u64 {
         self.limit(64 * gpu.info().units, 11)
+    }
+
+    /// The groups that hold so many workers.
+    pub fn groups_of_workers(&self, workers: u64) -> u64 {
+        workers.div_ceil(self.group.min(Folds::CREW))
     }
 
     /// The arguments of the stage's code. It is an error if an access leaves its buffer.

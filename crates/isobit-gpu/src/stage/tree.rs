@@ -33,10 +33,20 @@ parameters! {
 }
 
 parameters! {
+    /// The flags that a scan's fast pass sets for lines in doubt: `kernels/doubts.h`.
+    pub struct Doubts<'a> {
+        pub flags: Region<'a>,
+        /// One for each worker, or 0 if every line is to be computed.
+        pub count: u64,
+    }
+}
+
+parameters! {
     /// The trees of some lines.
     pub struct Trees<'a> {
         shape: TreeShape,
         slots: Region<'a>,
+        doubts: Doubts<'a>,
         first_line: u64,
         lines: u64,
     }
@@ -80,6 +90,7 @@ fn tasks(stage: &Stage) -> u64 {
 
 impl TreeKernel {
     pub fn print(printer: &mut SkeletonPrinter, folds: &Folds) -> Self {
+        printer.push(include_str!("../kernels/doubts.h"));
         Self {
             fold_level: printer.kernel("fold_level", include_str!("../kernels/tree.h")),
             is_product: folds.has_product(),
@@ -102,6 +113,11 @@ impl TreeKernel {
         TreeShape { length, segment_length, fan_in, segments, blocks, workers }
     }
 
+    /// The threads that take part.
+    pub fn workers(&self, launcher: &Launcher, gpu: &Gpu, stage: &Stage) -> u64 {
+        self.shape(launcher, gpu, stage).workers
+    }
+
     /// The bytes of the workers' slots and of all nodes.
     pub fn scratch(&self, launcher: &Launcher, gpu: &Gpu, stage: &Stage) -> u64 {
         let shape = self.shape(launcher, gpu, stage);
@@ -115,15 +131,17 @@ impl TreeKernel {
         run: &StageRun<'a>,
         stage: &ListArguments,
         lines: Range<u64>,
+        doubts: Doubts<'a>,
     ) -> Result<BuiltTrees<'a>> {
         let shape = self.shape(launcher, run.gpu, run.stage);
         let trees = Trees {
             shape,
             slots: run.scratch,
+            doubts,
             first_line: lines.start,
             lines: lines.end - lines.start,
         };
-        let built = BuiltTrees { trees, groups: shape.workers.div_ceil(launcher.group) };
+        let built = BuiltTrees { trees, groups: launcher.groups_of_workers(shape.workers) };
         if shape.segments > 0 {
             self.fold_level(launcher, run, stage, &built, TreeLevel::Segments)?;
         }
@@ -141,7 +159,9 @@ impl TreeKernel {
         stage: &ListArguments,
         lines: Range<u64>,
     ) -> Result<()> {
-        let built = self.build(launcher, run, stage, lines)?;
+        // A reduction marks its own results in doubt.
+        let doubts = Doubts { flags: run.scratch, count: 0 };
+        let built = self.build(launcher, run, stage, lines, doubts)?;
         self.fold_level(launcher, run, stage, &built, TreeLevel::Root)
     }
 

@@ -74,7 +74,7 @@ impl Kernel {
     pub fn explain_with(&self, inputs: &[Argument], listing: Listing) -> Result<String> {
         let graph = self.graph(inputs)?;
         let layouts = prepared::layouts(&graph, None)?;
-        let plan = Plan::new(&graph, &graph.outputs().iter().zip(&layouts).collect::<Vec<_>>())?;
+        let mut plan = Plan::new(&graph, &graph.outputs().iter().zip(&layouts).collect::<Vec<_>>())?;
         let (gpu, why) = match (&self.device.choice, self.gpu_for(inputs, &[])?) {
             (Choice::Auto, None) => {
                 let (auto_choice, reason) = AutoChoice::new(&plan, &self.device.cpu);
@@ -105,7 +105,7 @@ impl Kernel {
         };
         let fusions =
             if gpu.is_none() { fusions(plan.clone(), self.device.cpu)? } else { Vec::new() };
-        let stages = prepared::tiled(plan.stages, gpu.is_some());
+        let stages = prepared::tiled(std::mem::take(&mut plan.stages), gpu.is_some());
         let count = stages.len();
         for (number, stage) in (1..).zip(&stages) {
             lines.push(format!(
@@ -115,15 +115,18 @@ impl Kernel {
         }
         lines.extend(fusions);
         let target = gpu.as_ref().map_or(Target::NVIDIA, |gpu: &Gpu| Target::of(gpu));
-        for (number, stage) in (1..).zip(&stages) {
-            if listing == Listing::Assembly {
-                lines.push(self.assembly(number, stage));
-                continue;
-            }
-            let source = GpuStage::source(stage, target)
-                .unwrap_or_else(|refusal| format!("// None: {refusal}."));
+        if listing == Listing::Assembly {
+            lines.extend((1..).zip(&stages).map(|(number, stage)| self.assembly(number, stage)));
+            return Ok(lines.join("\n") + "\n");
+        }
+        for (run, source) in GpuStage::sources(&plan, &stages, target) {
+            let source = source.unwrap_or_else(|refusal| format!("// None: {refusal}."));
+            let stages = match run.len() {
+                1 => format!("stage {}", run.end),
+                _ => format!("stages {} to {}", run.start + 1, run.end),
+            };
             lines.push(format!(
-                "\n// The source of stage {number} for OpenCL and CUDA.\n{}",
+                "\n// The source of {stages} for OpenCL and CUDA.\n{}",
                 source.trim_end()
             ));
         }

@@ -222,8 +222,7 @@ impl Kernel {
             None => (Stages::Cpu(CpuPlan::new(&mut plan, self.device.cpu)?), 0),
             Some(gpu) => {
                 let stages = tiled(std::mem::take(&mut plan.stages), true);
-                let stages = stages.into_iter().map(|stage| GpuStage::new(gpu, stage));
-                let stages = stages.collect::<isobit_gpu::Result<Vec<_>>>()?;
+                let stages = GpuStage::of_stages(gpu, &plan, stages)?;
                 let own = stages.iter().map(GpuStage::scratch).max().unwrap_or(0);
                 (Stages::Gpu(gpu.clone(), stages), own)
             }

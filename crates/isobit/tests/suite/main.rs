@@ -9,6 +9,7 @@ mod exact;
 mod gaps;
 mod generated;
 mod gpu;
+mod gpu_folds;
 mod in_place;
 mod interrupts;
 mod lanes;

@@ -43,7 +43,17 @@ fn scans() {
 #[test]
 #[ignore = "needs a device in ISOBIT_TEST_DEVICES"]
 fn groups() {
+    // The infinity's key is far from the others, which calls for the hash table.
     agree("group_sum(x, i32(x))", &[[1, 2], [3, 47]]);
+    agree("group_mean(x, x > 0)", &[[3, 47]]);
+}
+
+#[test]
+#[ignore = "needs a device in ISOBIT_TEST_DEVICES"]
+fn rows() {
+    // Sums that overflow on the way leave their rows in doubt.
+    let formula = "y = where(x > 9, 1.7e308, x * 4e307); z = y - mean(y, axis=1, keepdims=True); i = argmax(z, axis=1)";
+    agree(formula, &[[19, 6], [2, 141]]);
 }
 
 #[test]
