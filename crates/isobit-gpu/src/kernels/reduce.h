@@ -15,12 +15,24 @@ INLINE void fold_runs(const ReduceArguments *p, u64 *state, i64 line, i64 start,
 #if IS_LIGHT
   // To save registers, NVIDIA's assembler would put each load just ahead of its additions, and too few
   // would be in flight. So the state depends on them all, through a mask that is 0.
+  Results out[DEPTH][WIDTH];
   u32 loaded = 0;
-  UNROLL for (int d = 0; d < DEPTH; d++) loaded |= (u32)evaluate(a, in[d][0]).word[0];
+  UNROLL for (int d = 0; d < DEPTH; d++) {
+    UNROLL for (int j = 0; j < WIDTH; j++) {
+      out[d][j] = evaluate(a, in[d][j]);
+      loaded |= (u32)out[d][j].word[0];
+    }
+  }
   state[0] ^= loaded & (u32)(p->first_line >> 63);
 #endif
   UNROLL for (int d = 0; d < DEPTH; d++) {
-    UNROLL for (int j = 0; j < WIDTH; j++) state_push(state, evaluate(a, in[d][j]), start + d * step + j);
+    UNROLL for (int j = 0; j < WIDTH; j++) {
+#if IS_LIGHT
+      state_push(state, out[d][j], start + d * step + j);
+#else
+      state_push(state, evaluate(a, in[d][j]), start + d * step + j);
+#endif
+    }
   }
 }
 

@@ -64,9 +64,11 @@ impl Indexing {
         match self {
             Self::Flat => stage.stores.len(),
             Self::ByLine => 0,
-            Self::ByLineInRuns => {
-                stage.stores.iter().take_while(|store| known_stride(&store.along) != Some(0)).count()
-            }
+            Self::ByLineInRuns => stage
+                .stores
+                .iter()
+                .take_while(|store| known_stride(&store.along) != Some(0))
+                .count(),
         }
     }
 }
@@ -240,7 +242,9 @@ impl StageParameters {
         let (along, stride) = self.offsets(&access.along, "position", known_stride(&access.along));
         let across = match indexing {
             Indexing::Flat => String::new(),
-            Indexing::ByLine | Indexing::ByLineInRuns => self.offsets(&access.across, "line", None).0,
+            Indexing::ByLine | Indexing::ByLineInRuns => {
+                self.offsets(&access.across, "line", None).0
+            }
         };
         *text += &format!(
             "INLINE {kind}{function}(const Arguments *a, i64 line, i64 position) {{\n  i64 offset = 0;\n\

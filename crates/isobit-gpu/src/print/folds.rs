@@ -115,7 +115,12 @@ impl Folds {
     }
 
     /// `is_kept` says whether a field of a fold is in registers.
-    fn new(stage: &Stage, folds: &[Fold], folder: Folder, is_kept: impl Fn(Fold, usize) -> bool) -> Self {
+    fn new(
+        stage: &Stage,
+        folds: &[Fold],
+        folder: Folder,
+        is_kept: impl Fn(Fold, usize) -> bool,
+    ) -> Self {
         let mut members = Vec::new();
         // The results of rows begin with what is stored.
         let mut operand = if folder == Folder::Rows { stage.stores.len() } else { 0 };

@@ -89,13 +89,18 @@ impl RowPrinter<'_> {
     fn structs(&self) -> String {
         let fields = |has: &dyn Fn(usize) -> bool| -> String {
             let word = |step: usize| word_type(self.program.stage.code.steps[step].width);
-            self.steps().filter(|&step| has(step)).map(|step| format!(" {} v{step};", word(step))).collect()
+            self.steps()
+                .filter(|&step| has(step))
+                .map(|step| format!(" {} v{step};", word(step)))
+                .collect()
         };
         let folds = self.program.folds.len();
         let row = fields(&|step| self.is_in_row(step));
         let kept = fields(&|step| self.is_kept(step));
         let kept = if kept.is_empty() { " u8 nothing;" } else { &kept };
-        format!("typedef struct {{ u64 folded[{folds}];{row} }} Row;\ntypedef struct {{{kept} }} Kept;\n")
+        format!(
+            "typedef struct {{ u64 folded[{folds}];{row} }} Row;\ntypedef struct {{{kept} }} Kept;\n"
+        )
     }
 
     /// All results of one element, from its loads and the folds' results alone.
@@ -105,7 +110,8 @@ impl RowPrinter<'_> {
             None => Origin::Computed,
         };
         let origins = self.steps().map(origin).collect();
-        "INLINE Results whole_element(const Arguments *a, Loaded in, const u64 *folded) {\n".to_owned()
+        "INLINE Results whole_element(const Arguments *a, Loaded in, const u64 *folded) {\n"
+            .to_owned()
             + &self.statements(RareInputs::Handled, origins)
             + &return_results(&self.program.stage, &|_| true)
     }
@@ -119,7 +125,11 @@ impl RowPrinter<'_> {
         } else {
             let folds = program.folds[program.folds_of(pass)].iter();
             let by_operands = folds.flat_map(|fold| vec![fold.is_variance(); fold.operands.len()]);
-            program.results_of(pass).zip(by_operands).filter_map(|(place, is)| is.then_some(place)).collect()
+            program
+                .results_of(pass)
+                .zip(by_operands)
+                .filter_map(|(place, is)| is.then_some(place))
+                .collect()
         };
         let needed = program.needed(&results, |_| false);
         let is_new = |step: usize| self.is_in_row(step) && program.earliest[step] == pass;
@@ -131,8 +141,11 @@ impl RowPrinter<'_> {
             None => Origin::Unused,
         };
         let origins = self.steps().map(origin).collect();
-        let saves: String =
-            self.steps().filter(|&step| is_new(step)).map(|step| format!("  row->v{step} = v{step};\n")).collect();
+        let saves: String = self
+            .steps()
+            .filter(|&step| is_new(step))
+            .map(|step| format!("  row->v{step} = v{step};\n"))
+            .collect();
         format!("INLINE Results begin_pass{pass}(const Arguments *a, Loaded in, Row *row) {{\n")
             + &self.statements(RareInputs::Handled, origins)
             + &saves
@@ -147,7 +160,11 @@ impl RowPrinter<'_> {
     /// For each step, whether a pass computes it for each element.
     fn computed_in(&self, pass: usize) -> Vec<bool> {
         let is_given = |step| self.is_in_row(step) || self.is_kept_before(step, pass);
-        self.needed_in(pass).into_iter().enumerate().map(|(step, is)| is && !is_given(step)).collect()
+        self.needed_in(pass)
+            .into_iter()
+            .enumerate()
+            .map(|(step, is)| is && !is_given(step))
+            .collect()
     }
 
     /// The results that a pass needs of one element. `own` has the loads that differ from row to row,

@@ -132,7 +132,8 @@ pub fn print(stage: &Stage, fold: Fold, target: Target) -> Result<PrintedStage> 
     printer.partials(&folds);
     printer.push(include_str!("../kernels/keys.h"));
     // A slot for the largest bin needs 1.6 KiB, and OpenCL promises 32.
-    let most_words = most_bin_words(stage, fold).filter(|_| !target.stressed && target.shared >= 16 << 10);
+    let most_words =
+        most_bin_words(stage, fold).filter(|_| !target.stressed && target.shared >= 16 << 10);
     printer.define("HAS_BINS", u8::from(most_words.is_some()));
     // NVIDIA's OpenCL takes a few bytes for itself.
     printer.define("CACHE", target.shared.min(48 << 10).saturating_sub(256) / 4);
@@ -171,7 +172,15 @@ impl GroupKernels {
         let bin_words = (rows * BIN_WORDS_PER_ROW).max(for_any_terms.min(ROOMY_BIN_WORDS));
         let surveys = self.groups(gpu, rows.div_ceil(4));
         // More bins than rows take longer to clear and round than the keys to hash.
-        GroupSizes { rows, surveys, workers, slots, shortest_piece, bin_words, most_dense_keys: rows }
+        GroupSizes {
+            rows,
+            surveys,
+            workers,
+            slots,
+            shortest_piece,
+            bin_words,
+            most_dense_keys: rows,
+        }
     }
 
     /// Where the slots and the tables begin in the scratch memory, after the findings.
@@ -212,7 +221,8 @@ impl StageKind for GroupKernels {
         launch(&self.hash_keys, by_rows, GroupPhase::FindRepresentative)?;
         if let Some(bins) = &self.bins {
             // A group must add enough rows to repay emptying its shared memory, of which four fit a unit.
-            let fillers = (sizes.rows / (16 * self.launcher.group)).clamp(1, 4 * run.gpu.info().units);
+            let fillers =
+                (sizes.rows / (16 * self.launcher.group)).clamp(1, 4 * run.gpu.info().units);
             launch(&bins.visit_bins, by_rows, GroupPhase::ClearBins)?;
             launch(&bins.fill_bins, fillers, GroupPhase::FillBins)?;
             launch(&bins.visit_bins, by_rows, GroupPhase::RoundBins)?;

@@ -5,8 +5,11 @@ use std::ops::Range;
 
 use isobit_ir::Fold;
 use isobit_ir::plan::Stage;
+use isobit_math::Width;
 
-use super::skeleton::{Inlining, Launcher, SkeletonPrinter, Unrolling, costly_steps, has_fast_folds, pieces};
+use super::skeleton::{
+    Inlining, Launcher, SkeletonPrinter, Unrolling, costly_steps, has_fast_folds, pieces,
+};
 use super::tree::TreeKernel;
 use super::{PrintedStage, StageKind, StageRun};
 use crate::parameters::{ListArguments, Signature};
@@ -75,8 +78,10 @@ pub fn print(stage: &Stage, folds: &[Fold], target: Target) -> Result<PrintedSta
     let inlining = Inlining::by_size(stage);
     let mut printer = SkeletonPrinter::new(stage, target, inlining, Indexing::ByLine, unrolling);
     printer.folds(&folds);
-    // Such a pass is bound by memory alone.
-    let is_light = folds.state <= 5 && unrolling.depth > 2 && costly_steps(stage) == 0;
+    // Such a pass is bound by memory alone, and 64 registers hold all that it has in flight.
+    let is_narrow =
+        matches!(stage.code.results[..], [only] if stage.code.steps[only].width == Width::W32);
+    let is_light = is_narrow && folds.state <= 5 && unrolling.depth > 2 && costly_steps(stage) == 0;
     printer.define("IS_LIGHT", u8::from(is_light));
     let fast = (folds.state > 0).then(|| FastPass {
         reduce: printer.kernel("reduce", include_str!("../kernels/reduce.h")),

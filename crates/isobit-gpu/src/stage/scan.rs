@@ -138,7 +138,8 @@ pub fn print(
     });
     let window = window.map(|window| window.min(stage.length + 1));
     // Each thread's `Partial` passes through shared memory.
-    let largest_group = (target.shared / (8 * PARTIAL)).clamp(1, if target.has_ptx { 256 } else { 64 });
+    let largest_group =
+        (target.shared / (8 * PARTIAL)).clamp(1, if target.has_ptx { 256 } else { 64 });
     printer.finish(largest_group, |launcher| ScanKernels { launcher, fast, exact, window })
 }
 

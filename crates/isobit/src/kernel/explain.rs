@@ -74,7 +74,8 @@ impl Kernel {
     pub fn explain_with(&self, inputs: &[Argument], listing: Listing) -> Result<String> {
         let graph = self.graph(inputs)?;
         let layouts = prepared::layouts(&graph, None)?;
-        let mut plan = Plan::new(&graph, &graph.outputs().iter().zip(&layouts).collect::<Vec<_>>())?;
+        let mut plan =
+            Plan::new(&graph, &graph.outputs().iter().zip(&layouts).collect::<Vec<_>>())?;
         let (gpu, why) = match (&self.device.choice, self.gpu_for(inputs, &[])?) {
             (Choice::Auto, None) => {
                 let (auto_choice, reason) = AutoChoice::new(&plan, &self.device.cpu);

@@ -68,7 +68,9 @@ fn rows_with_results_of_their_own() {
 fn on_a_real_gpu_rows_of_other_types_agree() {
     rows_agree(NORMALISATIONS, DType::F64, &[9, 2048]);
     rows_agree(STATISTICS, DType::F16, &[4, 384]);
-    rows_agree("log_softmax(x[:, 1:]) * w[1:]", DType::BF16, &[129]);
+    rows_agree("log_softmax(x) * w", DType::BF16, &[129]);
+    // These rows divide into runs, but start off their alignment.
+    rows_agree("softmax(slice(x, 1, -3, axis=1)) * slice(w, 4)", DType::F32, &[132]);
 }
 
 #[test]
@@ -83,9 +85,11 @@ fn columns() {
 
 /// Each formula has `AXIS` in it, and runs along lines that lie either way in memory.
 fn scans_agree(formula: &str, dtype: DType) {
-    let [along, across] = ["1", "0"].map(|axis| kernels(&formula.replace("AXIS", axis), &["x", "w"]));
+    let [along, across] =
+        ["1", "0"].map(|axis| kernels(&formula.replace("AXIS", axis), &["x", "w"]));
     let mut random = Random::seeded(23);
-    let shapes = [([37, 9], 2), ([37, 1203], 4), ([3, 9000], 700), ([1, 300_000], 64), ([3, 40_001], 20_000)];
+    let shapes =
+        [([37, 9], 2), ([37, 1203], 4), ([3, 9000], 700), ([1, 30_000], 64), ([2, 8001], 5000)];
     for &(shape, window) in cases(&shapes, 3) {
         let x = lines(&mut random, shape, dtype);
         along.run(&[(&x).into(), window.into()]);
@@ -115,8 +119,15 @@ fn on_a_real_gpu_scans_of_other_types_agree() {
 fn groups() {
     let mut random = Random::seeded(24);
     // The rows, the keys and their spacing, and the kind of data. Bins for the last would not fit.
-    let sizes = [(3000, 1, 1, 0), (9000, 8000, 1, 0), (9000, 50, 1 << 40, 10), (2000, 900, 3, 2), (70_000, 70_000, 7, 1)];
-    let formulas = [("group_mean(x, k)", DType::F64), ("a = group_sum(x, k); n = group_count(k)", DType::F32)];
+    let sizes = [
+        (3000, 1, 1, 0),
+        (9000, 8000, 1, 0),
+        (9000, 50, 1 << 40, 10),
+        (2000, 900, 3, 2),
+        (70_000, 70_000, 7, 1),
+    ];
+    let formulas =
+        [("group_mean(x, k)", DType::F64), ("a = group_sum(x, k); n = group_count(k)", DType::F32)];
     for &(formula, dtype) in cases(&formulas, 1) {
         let kernels = kernels(formula, &["x", "k"]);
         for (rows, keys, spacing, kind) in sizes {

@@ -106,7 +106,8 @@ impl GpuStage {
         temporaries: &[Range<u64>],
         read_later: &dyn Fn(usize) -> bool,
     ) -> Result<Vec<Self>> {
-        let mut runs = runs(&stages, temporaries, read_later, Target::of(gpu)).into_iter().peekable();
+        let mut runs =
+            runs(&stages, temporaries, read_later, Target::of(gpu)).into_iter().peekable();
         let mut compiled = Vec::new();
         let mut done = 0;
         for (position, stage) in stages.into_iter().enumerate() {
@@ -129,12 +130,18 @@ impl GpuStage {
     }
 
     /// The source of each kernel of [`GpuStage::of_stages`], with the stages that it runs.
-    pub fn sources(plan: &Plan, stages: &[Stage], target: Target) -> Vec<(Range<usize>, Result<String>)> {
+    pub fn sources(
+        plan: &Plan,
+        stages: &[Stage],
+        target: Target,
+    ) -> Vec<(Range<usize>, Result<String>)> {
         let runs = runs(stages, &plan.temporaries, &|index| is_checked(plan, index), target);
-        let source = |(position, stage)| match runs.iter().find(|(run, _)| run.contains(&position)) {
+        let source = |(position, stage)| match runs.iter().find(|(run, _)| run.contains(&position))
+        {
             None => Some((position..position + 1, Self::source(stage, target))),
-            Some((run, program)) => (run.start == position)
-                .then(|| (run.clone(), super::print(program, target).map(|printed| printed.source.text))),
+            Some((run, program)) => (run.start == position).then(|| {
+                (run.clone(), super::print(program, target).map(|printed| printed.source.text))
+            }),
         };
         stages.iter().enumerate().filter_map(source).collect()
     }

@@ -53,7 +53,8 @@ impl RowShape {
             held.map(|(step, _)| step.width.size() as u64 / 4).sum()
         };
         let held = (1..=program.last_pass()).map(held_into).max().unwrap_or(0);
-        let loads = program.stage.loads.iter().enumerate().filter(|(load, _)| program.is_own(*load));
+        let loads =
+            program.stage.loads.iter().enumerate().filter(|(load, _)| program.is_own(*load));
         let loaded: u64 = loads.map(|(_, load)| load.element.size().div_ceil(4) as u64).sum();
         // The second limit keeps the copies of the code quick to compile.
         let most = (HELD_REGISTERS / held.max(loaded).max(1)).min(8192 / code.cost().max(1));
@@ -73,7 +74,8 @@ impl RowShape {
             team = team.max(2);
         }
         if held > 0 && team <= largest_group && team * most >= *length {
-            let elements = length.div_ceil(team).next_power_of_two().clamp(most.min(2 * width), most);
+            let elements =
+                length.div_ceil(team).next_power_of_two().clamp(most.min(2 * width), most);
             return Self { holds: true, elements, team, group: team.max(128).min(largest_group) };
         }
         // With large groups few rows are in progress, and a later pass finds its own in the cache.
@@ -95,7 +97,11 @@ struct RowKernels {
 /// The most threads for which a group has the shared memory.
 fn largest_group(program: &RowProgram, folds: &Folds, target: Target) -> u64 {
     let partials = 8 * PARTIAL;
-    let fast = if target.has_ptx { (program.folds.len() as u64 * partials).div_ceil(WARP) } else { partials };
+    let fast = if target.has_ptx {
+        (program.folds.len() as u64 * partials).div_ceil(WARP)
+    } else {
+        partials
+    };
     let exact = 20;
     let room = target.shared.saturating_sub(8 * folds.slot() + 256) / (fast + exact);
     let usual = match target {
@@ -122,12 +128,18 @@ fn print(program: &RowProgram, target: Target) -> Result<PrintedStage> {
     };
     let speculates = inlining == Inlining::Speculative;
     let mut speculating = Vec::new();
-    let mut printer =
-        SkeletonPrinter::with_code(stage, target, inlining, indexing, unrolling, |unit, parameters| {
+    let mut printer = SkeletonPrinter::with_code(
+        stage,
+        target,
+        inlining,
+        indexing,
+        unrolling,
+        |unit, parameters| {
             let functions = row_functions(unit, program, parameters, shape.holds, speculates);
             speculating = functions.speculating;
             functions.text
-        });
+        },
+    );
     printer.partials(&folds);
 
     let has_fast_pass = has_fast_folds(target) || !folds.has_exact();
@@ -167,7 +179,8 @@ impl StageKind for RowKernels {
         for piece in pieces(rows, self.launcher.most_groups() * group / team) {
             let lines = piece.end - piece.start;
             let team_shift = team.ilog2().into();
-            let arguments = RowArguments { stage, first_line: piece.start, lines, length, team_shift };
+            let arguments =
+                RowArguments { stage, first_line: piece.start, lines, length, team_shift };
             let groups = (lines * team).div_ceil(group);
             // SAFETY: the rows are the stage's, and the kernel keeps within their length.
             unsafe { self.launcher.launch(run, &self.rows, groups, &arguments) }?;

@@ -198,7 +198,8 @@ impl Merger {
     fn forwarded(&self, load: &Access, step: &Step) -> Option<usize> {
         let (_, stored) = self.stores.iter().find(|(store, _)| {
             let sizes = [store.element.size(), load.element.size()];
-            sizes == [step.width.size(); 2] && Access { element: load.element, ..store.clone() } == *load
+            sizes == [step.width.size(); 2]
+                && Access { element: load.element, ..store.clone() } == *load
         })?;
         (self.steps[*stored].width == step.width).then_some(*stored)
     }
@@ -222,7 +223,9 @@ impl Merger {
             StepKind::Op(op, operands) => {
                 StepKind::Op(*op, operands.iter().map(|&operand| indices[operand]).collect())
             }
-            StepKind::Convert(from, to, operand) => StepKind::Convert(*from, *to, indices[*operand]),
+            StepKind::Convert(from, to, operand) => {
+                StepKind::Convert(*from, *to, indices[*operand])
+            }
             // A row in doubt goes on with a wrong word, which must not become an offset.
             StepKind::Gather(..) | StepKind::Control(..) => return None,
         };
@@ -257,7 +260,8 @@ impl Merger {
         let fits = match &stage.work {
             Work::Map => [self.rows, self.rows * self.length].contains(&stage.length),
             Work::Reduce(folds) => {
-                [stage.lines, stage.length] == [self.rows, self.length] && !folds.contains(&Fold::Product)
+                [stage.lines, stage.length] == [self.rows, self.length]
+                    && !folds.contains(&Fold::Product)
             }
             _ => false,
         };
@@ -289,7 +293,8 @@ impl Merger {
         temporaries: &[Range<u64>],
         read_later: impl Fn(usize) -> bool,
     ) -> Option<RowProgram> {
-        let Self { steps, earliest, is_per_row, parameters, loads, mut stores, mut folds, .. } = self;
+        let Self { steps, earliest, is_per_row, parameters, loads, mut stores, mut folds, .. } =
+            self;
         stores.retain(|(store, _)| match store.buffer {
             Buffer::Temporary(index) => read_later(index),
             _ => true,
