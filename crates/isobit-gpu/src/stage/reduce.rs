@@ -8,16 +8,13 @@ use isobit_ir::plan::Stage;
 use isobit_math::Width;
 
 use super::skeleton::{
-    Inlining, Launcher, SkeletonPrinter, Unrolling, costly_steps, has_fast_folds, pieces,
+    Inlining, Launcher, SkeletonPrinter, Unrolling, WARP, costly_steps, has_fast_folds, pieces,
 };
 use super::tree::TreeKernel;
 use super::{PrintedStage, StageKind, StageRun};
 use crate::parameters::{ListArguments, Signature};
 use crate::print::{Folds, Indexing, Target};
-use crate::{Gpu, Region, Result, enum_parameter, parameters};
-
-/// The threads that read adjacent memory together.
-const WARP: u64 = 32;
+use crate::{Api, Gpu, Region, Result, enum_parameter, parameters};
 
 #[derive(Clone, Copy)]
 enum ReducePass {
@@ -99,7 +96,11 @@ impl FastPass {
     /// Enough threads to fill the device, as far as the lines can keep them busy.
     fn split(&self, launcher: &Launcher, gpu: &Gpu, stage: &Stage) -> LineSplit {
         let useful_per_line = (stage.length / (self.unrolling.width * self.unrolling.depth)).max(1);
-        let wanted = launcher.limit(4 * gpu.info().units, 4) * launcher.group;
+        // All groups must run at once. Strided loads take registers for their addresses, and only CUDA
+        // can be told to fit four groups on a unit even so.
+        let is_crowded = stage.has_lines_side_by_side() && gpu.info().api == Api::OpenCl;
+        let groups_per_unit = if is_crowded { 3 } else { 4 };
+        let wanted = launcher.limit(groups_per_unit * gpu.info().units, 4) * launcher.group;
         // Where lines lie side by side, neighbouring threads read adjacent memory if each has a line.
         let neighbours = if stage.has_lines_side_by_side() { stage.lines } else { 1 };
         let abreast = neighbours.next_power_of_two().min(WARP).min(launcher.group);

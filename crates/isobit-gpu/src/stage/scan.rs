@@ -6,15 +6,14 @@ use std::ops::Range;
 use isobit_ir::Fold;
 use isobit_ir::plan::Stage;
 
-use super::skeleton::{Inlining, Launcher, SkeletonPrinter, Unrolling, has_fast_folds, pieces};
+use super::skeleton::{
+    Inlining, Launcher, SkeletonPrinter, Unrolling, WARP, has_fast_folds, pieces,
+};
 use super::tree::{BuiltTrees, Doubts, TreeKernel, Trees};
 use super::{PrintedStage, StageKind, StageRun};
 use crate::parameters::{ListArguments, Signature};
 use crate::print::{Folds, Indexing, PARTIAL, Target, division};
 use crate::{Gpu, Region, Result, enum_parameter, parameters, refuse};
-
-/// The most threads in a team, which exchange their totals without a barrier.
-const WARP: u64 = 32;
 
 #[derive(Clone, Copy)]
 enum Direction {

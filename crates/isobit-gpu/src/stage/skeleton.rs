@@ -12,6 +12,9 @@ use crate::print::{
 };
 use crate::{Gpu, KernelSource, Result};
 
+/// The threads that read adjacent memory together, and on NVIDIA's GPUs exchange words with no barrier.
+pub const WARP: u64 = 32;
+
 /// How a stage's costly functions are printed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Inlining {

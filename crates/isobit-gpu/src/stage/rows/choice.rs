@@ -7,7 +7,7 @@ use isobit_ir::graph::Buffer;
 use isobit_ir::plan::{Stage, Work};
 use isobit_ir::{Fold, Plan};
 
-use super::program::{Merger, RowProgram};
+use super::program::{Merger, RowFold, RowProgram};
 use crate::print::Target;
 use crate::{Error, Gpu, GpuStage, Result};
 
@@ -23,7 +23,7 @@ const MOST_LEADING_MAPS: usize = 3;
 /// Whether one team for each row is likely to beat the `stages` that it replaces.
 fn repays(program: &RowProgram, stages: usize, target: Target) -> bool {
     let stage = &program.stage;
-    let is_exact = |fold: &super::program::RowFold| matches!(fold.fold, Fold::Exact { .. });
+    let is_exact = |fold: &RowFold| matches!(fold.fold, Fold::Exact { .. });
     let fits = program.folds.len() <= MOST_FOLDS
         && stage.loads.len() + stage.stores.len() <= MOST_ACCESSES
         && stage.code.cost() <= MOST_COST

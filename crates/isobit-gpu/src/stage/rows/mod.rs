@@ -8,14 +8,13 @@ use std::ops::Range;
 use isobit_ir::plan::Stage;
 pub use program::RowProgram;
 
-use super::skeleton::{Inlining, Launcher, SkeletonPrinter, Unrolling, has_fast_folds, pieces};
+use super::skeleton::{
+    Inlining, Launcher, SkeletonPrinter, Unrolling, WARP, has_fast_folds, pieces,
+};
 use super::{PrintedStage, StageKind, StageRun};
 use crate::parameters::{ListArguments, Signature};
 use crate::print::{Folds, Indexing, PARTIAL, Target, row_functions};
 use crate::{Gpu, Result, parameters};
-
-/// The threads that exchange words without a barrier.
-const WARP: u64 = 32;
 
 /// The registers of 32 bits that a thread gives to its share of a row. With more, too few threads fit.
 const HELD_REGISTERS: u64 = 32;
@@ -56,8 +55,11 @@ impl RowShape {
         let loads =
             program.stage.loads.iter().enumerate().filter(|(load, _)| program.is_own(*load));
         let loaded: u64 = loads.map(|(_, load)| load.element.size().div_ceil(4) as u64).sum();
-        // The second limit keeps the copies of the code quick to compile.
-        let most = (HELD_REGISTERS / held.max(loaded).max(1)).min(8192 / code.cost().max(1));
+        let operands = program.folds.iter().map(|fold| code.steps[fold.operands[0]].width);
+        let folded: u64 = operands.map(|width| width.size() as u64 / 4).sum();
+        // Each element has its own copy of the code and of the folds, which must be quick to compile.
+        let most_copies = (8192 / code.cost().max(1)).min(96 / folded);
+        let most = most_copies.min(HELD_REGISTERS / held.max(loaded).max(1));
         let most = if target.is_gpu { 1 << most.max(width).ilog2() } else { 2 * width };
         // Sixteen elements repay a thread's share of merging, and leave room for many threads.
         let usual = most.min(16);

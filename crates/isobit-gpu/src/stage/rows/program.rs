@@ -10,6 +10,7 @@ use isobit_ir::Fold;
 use isobit_ir::graph::Buffer;
 use isobit_ir::plan::{Access, Code, Stage, Step, StepKind, Work};
 use isobit_layout::Layout;
+use isobit_math::Width;
 
 /// What stands in the code for a fold's result. No stage has such a parameter.
 const FOLD_RESULT: StepKind = StepKind::Parameter(usize::MAX);
@@ -246,7 +247,7 @@ impl Merger {
     /// Adds a fold, and gives the step for its result.
     fn add_fold(&mut self, fold: Fold, operands: &[usize]) -> usize {
         let width = match fold {
-            Fold::ArgMax => isobit_math::Width::W64,
+            Fold::ArgMax => Width::W64,
             _ => self.steps[operands[0]].width,
         };
         let pass = self.first_pass(operands);
