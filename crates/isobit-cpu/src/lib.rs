@@ -10,6 +10,7 @@ mod direct;
 pub mod fold;
 mod generated;
 mod interpreter;
+mod lanes;
 mod memory;
 mod portions;
 pub mod product;

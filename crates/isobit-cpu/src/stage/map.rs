@@ -2,18 +2,30 @@
 
 use std::ops::Range;
 
+use isobit_jit::Builder;
+
 use super::{CpuKind, CpuStage, cut};
 use crate::generated::{Cursor, Traversal};
 use crate::interpreter::Interpreter;
+use crate::lanes::LaneProgram;
 use crate::threads::Pieces;
 use crate::{Memory, Stopped, Team};
 
 /// The turns of loops between two checks for an interrupt: a millisecond at most.
-pub(crate) const CHECKED_TURNS: u64 = 1 << 10;
+const CHECKED_TURNS: u64 = 1 << 10;
 
 pub struct CpuMap;
 
 impl CpuKind for CpuMap {
+    fn prepare(&self, stage: &mut CpuStage) {
+        let target = stage.cpu.target().filter(|_| stage.stage.code.has_control());
+        stage.lanes = target.map(|target| LaneProgram::new(&stage.stage, target));
+    }
+
+    fn assembly(&self, stage: &CpuStage) -> Option<Builder> {
+        stage.lanes.as_ref().map(LaneProgram::builder).or_else(|| stage.along.as_ref()?.builder())
+    }
+
     #[inline]
     fn run(
         &self,
@@ -23,6 +35,12 @@ impl CpuKind for CpuMap {
         team: Team,
     ) -> Result<(), Stopped> {
         let count = places.end - places.start;
+        if let Some(lanes) = &stage.lanes
+            && let Some(function) = lanes.function(stage.cpu, count)
+        {
+            let run = |memory: &Memory, pieces: Pieces| lanes.run(function, stage, memory, pieces);
+            return team.try_share(memory, places, stage.grain, run);
+        }
         let Some(traversal) = stage.along.as_ref().filter(|along| along.is_ready(count)) else {
             let interpret = |memory: &Memory, pieces: Pieces| stage.interpret(memory, pieces);
             return team.try_share(memory, places, stage.grain, interpret);

@@ -17,7 +17,7 @@ use isobit_ir::plan::{Access, Stage, Work};
 use isobit_jit::Builder;
 use isobit_layout::Layout;
 use isobit_math::{DefaultRounding, Width};
-use isobit_simd::Span;
+use isobit_simd::{GROUP, Span};
 
 pub use self::chain::CpuChain;
 pub use self::delayed::DelayedMap;
@@ -26,6 +26,7 @@ pub use self::rows::RowBlocks;
 use crate::fold::Partial;
 use crate::generated::{Traffic, Traversal};
 use crate::interpreter::{Interpreter, Program};
+use crate::lanes::LaneProgram;
 use crate::walk::Walk;
 use crate::{Cpu, Memory, Stopped, TILE, Team};
 
@@ -109,6 +110,8 @@ pub struct CpuStage {
     streams: bool,
     /// For each fold of a reduction, the one whose state it reads.
     state_owners: Vec<usize>,
+    /// The generated code of a map that has control steps.
+    lanes: Option<LaneProgram>,
     /// A reduction's quick pass, if it has one.
     quick: Option<reduce::Quick>,
     /// The places in one piece of work.
@@ -131,12 +134,15 @@ impl CpuStage {
             let (least, most) = (PIECES.0 / stage.cost(), PIECES.1 / stage.cost());
             // Eight pieces for each thread leave a slow one little to finish alone.
             let share = stage.size() / (8 * cpu.threads as u64);
-            share.clamp(least, most).next_power_of_two().max(TILE as u64)
+            // Each of a few lanes can have a long loop.
+            let fewest = if stage.code.has_control() { GROUP } else { TILE };
+            share.clamp(least, most).next_power_of_two().max(fewest as u64)
         };
         let prefetches = traffic > CACHED || cpu.stressed;
         let work = stage.work.clone();
         let mut ready = Self {
             state_owners: Vec::new(),
+            lanes: None,
             quick: None,
             ahead: (AHEAD / stage.loads.len().div_ceil(3).max(1)).max(TILE / 2),
             stage,
@@ -241,7 +247,7 @@ fn tiles_of(range: Range<u64>) -> impl Iterator<Item = (u64, usize)> {
 
 /// [`tiles_of`] for tiles of another size.
 #[inline]
-fn cut(mut range: Range<u64>, size: usize) -> impl Iterator<Item = (u64, usize)> {
+pub(crate) fn cut(mut range: Range<u64>, size: usize) -> impl Iterator<Item = (u64, usize)> {
     std::iter::from_fn(move || {
         let start = range.start;
         let count = range.end.saturating_sub(range.start).min(size as u64);
