@@ -25,7 +25,10 @@ impl Executable {
         }
         let mut pages = MmapMut::map_anon(code.len())?;
         pages.copy_from_slice(code);
-        pages.make_exec().map(Self)
+        let pages = pages.make_exec()?;
+        #[cfg(target_arch = "aarch64")]
+        flush_instruction_cache(&pages);
+        Ok(Self(pages))
     }
 
     /// The address of the first instruction.
@@ -33,4 +36,17 @@ impl Executable {
     pub fn entry(&self) -> *const u8 {
         self.0.as_ptr()
     }
+}
+
+/// Makes instruction fetches see what was written as data. On x86 they always do.
+#[cfg(target_arch = "aarch64")]
+#[allow(unsafe_code)]
+fn flush_instruction_cache(code: &[u8]) {
+    unsafe extern "C" {
+        /// From the C compiler's run-time library.
+        fn __clear_cache(start: *const u8, end: *const u8);
+    }
+    let range = code.as_ptr_range();
+    // SAFETY: the range is mapped, and its bytes are not changed.
+    unsafe { __clear_cache(range.start, range.end) }
 }

@@ -201,6 +201,7 @@ pub enum Operation {
     /// The first lane as a scalar, with zeros above it.
     FirstLane,
     /// One that only its back end knows, and makes in [`lookup`](crate::target::Backend::lookup).
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only AVX2 has any"))]
     Special(u8),
 
     /// So many bytes, a power of two, repeated to fill the register.

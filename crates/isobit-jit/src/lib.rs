@@ -24,7 +24,11 @@
 //! # Ok::<(), isobit_jit::Error>(())
 //! ```
 
+#[cfg(target_arch = "aarch64")]
+mod aarch64;
 mod allocate;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod buffer;
 mod builder;
 mod executable;
 mod fallback;

@@ -19,6 +19,19 @@ pub enum Location {
     Immediate(i64),
 }
 
+impl Location {
+    /// The number of an operand that its form keeps in a register.
+    pub fn register(self) -> u8 {
+        match self {
+            Self::Register(number) => number,
+            _ => unreachable!("{self:?} stands where the form has a register"),
+        }
+    }
+}
+
+/// An instruction with its operands' locations.
+pub type Placed = Instruction<Location>;
+
 /// A place in the code, numbered from 0.
 pub type Label = u32;
 
@@ -26,7 +39,7 @@ pub type Label = u32;
 #[derive(Clone, Copy, Debug)]
 pub enum Step {
     /// Its result, if any, is a register. Its operands keep to its [`Form`].
-    Compute(Instruction<Location>),
+    Compute(Placed),
     /// A whole register's worth. At least one side is a register.
     Move {
         class: Class,
@@ -40,6 +53,7 @@ pub enum Step {
     /// Jumps if the test holds.
     Branch {
         test: Test,
+        #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only x86 needs it"))]
         width: Width,
         operands: [Location; 2],
         to: Label,

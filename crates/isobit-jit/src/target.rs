@@ -30,6 +30,9 @@ pub(crate) trait Backend: Sync {
         true
     }
 
+    /// The most registers of a table that are faster to permute and blend than to gather from.
+    fn most_permuted(&self) -> usize;
+
     /// Whether it has an optional operation.
     fn supports(&self, operation: Operation, width: Width) -> bool;
 
@@ -53,6 +56,8 @@ fn backend_of(isa: Isa) -> Option<&'static dyn Backend> {
         "avx512" => Some(&crate::x86::Level::Avx512),
         #[cfg(all(target_arch = "x86_64", not(windows)))]
         "avx2" => Some(&crate::x86::Level::Avx2),
+        #[cfg(target_arch = "aarch64")]
+        "neon" => Some(&crate::aarch64::Neon),
         _ => None,
     }
 }

@@ -7,9 +7,6 @@ use super::vector::{Parts, bytes_of};
 use super::{Builder, Vector};
 use crate::instruction::{Comparison, Node, Operation, Parity, Shift};
 
-/// The most registers of a table that are faster to permute and blend than to gather from.
-const MOST_PERMUTED: usize = 4;
-
 impl Builder {
     /// Each register of a vector, as a vector of its own.
     pub fn split(&mut self, vector: Vector) -> Vec<Vector> {
@@ -34,8 +31,8 @@ impl Builder {
     pub fn lookup(&mut self, entries: &[u64], index: Vector) -> Vector {
         assert!(entries.len().is_power_of_two());
         let width = index.width();
-        let is_long = self.part_count(width, entries.len()) > MOST_PERMUTED;
         let backend = self.target.backend;
+        let is_long = self.part_count(width, entries.len()) > backend.most_permuted();
         // One lane is quicker to load than to pick from several registers.
         if index.lanes() > 1 || entries.len() <= self.target.lanes(width) {
             if let Some(found) = backend.lookup(self, entries, index) {

@@ -1,12 +1,12 @@
 //! Instructions as bytes, through asmkit, and as text in Intel's syntax.
 
-use std::fmt::{self, Display, Write};
+use std::fmt::{self, Display};
 
 use asmkit::x86::{self, Broadcast, Gpq, InstId, KReg, Mem};
-use asmkit::{Arch, BaseReg, CodeBuffer, Environment, Operand, OperandCast};
+use asmkit::{Arch, BaseReg, CodeBuffer, Operand, OperandCast};
 use smallvec::SmallVec;
 
-use crate::Error;
+use crate::buffer::Buffer;
 use crate::machine::Label;
 
 /// An operand. A register has its number, and the bytes of it that are used.
@@ -142,14 +142,6 @@ impl Display for Memory {
     }
 }
 
-/// Code that is being written. The first instruction that is refused fails the whole.
-pub struct Assembler<'a> {
-    buffer: CodeBuffer,
-    labels: Vec<asmkit::Label>,
-    listing: Option<&'a mut String>,
-    error: Option<Error>,
-}
-
 /// An instruction as a line of a listing.
 fn text(id: InstId, masking: Masking, arguments: &[Argument]) -> String {
     let mut operands: Vec<_> = arguments.iter().map(Argument::to_string).collect();
@@ -158,24 +150,19 @@ fn text(id: InstId, masking: Masking, arguments: &[Argument]) -> String {
         Masking::Merge(mask) => operands[0] += &format!("{{k{mask}}}"),
         Masking::Zero(mask) => operands[0] += &format!("{{k{mask}}}{{z}}"),
     }
-    format!("    {:<14} {}", mnemonic(id), operands.join(", ")).trim_end().into()
+    format!("{:<14} {}", mnemonic(id), operands.join(", ")).trim_end().into()
 }
 
 fn mnemonic(id: InstId) -> String {
     format!("{id:?}").to_lowercase()
 }
 
+/// Code that is being written.
+pub struct Assembler<'a>(pub Buffer<'a>);
+
 impl<'a> Assembler<'a> {
     pub fn new(labels: Label, listing: Option<&'a mut String>) -> Self {
-        let mut buffer = CodeBuffer::new(Environment::new(Arch::X64));
-        let labels = (0..labels).map(|_| buffer.get_label()).collect();
-        Self { buffer, labels, listing, error: None }
-    }
-
-    fn list(&mut self, line: impl FnOnce() -> String) {
-        if let Some(listing) = &mut self.listing {
-            writeln!(listing, "{}", line()).expect("a string takes any text");
-        }
+        Self(Buffer::new(Arch::X64, labels, listing))
     }
 
     pub fn emit(&mut self, id: InstId, arguments: &[Argument]) {
@@ -183,42 +170,26 @@ impl<'a> Assembler<'a> {
     }
 
     pub fn emit_masked(&mut self, id: InstId, masking: Masking, arguments: &[Argument]) {
-        self.list(|| text(id, masking, arguments));
         let operands: SmallVec<[_; 4]> = arguments.iter().map(|each| each.operand()).collect();
         let operands: SmallVec<[_; 4]> = operands.iter().collect();
-        let mut assembler = x86::Assembler::new(&mut self.buffer);
-        match masking {
-            Masking::All => &mut assembler,
-            Masking::Merge(mask) => assembler.k(KReg::from_id(mask.into())),
-            Masking::Zero(mask) => assembler.k(KReg::from_id(mask.into())).z(),
+        let encode = |code: &mut CodeBuffer| {
+            let mut assembler = x86::Assembler::new(code);
+            match masking {
+                Masking::All => &mut assembler,
+                Masking::Merge(mask) => assembler.k(KReg::from_id(mask.into())),
+                Masking::Zero(mask) => assembler.k(KReg::from_id(mask.into())).z(),
+            };
+            assembler.try_emit_n(id as u32, &operands)
         };
-        if let Err(error) = assembler.try_emit_n(id as u32, &operands) {
-            let reason = || format!("`{}`: {error}", text(id, masking, arguments).trim_start());
-            self.error.get_or_insert_with(|| Error::Encoding(reason()));
-        }
+        self.0.emit(|| text(id, masking, arguments), encode);
     }
 
     /// A jump, always in its long form: choosing short ones takes passes over the whole code.
     pub fn jump(&mut self, id: InstId, to: Label) {
-        self.list(|| format!("    {:<14} .L{to}", mnemonic(id)));
-        let label = self.labels[to as usize];
-        x86::Assembler::new(&mut self.buffer).long().emit_n(id as u32, &[label.as_operand()]);
-    }
-
-    pub fn bind(&mut self, label: Label) {
-        self.list(|| format!(".L{label}:"));
-        self.buffer.bind_label(self.labels[label as usize]);
-    }
-
-    pub fn align(&mut self, bytes: u32) {
-        self.buffer.align_to(bytes);
-    }
-
-    pub fn finish(mut self) -> Result<Vec<u8>, Error> {
-        if let Some(error) = self.error {
-            return Err(error);
-        }
-        let code = self.buffer.finish().map_err(|error| Error::Encoding(error.to_string()))?;
-        Ok(code.data().to_vec())
+        let label = self.0.label(to);
+        self.0.emit(
+            || format!("{:<14} .L{to}", mnemonic(id)),
+            |code| x86::Assembler::new(code).long().try_emit_n(id as u32, &[label.as_operand()]),
+        );
     }
 }

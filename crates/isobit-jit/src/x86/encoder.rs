@@ -6,14 +6,12 @@ use isobit_math::Width;
 use super::assembler::{Argument, Assembler, Index, Memory};
 use super::{FRAME, Level, POOL};
 use crate::Error;
-use crate::instruction::{BASE, Class, INDEX, Instruction, Operation, Test};
-use crate::machine::{Allocated, Label, Location, Step};
+use crate::instruction::{BASE, Class, INDEX, Operation, Test};
+use crate::machine::{Allocated, Label, Location, Placed, Step};
 use crate::target::Backend;
 
 /// What the start of a loop is aligned to, so that a short one takes the fewest blocks to fetch.
 const LOOP_ALIGNMENT: u32 = 32;
-
-pub type Placed = Instruction<Location>;
 
 pub struct Encoder<'a> {
     pub assembler: Assembler<'a>,
@@ -33,24 +31,16 @@ pub fn encode(
         match *step {
             Step::Compute(ref instruction) => encoder.compute(instruction),
             Step::Move { class, to, from } => encoder.copy(class, to, from),
-            Step::Label(label) => encoder.assembler.bind(label),
+            Step::Label(label) => encoder.assembler.0.bind(label),
             Step::LoopLabel(label) => {
-                encoder.assembler.align(LOOP_ALIGNMENT);
-                encoder.assembler.bind(label);
+                encoder.assembler.0.align(LOOP_ALIGNMENT);
+                encoder.assembler.0.bind(label);
             }
             Step::Jump(label) => encoder.assembler.jump(Jmp, label),
             Step::Branch { test, width, operands, to } => encoder.branch(test, width, operands, to),
         }
     }
-    encoder.assembler.finish()
-}
-
-/// The number of an operand that its form keeps in a register.
-pub fn number(location: Location) -> u8 {
-    match location {
-        Location::Register(number) => number,
-        _ => unreachable!("{location:?} stands where the form has a register"),
-    }
+    encoder.assembler.0.finish()
 }
 
 /// So many bytes of the frame or the pool, or else what `register` makes of a register's number.
@@ -59,7 +49,7 @@ fn argument(location: Location, bytes: u8, register: impl FnOnce(u8) -> Argument
         Location::Frame(offset) => (FRAME, offset),
         Location::Pool(offset) | Location::PoolSplat(offset) => (POOL, offset),
         Location::Immediate(value) => return Argument::Immediate(value),
-        _ => return register(number(location)),
+        _ => return register(location.register()),
     };
     let offset = offset as i32;
     Argument::Memory(Memory { base, index: Index::None, shift: 0, offset, bytes, copies: 1 })
@@ -72,7 +62,7 @@ pub fn scalar(location: Location, bytes: u8) -> Argument {
 
 /// The part of a vector register that has at least so many bytes.
 pub fn low(location: Location, bytes: u8) -> Argument {
-    Argument::Vector(number(location), bytes.max(16))
+    Argument::Vector(location.register(), bytes.max(16))
 }
 
 pub fn mask(location: Location) -> Argument {
@@ -83,9 +73,9 @@ pub fn mask(location: Location) -> Argument {
 pub fn address(instruction: &Placed, bytes: u8) -> Memory {
     let index = match instruction.operands[INDEX] {
         Location::None => Index::None,
-        index => Index::Scalar(number(index)),
+        index => Index::Scalar(index.register()),
     };
-    let base = number(instruction.operands[BASE]);
+    let base = instruction.operands[BASE].register();
     let offset = instruction.offset as i32;
     Memory { base, index, shift: instruction.shift, offset, bytes, copies: 1 }
 }

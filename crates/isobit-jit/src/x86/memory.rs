@@ -4,8 +4,9 @@ use asmkit::x86::InstId::{self, *};
 use isobit_math::Width;
 
 use super::assembler::{Argument, Index, Masking, Memory};
-use super::encoder::{Encoder, Placed, address, by_width, low, number};
+use super::encoder::{Encoder, address, by_width, low};
 use super::{SPARE_MASK, SPARE_VECTOR};
+use crate::machine::Placed;
 
 /// AVX-512's move that masks elements of this size.
 fn masked_move(size: u8) -> InstId {
@@ -53,7 +54,11 @@ impl Encoder<'_> {
         let from = Argument::Memory(address(instruction, bytes));
         let mask = instruction.operands[0];
         if self.is_avx512() {
-            self.assembler.emit_masked(masked_move(size), Masking::Zero(number(mask)), &[to, from]);
+            self.assembler.emit_masked(
+                masked_move(size),
+                Masking::Zero(mask.register()),
+                &[to, from],
+            );
         } else {
             self.emit(
                 by_width(instruction.width, Vmaskmovps, Vmaskmovpd),
@@ -70,7 +75,7 @@ impl Encoder<'_> {
         if self.is_avx512() {
             self.assembler.emit_masked(
                 masked_move(size),
-                Masking::Merge(number(mask)),
+                Masking::Merge(mask.register()),
                 &[to, from],
             );
         } else {
@@ -89,7 +94,7 @@ impl Encoder<'_> {
             (Width::W64, _) => Vgatherqpd,
         };
         let to = low(instruction.result, bytes);
-        let index = Index::Vector(number(instruction.operands[0]), self.bytes);
+        let index = Index::Vector(instruction.operands[0].register(), self.bytes);
         let from = Argument::Memory(Memory {
             index,
             shift: size.ilog2() as u8,

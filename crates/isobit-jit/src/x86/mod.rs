@@ -64,6 +64,10 @@ impl Backend for Level {
         *self == Self::Avx512
     }
 
+    fn most_permuted(&self) -> usize {
+        4
+    }
+
     fn supports(&self, operation: Operation, width: Width) -> bool {
         use Operation::*;
         let is_avx512 = *self == Self::Avx512;

@@ -4,10 +4,10 @@ use asmkit::x86::InstId::*;
 use isobit_math::Number;
 
 use super::assembler::{Argument, Index, Memory};
-use super::encoder::{Encoder, Placed, address, number, scalar};
+use super::encoder::{Encoder, address, scalar};
 use super::{FRAME, POOL, SPARE_SCALAR};
 use crate::instruction::{Class, ScalarOperation, Shift};
-use crate::machine::Location;
+use crate::machine::{Location, Placed};
 
 /// The registers of the first arguments: rdi, rsi, rdx and rcx.
 const ARGUMENTS: [u8; 4] = [7, 6, 2, 1];
@@ -53,7 +53,7 @@ impl Encoder<'_> {
             std::mem::swap(&mut a, &mut b);
         }
         let sum = |index, offset| {
-            let sum = Memory { base: number(a), index, shift: 0, offset, bytes: 0, copies: 1 };
+            let sum = Memory { base: a.register(), index, shift: 0, offset, bytes: 0, copies: 1 };
             [scalar(result, 8), Argument::Memory(sum)]
         };
         match (operation, b) {

@@ -9,10 +9,10 @@ use isobit_math::Width;
 use super::SPARE_VECTOR;
 use super::assembler::Argument::{self, Immediate};
 use super::assembler::Masking;
-use super::encoder::{Encoder, Placed, by_width, low, mask, number, scalar};
+use super::encoder::{Encoder, by_width, low, mask, scalar};
 use super::lookup::{PACK_LOW_HALVES, UNPACK};
 use crate::instruction::{Class, Comparison, Operation, Parity, Shift};
-use crate::machine::Location;
+use crate::machine::{Location, Placed};
 
 const SPARE: Location = Location::Register(SPARE_VECTOR);
 
@@ -256,12 +256,12 @@ impl Encoder<'_> {
             Operation::Keep => {
                 let vectors = [result, b].map(|each| self.vector(each, width));
                 let id = by_width(width, Vmovaps, Vmovapd);
-                self.assembler.emit_masked(id, Masking::Zero(number(a)), &vectors);
+                self.assembler.emit_masked(id, Masking::Zero(a.register()), &vectors);
             }
             _ => {
                 let vectors = [result, c, b].map(|each| self.vector(each, width));
                 let id = by_width(width, Vblendmps, Vblendmpd);
-                self.assembler.emit_masked(id, Masking::Merge(number(a)), &vectors);
+                self.assembler.emit_masked(id, Masking::Merge(a.register()), &vectors);
             }
         }
     }
