@@ -28,17 +28,18 @@ class Operand:
     shape: tuple[int, ...]
     dtype: str = "f32"
     below: int = 0
+    deviation: float = 1
 
     def description(self, name: str) -> str:
         """As the `timings` example takes it."""
-        numbers = f"0,{self.below}" if self.below else "0,1,N"
+        numbers = f"0,{self.below}" if self.below else f"0,{self.deviation},N"
         return f"{name}={self.dtype},{'x'.join(map(str, self.shape))},{numbers}"
 
     def tensor(self) -> Any:
         dtype = getattr(torch, self.dtype.replace("f", "float").replace("i", "int"))
         if self.below:
             return torch.randint(self.below, self.shape, dtype=dtype, device="cuda")
-        return torch.randn(self.shape, dtype=dtype, device="cuda")
+        return self.deviation * torch.randn(self.shape, dtype=dtype, device="cuda")
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,57 @@ def groups() -> Iterator[Case]:
         yield Case(name, "group_sum(x, k)", operands, partial(group_sum, keys))
 
 
-FAMILIES = (rows, columns, scans, groups)
+def linear_gelu(x: Any, weight: Any, bias: Any) -> Any:
+    return functional.gelu(torch.addmm(bias, x, weight))
+
+
+def byte_product(a: Any, b: Any) -> Any:
+    return torch._int_mm(a, b.T)
+
+
+def products() -> Iterator[Case]:
+    for m, n, k in ((128, 768, 768), (1, 4096, 4096), (16, 4096, 4096)):
+        operands = {"a": Operand((m, k)), "b": Operand((k, n))}
+        yield Case(f"gemm {m:,} x {n:,} x {k:,}", "a @ b", operands, torch.matmul)
+    operands = dict.fromkeys("ab", Operand((200_000, 4, 4)))
+    yield Case("gemm, 200,000 of 4 x 4", "a @ b", operands, torch.matmul)
+    operands = dict.fromkeys("ab", Operand((4096, 4096), "i8", below=128))
+    yield Case("gemm 4,096, i8 into i32", "i32(a) @ i32(transpose(b))", operands, byte_product)
+    operands = dict.fromkeys("ab", Operand((4096, 4096), "bf16"))
+    yield Case("gemm 4,096, bf16", "a @ b", operands, torch.matmul)
+    # Weights of a usual size, which keep the sums near 1.
+    operands = {
+        "x": Operand((8192, 768)),
+        "w": Operand((768, 3072), deviation=0.03),
+        "b": Operand((3072,)),
+    }
+    yield Case("gemm and gelu, 8,192 x 3,072 x 768", "gelu(x @ w + b)", operands, linear_gelu)
+
+
+def convolutions() -> Iterator[Case]:
+    for kind, images, weights, stride in (
+        ("3x3", (64, 64, 56, 56), (64, 64, 3, 3), 1),
+        ("3x3", (1, 64, 56, 56), (64, 64, 3, 3), 1),
+        ("7x7 with stride 2", (32, 3, 224, 224), (64, 3, 7, 7), 2),
+        ("1x1", (64, 256, 56, 56), (64, 256, 1, 1), 1),
+        ("depthwise", (64, 128, 56, 56), (128, 1, 3, 3), 1),
+    ):
+        options = {"stride": stride, "padding": weights[2] // 2, "groups": images[1] // weights[1]}
+        listed = ", ".join(f"{name}={value}" for name, value in options.items())
+        name = f"conv2d {kind}, {' x '.join(map(str, images))}"
+        operands = {"x": Operand(images), "w": Operand(weights)}
+        yield Case(name, f"conv2d(x, w, {listed})", operands, partial(torch.conv2d, **options))
+
+
+def attention() -> Iterator[Case]:
+    for shape in ((32, 12, 512, 64), (1, 12, 128, 32), (1, 4, 8192, 64)):
+        name = f"attention, {' x '.join(f'{extent:,}' for extent in shape)}"
+        formula = f"softmax(q @ transpose(k, (0, 1, 3, 2)) * {shape[3] ** -0.5}) @ v"
+        operands = dict.fromkeys("qkv", Operand(shape))
+        yield Case(name, formula, operands, functional.scaled_dot_product_attention)
+
+
+FAMILIES = (rows, columns, scans, groups, products, convolutions, attention)
 
 
 def main() -> None:

@@ -22,7 +22,7 @@ pub use driver::{Api, Info, compile_cubin};
 pub use gpu::Gpu;
 pub use module::{KernelSource, Module};
 pub use parameters::Region;
-pub use stage::{GpuStage, Memory};
+pub use stage::{Fusion, GpuStage, Memory};
 pub use staging::HostCopy;
 
 /// Why a device cannot do something.

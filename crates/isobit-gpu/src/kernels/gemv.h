@@ -32,7 +32,7 @@ INLINE void advance(real sums[EACH][SUMS], const Factors *factors) {
   UNROLL for (int e = 0; e < EACH; e++) {
     UNROLL for (int s = 0; s < SUMS; s++) {
       const real a = a_decode(factors->a[e * PARTS + s / 2]), x = b_decode(factors->x[e * PARTS + s % 2]);
-      sums[e][s] = fma(a, x, sums[e][s]);
+      sums[e][s] = multiply_add(a, x, sums[e][s]);
     }
   }
 }
@@ -56,8 +56,8 @@ RESIDENT_KERNEL SIGNATURE(multiply) {
   real sums[EACH][SUMS];
   UNROLL for (int j = 0; j < EACH * SUMS; j++) sums[j / SUMS][j % SUMS] = 0;
 
-  i64 k = (i64)block * BLOCK + lane;
-  int left = (int)least(BLOCK - (i64)lane, p->k - k);
+  i64 k = (i64)block * p->block + lane;
+  int left = (int)least(p->block - (i64)lane, p->k - k);
   for (; left >= 32 * (DEPTH - 1) + (a_ALONG_K ? EACH : 1); k += 32 * DEPTH, left -= 32 * DEPTH) {
     Factors factors[DEPTH];
     UNROLL for (int d = 0; d < DEPTH; d++) load_factors(p, &factors[d], starts, x, k + 32 * d, EACH);

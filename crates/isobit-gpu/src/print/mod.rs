@@ -149,7 +149,7 @@ pub fn word_type(width: Width) -> &'static str {
 }
 
 /// The C type of a number.
-fn number_type(number: Number) -> String {
+pub(crate) fn number_type(number: Number) -> String {
     let letter = match number {
         _ if number.is_float() => 'f',
         _ if number.is_signed() => 'i',

@@ -1,126 +1,131 @@
 //! Matrix products, in the orders of docs/blas-orders.md.
 //!
 //! A group takes one tile through one block of the summed axis. With one block it stores the
-//! elements itself; with more, a second kernel adds the blocks' sums in order.
+//! elements itself; with more, a second kernel adds the blocks' sums in order. The same kernels read
+//! a convolution's windows and run an epilogue, and two of their loops make attention.
 #![allow(unsafe_code)]
 
+mod choice;
+mod fused;
+mod instructions;
+mod launch;
+mod printer;
 mod source;
-mod tensor_cores;
 mod tiling;
+mod windows;
 
 use std::sync::OnceLock;
 
 use isobit_ir::DType;
-use isobit_ir::product::{BLOCK, Matrix, Order, Product, Scales, Sizes, Triangle};
-use isobit_math::{DefaultRounding, Width};
+use isobit_ir::product::{Order, Product, Scales, Sizes};
+use isobit_math::Width;
 pub use tiling::candidates;
 
-use self::source::ProductArguments;
-pub(crate) use self::source::ProductKernels;
-use self::tiling::{ProductClass, Tiling};
-use crate::parameters::ScalarBits;
+use self::choice::Setting;
+pub(crate) use self::fused::FusedProduct;
+pub(crate) use self::launch::ProductMemory;
+pub(crate) use self::source::{Alignment, ProductKernels};
+use self::tiling::{Holds, Instruction, ProductClass, Tiling};
 use crate::print::Target;
-use crate::{Gpu, KernelSource, Module, Region, Result};
+use crate::{Api, Gpu, KernelSource, Module, Region, Result};
 
-/// About the most bytes of blocks' sums that are kept at once.
-const PARTIAL_BYTES: u64 = 128 << 20;
-/// About the most groups in one launch.
-const MOST_GROUPS: u64 = 1 << 22;
+/// The multiprocessors that are assumed where there is no device to ask.
+pub(crate) const LARGE_GPU: u64 = 128;
+/// Those that a stressed device counts as having, so that small products get several kinds of tile.
+const STRESSED_UNITS: u64 = 4;
 
 /// Whether a device can use these sizes. Others are ignored.
 pub fn accepts(gpu: &Gpu, order: Order, width: Width, sizes: Sizes) -> bool {
-    let tensor = order == Order::Gemm && width == Width::W64 && tensor_cores::are_exact(gpu);
-    Tiling::new(sizes, ProductClass { order, width, parts: 1, tensor }, Target::of(gpu)).is_some()
-}
-
-/// Whether `a`, and whether `b`, begins on 16 bytes.
-type Alignment = [bool; 2];
-pub(crate) const ALIGNED: Alignment = [true; 2];
-
-/// Where a product's matrices are.
-pub(crate) struct ProductMemory<'a> {
-    /// `a`, `b` and `c`.
-    pub operands: [Region<'a>; 3],
-    pub out: Region<'a>,
-    pub scratch: Region<'a>,
-}
-
-/// How the tiles are shared among launches.
-struct TileBatches {
-    tiles: u64,
-    per_launch: u64,
-    /// The bytes of one launch's partial sums.
-    bytes: u64,
+    let instruction = match (order, width) {
+        (Order::Gemm, Width::W64) => instructions::best(gpu, DType::F64),
+        _ => Instruction::Portable,
+    };
+    let class =
+        ProductClass { order, width, parts: 1, packing: 1, instruction, holds: Holds::Little };
+    Tiling::new(sizes, class, Target::of(gpu)).is_some()
 }
 
 /// A product made ready for one device.
 pub struct GpuProduct {
-    /// The product, or its transpose if that stores along its rows.
-    product: Product,
+    /// The product as the kernels walk it.
+    fused: FusedProduct,
+    /// Whether `a` and `b` have changed places in that.
     transposed: bool,
-    class: ProductClass,
+    setting: Setting,
     tiling: Tiling,
-    target: Target,
-    /// Whether speed is worth a kernel for these very layouts.
-    specialised: bool,
-    /// By [`Alignment`].
-    kernels: [[OnceLock<(Module, ProductKernels)>; 2]; 2],
+    /// By [`Alignment::index`].
+    kernels: [OnceLock<(Module, ProductKernels)>; Alignment::KINDS],
 }
 
 impl GpuProduct {
     /// Chooses how to run it. The kernels are compiled when they are first needed.
     pub fn new(gpu: &Gpu, product: Product) -> Result<Self> {
-        let units = if gpu.info().is_gpu { gpu.info().units } else { 0 };
-        Self::for_target(product, Target::of(gpu), units, || tensor_cores::are_exact(gpu))
+        Self::of_fused(product.into(), Target::of(gpu), Some(gpu))
     }
 
-    fn for_target(
-        product: Product,
-        target: Target,
-        units: u64,
-        has_tensor_cores: impl Fn() -> bool,
-    ) -> Result<Self> {
-        let order = product.order;
-        let width = product.width();
-        let parts = product.parts();
-        let transposed =
-            order == Order::Gemm && product.out.rows.is_closer_than(&product.out.columns);
-        let product = if transposed { product.transposed() } else { product };
-        let terms = product.shape().into_iter().fold(1, u64::saturating_mul);
-        let specialised =
-            units > 0 && terms > 1 << 18 || target.stressed || product.sizes.is_some();
-        let tensor = order == Order::Gemm
-            && product.dtype.real() == DType::F64
-            && specialised
-            && has_tensor_cores();
-        let class = ProductClass { order, width, parts, tensor };
-        let units = if specialised { units } else { 0 };
-        let tiling = Tiling::choose(&product, class, target, units)?;
-        Ok(Self {
-            product,
-            transposed,
-            class,
-            tiling,
-            target,
-            specialised,
-            kernels: Default::default(),
+    /// The same with fused work. With no `gpu` it is for a large one, and plain C.
+    pub(crate) fn of_fused(fused: FusedProduct, target: Target, gpu: Option<&Gpu>) -> Result<Self> {
+        let Some(gpu) = gpu else {
+            return Self::for_target(fused, target, Api::Cuda, LARGE_GPU, |_| {
+                Instruction::Portable
+            });
+        };
+        let units = if gpu.info().is_gpu { gpu.info().units } else { 0 };
+        Self::for_target(fused, Target::of(gpu), gpu.info().api, units, |operands| {
+            instructions::best(gpu, operands)
         })
     }
 
-    /// It, as on a large GPU with or without tensor cores.
-    pub(crate) fn for_large_gpu(
-        product: Product,
+    /// `best` gives the best instruction for operands of f64 or of bytes.
+    fn for_target(
+        fused: FusedProduct,
         target: Target,
-        tensor_cores: bool,
+        api: Api,
+        units: u64,
+        best: impl Fn(DType) -> Instruction,
     ) -> Result<Self> {
-        Self::for_target(product, target, 128, || tensor_cores)
+        let (fused, transposed) = fused.arranged();
+        let product = &fused.product;
+        let order = product.order;
+        let terms = product.shape().into_iter().fold(1, u64::saturating_mul);
+        // Tiny products share one kernel, whatever their layouts. Its stages are too shallow for long sums.
+        let is_tiny = terms <= 1 << 18 && product.shape()[3] <= 64 && fused.softmax.is_none();
+        let units = match product.sizes {
+            _ if target.stressed => STRESSED_UNITS,
+            Some(_) => units.max(1),
+            None if is_tiny => 0,
+            None => units,
+        };
+        let packing = if fused.has_bytes() { 4 } else { 1 };
+        let instruction = match product.dtype.real() {
+            _ if units == 0 || order == Order::Gemv => Instruction::Portable,
+            _ if packing > 1 => best(DType::I8),
+            DType::F64 => best(DType::F64),
+            _ => Instruction::Portable,
+        };
+        let holds = match fused.softmax {
+            Some(_) => Holds::Rows { caps_registers: api == Api::Cuda },
+            None if packing > 1 || fused.has_costly_epilogue() => Holds::Much,
+            None => Holds::Little,
+        };
+        let class = ProductClass {
+            order,
+            width: product.width(),
+            parts: product.parts(),
+            packing,
+            instruction,
+            holds,
+        };
+        let setting = Setting { class, target, units };
+        let tiling = setting.choose(&fused)?;
+        Ok(Self { fused, transposed, setting, tiling, kernels: Default::default() })
     }
 
     /// The source of the kernels for aligned arrays, on a large GPU with or without tensor cores.
     pub fn source(product: Product, target: Target, tensor_cores: bool) -> Result<String> {
-        let (source, _) =
-            Self::for_large_gpu(product, target, tensor_cores)?.print(ALIGNED, target)?;
-        Ok(source.text)
+        let best = if tensor_cores { Instruction::Tensor } else { Instruction::Portable };
+        let product = Self::for_target(product.into(), target, Api::Cuda, LARGE_GPU, |_| best)?;
+        Ok(product.print(Alignment::ALL, target)?.0.text)
     }
 
     /// Prints the kernels for its own target, or for the same with smaller groups.
@@ -129,17 +134,13 @@ impl GpuProduct {
         aligned: Alignment,
         target: Target,
     ) -> Result<(KernelSource, ProductKernels)> {
-        let tiling = self.tiling.within(self.class, target)?;
-        ProductKernels::print(
-            &self.product,
-            &tiling,
-            self.specialised.then_some(aligned),
-            self.target,
-        )
+        let tiling = self.setting.within(self.tiling, target)?;
+        let aligned = (self.setting.units > 0).then_some(aligned);
+        ProductKernels::print(&self.fused, &tiling, aligned, self.setting.target)
     }
 
     fn compiled(&self, gpu: &Gpu, aligned: Alignment) -> Result<(&Module, &ProductKernels)> {
-        let known = &self.kernels[usize::from(aligned[0])][usize::from(aligned[1])];
+        let known = &self.kernels[aligned.index()];
         let (module, kernels) = match known.get() {
             Some(compiled) => compiled,
             None => {
@@ -148,25 +149,6 @@ impl GpuProduct {
             }
         };
         Ok((module, kernels))
-    }
-
-    /// Launches whose partial sums take at most `room` bytes, unless one tile needs more.
-    fn batches(&self, tiling: &Tiling, room: u64) -> TileBatches {
-        let [batch, m, n, k] = self.product.shape();
-        let [rows, columns] = tiling.tile;
-        let parts = self.product.parts();
-        let blocks = k.div_ceil(BLOCK).max(1);
-        let tiles = batch * (m * parts).div_ceil(rows) * (n * parts).div_ceil(columns);
-        let size = self.product.width().size() as u64;
-        let bytes = if blocks > 1 { blocks.saturating_mul(rows * columns * size) } else { 0 };
-        let most = if self.target.stressed { 3 } else { MOST_GROUPS / blocks };
-        let per_launch = tiles.min(most).min(room.checked_div(bytes).unwrap_or(most)).max(1);
-        TileBatches { tiles, per_launch, bytes: per_launch.saturating_mul(bytes) }
-    }
-
-    /// The bytes of memory that it needs while it runs.
-    pub fn scratch(&self) -> u64 {
-        self.batches(&self.tiling, PARTIAL_BYTES).bytes
     }
 
     /// Enqueues it on the queue of `gpu`, with the memory of `a`, `b` and `c`, and waits for nothing.
@@ -182,97 +164,12 @@ impl GpuProduct {
         out: Region,
         scratch: Region,
     ) -> Result<()> {
-        self.enqueue_with(gpu, None, scales, ProductMemory { operands, out, scratch })
+        let [a, b, c] = operands.map(Some);
+        self.enqueue_with(
+            gpu,
+            None,
+            scales,
+            ProductMemory { matrices: [a, b, c, Some(out)], scratch },
+        )
     }
-
-    /// The same, for a caller that may have compiled what [`GpuProduct::print`] gives for [`ALIGNED`].
-    pub(crate) fn enqueue_with(
-        &self,
-        gpu: &Gpu,
-        for_aligned: Option<(&Module, &ProductKernels)>,
-        scales: Scales,
-        ProductMemory { operands: [a, b, c], out, scratch }: ProductMemory,
-    ) -> Result<()> {
-        let product = &self.product;
-        if product.shape()[..3].contains(&0) {
-            return Ok(());
-        }
-        let (a, b) = if self.transposed { (b, a) } else { (a, b) };
-        for (matrix, region) in
-            [(&product.a, a), (&product.b, b), (&product.c, c), (&product.out, out)]
-        {
-            check(gpu, matrix, region)?;
-        }
-        let is_aligned = |Region { buffer, origin }: Region| {
-            buffer.location(origin..origin).1.start.is_multiple_of(16)
-        };
-        let (module, kernels) = match ([a, b].map(is_aligned), for_aligned) {
-            (ALIGNED, Some(compiled)) => compiled,
-            (aligned, _) => self.compiled(gpu, aligned)?,
-        };
-        let TileBatches { tiles, per_launch, bytes } =
-            self.batches(&kernels.tiling, self.scratch());
-        scratch.buffer.checked(gpu, scratch.origin, bytes)?;
-
-        let _rounding = DefaultRounding::enter();
-        let (Scales { alpha, beta }, k) = product.settle(scales);
-        let [_, m, n, _] = product.shape();
-        let blocks = k.div_ceil(BLOCK).max(1);
-        let triangle = match product.triangle {
-            Some(Triangle::Upper) => 1,
-            Some(Triangle::Lower) => -1,
-            None => 0,
-        };
-        let [conjugate_a, conjugate_b] = product.conjugate;
-        let layouts = &kernels.layouts.bind(gpu, |never| match never {}, Ok)?;
-        let Tiling { group, tile: [rows, columns], .. } = kernels.tiling;
-        for first_tile in (0..tiles).step_by(per_launch as usize) {
-            let tiles = per_launch.min(tiles - first_tile);
-            let arguments = ProductArguments {
-                layouts,
-                a,
-                b,
-                c,
-                out,
-                partial_sums: scratch,
-                m,
-                n,
-                k,
-                blocks,
-                triangle,
-                conjugate_a,
-                conjugate_b,
-                alpha: ScalarBits::new(alpha, product.width()),
-                beta: ScalarBits::new(beta, product.width()),
-                first_tile,
-                tiles,
-            };
-            // SAFETY: the module is that of these kernels, and the matrices and the scratch are checked.
-            unsafe {
-                gpu.launch(module, &kernels.multiply, tiles * blocks, group, &arguments)?;
-                if blocks > 1 {
-                    let groups = (tiles * rows * columns / product.parts().pow(2)).div_ceil(group);
-                    gpu.launch(module, &kernels.add_blocks, groups, group, &arguments)?;
-                }
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Refuses a matrix that leaves its buffer.
-fn check(gpu: &Gpu, matrix: &Matrix, Region { buffer, origin }: Region) -> Result<()> {
-    if matrix.leaves().any(|leaf| leaf.extent == 0) {
-        return Ok(());
-    }
-    let mut low = 0_i64;
-    let mut width = 1_u64;
-    let size = matrix.storage.size() as u64;
-    for leaf in matrix.leaves() {
-        let reach = leaf.stride.saturating_mul(leaf.extent as i64 - 1);
-        (low, width) =
-            (low.saturating_add(reach.min(0)), width.saturating_add(reach.unsigned_abs()));
-    }
-    let start = origin.wrapping_add_signed(low.saturating_mul(size as i64));
-    buffer.checked(gpu, start, width.saturating_mul(size)).map(drop)
 }

@@ -1,18 +1,19 @@
 //! How a product is cut into groups and threads. None of it changes a result.
 
-use isobit_ir::product::{BLOCK, LANES, Order, Product, Sizes};
+use isobit_ir::product::{LANES, Order, Sizes};
 use isobit_math::Width;
 
+use super::fused::FusedProduct;
 use crate::print::Target;
-use crate::{Error, Result};
 
 /// The numbers after each step of a panel in shared memory, which keep its reads off one bank.
 pub const PADDING: u64 = 4;
+/// The most steps of a stage.
+pub const MOST_DEPTH: u64 = 128;
+/// The 32-bit registers of a multiprocessor.
+const REGISTERS: u64 = 1 << 16;
 
 /// For gemm: a tile's rows, columns and steps, then a thread's rows and columns.
-const SMALL: Sizes = [16, 32, 8, 4, 4];
-const MEDIUM: Sizes = [64, 64, 8, 8, 4];
-/// The first three are the defaults for f32, for f64, and for f64 on tensor cores.
 const LARGE: [Sizes; 17] = [
     [128, 128, 8, 16, 8],
     [128, 128, 8, 8, 8],
@@ -43,18 +44,58 @@ pub fn candidates(order: Order) -> Vec<Sizes> {
     }
 }
 
+/// The hand-written kernel that a product runs in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Skeleton {
+    Gemv,
+    /// gemm and attention.
+    Tiles,
+    /// A thread for each few elements, where the sums have few terms.
+    Short,
+    /// The same for a convolution with few filters in a group.
+    Depthwise,
+}
+
+/// What multiplies and adds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Instruction {
+    /// Whatever the compiler makes of plain C.
+    Portable,
+    /// NVIDIA's dot product of four bytes.
+    Dp4a,
+    /// NVIDIA's tensor cores, for f64 or for bytes.
+    Tensor,
+}
+
 /// Sizes that fit a device, counted in real lines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tiling {
+    pub skeleton: Skeleton,
     pub group: u64,
     /// The rows and the columns of a group.
     pub tile: [u64; 2],
     /// For gemm, the steps of a stage; for gemv, the loads in flight.
     pub depth: u64,
-    /// For gemm, the rows and the columns of a thread.
+    /// The rows and the columns of a thread, but for gemv.
     pub each: [u64; 2],
-    /// Whether it multiplies on FP64 tensor cores.
-    pub tensor: bool,
+    /// The positions of the summed axis in a step.
+    pub packing: u64,
+    pub instruction: Instruction,
+    /// The groups that a multiprocessor should hold at once.
+    pub resident: u64,
+}
+
+/// What a thread of gemm keeps in registers, besides its sums and their factors.
+#[derive(Clone, Copy)]
+pub enum Holds {
+    Little,
+    /// A stage of bytes, or the values of a costly epilogue.
+    Much,
+    /// The state of attention's rows. Its groups must all be resident at once, and only CUDA's
+    /// compiler can be told how many registers that leaves each.
+    Rows {
+        caps_registers: bool,
+    },
 }
 
 /// What a tiling depends on, besides the sizes and the device.
@@ -63,14 +104,21 @@ pub struct ProductClass {
     pub order: Order,
     pub width: Width,
     pub parts: u64,
-    /// Whether tensor cores may be used.
-    pub tensor: bool,
+    /// The positions of the summed axis in a word: 4 for bytes, else 1.
+    pub packing: u64,
+    /// The best that may be used.
+    pub instruction: Instruction,
+    pub holds: Holds,
 }
 
 impl ProductClass {
+    pub fn is_attention(self) -> bool {
+        matches!(self.holds, Holds::Rows { .. })
+    }
+
     /// The real numbers in 16 bytes.
     pub fn run(self) -> u64 {
-        if self.width == Width::W64 { 2 } else { 4 }
+        16 / self.width.size() as u64
     }
 }
 
@@ -78,103 +126,133 @@ impl Tiling {
     /// `None` if the kernel cannot work with these sizes, or the target has no room for them.
     pub fn new(sizes: Sizes, class: ProductClass, target: Target) -> Option<Self> {
         let sizes = sizes.map(u64::from);
-        let run = class.run();
         if sizes.iter().any(|&size| size > 1024 || size.count_ones() > 1) {
             return None;
         }
-        let (tiling, shared) = match (class.order, sizes) {
+        let (tiling, words) = match (class.order, sizes) {
             (Order::Gemv, [group @ 32..=1024, depth @ 1..=32, 0, 0, 0]) => {
-                let lanes = LANES as u64;
-                let parts = class.parts;
-                let tile = [group / lanes * run, parts];
-                (
-                    Self { group, tile, depth, each: [0; 2], tensor: false },
-                    lanes * (tile[0] * parts + 1),
-                )
+                Self::of_gemv(group, depth, class)
             }
-            (Order::Gemm, [m, n, depth @ 8..=32, each_m @ 4..=16, each_n @ 4..=16]) => {
-                let lanes_m = if class.tensor { 8 } else { 4 };
-                let group = m * n / (each_m * each_n);
-                let has_warps = m >= lanes_m * each_m && n >= 32 / lanes_m * each_n;
-                let registers = each_m * each_n * 4 / run;
-                if !has_warps
-                    || m.min(n) * depth < run * group
-                    || registers > 128
-                    || registers * group > 1 << 15
-                {
-                    return None;
-                }
-                let tiling = Self {
-                    group,
-                    tile: [m, n],
-                    depth,
-                    each: [each_m, each_n],
-                    tensor: class.tensor,
-                };
-                (tiling, (2 * depth * (m + n + 2 * PADDING)).max(2 * group * each_n))
+            (Order::Gemm, [m, n, depth @ 8..=MOST_DEPTH, each_m @ 1..=16, each_n @ 1..=16]) => {
+                Self::of_gemm([m, n], depth, [each_m, each_n], class)?
             }
             _ => return None,
         };
-        (tiling.group <= target.group && shared * 16 / run <= target.shared).then_some(tiling)
+        // NVIDIA's OpenCL takes a few bytes for itself.
+        let bytes = words * class.width.size() as u64;
+        (tiling.group <= target.group && bytes < target.shared).then_some(tiling)
     }
 
-    /// The product's own sizes if they fit, or else the usual ones for its shape on so many
-    /// multiprocessors. A device that is not a GPU has none, and is best served by one small kernel.
-    pub fn choose(
-        product: &Product,
-        class: ProductClass,
-        target: Target,
-        units: u64,
-    ) -> Result<Self> {
-        let [batch, m, n, k] = product.shape();
-        let (m, n) = (m * class.parts, n * class.parts);
-        let large_tiles =
-            (batch * m.div_ceil(128) * n.div_ceil(128)).saturating_mul(k.div_ceil(BLOCK));
-        let usual: &[Sizes] = match class.order {
-            Order::Gemv if units == 0 && !target.stressed => &[[32, 2, 0, 0, 0]],
-            Order::Gemv => &[[256, 8, 0, 0, 0], [32, 8, 0, 0, 0]],
-            Order::Gemm if target.stressed => &[MEDIUM],
-            Order::Gemm if units == 0 || m.min(n) <= 16 || m.max(n) <= 32 => &[],
-            Order::Gemm if m.min(n) <= 64 || large_tiles < units => &[MEDIUM],
-            Order::Gemm => {
-                &[LARGE[usize::from(class.width == Width::W64) + usize::from(class.tensor)], MEDIUM]
-            }
-        };
-        let mut choices = product.sizes.iter().chain(usual);
-        let chosen = choices.find_map(|&sizes| Self::new(sizes, class, target));
-        chosen.map_or_else(|| Self::smallest(class, target), Ok)
-    }
-
-    fn smallest(class: ProductClass, target: Target) -> Result<Self> {
-        let sizes = if class.order == Order::Gemm { SMALL } else { [32, 2, 0, 0, 0] };
-        Self::new(sizes, ProductClass { tensor: false, ..class }, target).ok_or_else(|| {
-            Error::Other(
-                "a matrix product needs groups of 32 threads with 8 KiB of shared memory".into(),
-            )
-        })
-    }
-
-    /// Itself if its groups fit the target. Else one that does, and whose tiles are no larger.
-    pub fn within(self, class: ProductClass, target: Target) -> Result<Self> {
-        if self.group <= target.group {
-            return Ok(self);
+    /// That of a skeleton whose threads share nothing.
+    pub fn of_threads(skeleton: Skeleton, each: [u64; 2], target: Target) -> Self {
+        Self {
+            skeleton,
+            group: 1 << target.group.min(if target.stressed { 8 } else { 128 }).ilog2(),
+            tile: each,
+            depth: 1,
+            each,
+            packing: 1,
+            instruction: Instruction::Portable,
+            resident: 1,
         }
-        let sizes = match class.order {
-            Order::Gemm => MEDIUM,
-            Order::Gemv => [target.group as _, self.depth as _, 0, 0, 0],
-        };
-        let area = |tiling: &Self| tiling.tile[0] * tiling.tile[1];
-        let smaller = Self::new(sizes, class, target).filter(|other| area(other) <= area(&self));
-        smaller.map_or_else(|| Self::smallest(class, target), Ok)
     }
 
-    /// The groups that a multiprocessor should hold at once. A thread of gemm gets twice its sums'
-    /// registers, and one of gemv enough for its loads.
-    pub fn resident(&self, width: Width) -> u64 {
-        let registers = match self.each[0] * self.each[1] {
-            0 => (8 * self.depth).max(64),
-            sums => (2 * sums * (1 + u64::from(width == Width::W64))).max(128),
+    /// The tiling, and its words of shared memory.
+    fn of_gemv(group: u64, depth: u64, class: ProductClass) -> (Self, u64) {
+        let lanes = LANES as u64;
+        let tile = [group / lanes * class.run(), class.parts];
+        // A thread needs registers for its loads.
+        let registers = (8 * depth).max(64);
+        let tiling = Self {
+            skeleton: Skeleton::Gemv,
+            group,
+            tile,
+            depth,
+            each: [1; 2],
+            packing: 1,
+            instruction: Instruction::Portable,
+            resident: (REGISTERS / (registers * group)).max(1),
         };
-        ((1 << 16) / (registers * self.group)).max(1)
+        (tiling, lanes * (tile[0] * class.parts + 1))
+    }
+
+    /// The tiling, and its words of shared memory.
+    fn of_gemm(
+        tile: [u64; 2],
+        depth: u64,
+        each: [u64; 2],
+        class: ProductClass,
+    ) -> Option<(Self, u64)> {
+        let [m, n] = tile;
+        let [each_m, each_n] = each;
+        let run = class.run();
+        let has_warps = |lanes_m: u64| m >= lanes_m * each_m && n >= 32 / lanes_m * each_n;
+        let instruction = match class.instruction {
+            Instruction::Tensor if has_warps(8) && each_m >= 4 && each_n >= 2 * run => {
+                Instruction::Tensor
+            }
+            _ if !has_warps(4) => return None,
+            Instruction::Tensor | Instruction::Dp4a if class.packing > 1 => Instruction::Dp4a,
+            _ => Instruction::Portable,
+        };
+        let group = m * n / (each_m * each_n);
+        let sums = each_m * each_n * 4 / run;
+        // A thread gets twice its sums' registers, and some more where it holds much else.
+        let is_crowded = match class.holds {
+            Holds::Little => false,
+            Holds::Much => sums >= 64,
+            Holds::Rows { caps_registers } => sums >= 32 && (m >= 128 || !caps_registers),
+        };
+        let least = if is_crowded { 168 } else { 128 };
+        let resident = (REGISTERS / ((2 * sums).max(least) * group)).max(1);
+        let tiling = Self {
+            skeleton: Skeleton::Tiles,
+            group,
+            tile,
+            depth,
+            each,
+            packing: class.packing,
+            instruction,
+            resident,
+        };
+        // Every thread loads a vector of each panel, and bytes come in pieces of 16 steps.
+        let works = m.min(n) * depth >= run * group
+            && (class.packing == 1 || depth >= 16)
+            && sums <= 128
+            && sums * group <= REGISTERS / 2
+            && !(class.parts > 1 && tiling.has_few_sums())
+            && !(class.is_attention() && (each_m < 4 || m > 4 * group));
+        let stages = tiling.stages() * depth * (m + n + 2 * PADDING);
+        let softmax = if class.is_attention() { group * (each_m + 8) + m } else { 0 };
+        works.then_some((tiling, stages.max(2 * group * each_n) + softmax))
+    }
+
+    /// The stages that are in shared memory at once.
+    pub fn stages(&self) -> u64 {
+        if self.depth >= 32 { 1 } else { 2 }
+    }
+
+    /// How far the reads of a deep stage are ahead: enough multiply-adds to cover their latency of
+    /// about 30 cycles, as far as there are registers.
+    pub fn slices_ahead(&self) -> u64 {
+        let sums = self.each[0] * self.each[1];
+        if self.instruction == Instruction::Tensor {
+            u64::from(sums < 128)
+        } else {
+            (32 / sums).clamp(1, 6)
+        }
+    }
+
+    /// Whether a thread has too few rows or columns to pass them through shared memory in pairs.
+    pub fn has_few_sums(&self) -> bool {
+        self.each[0].min(self.each[1]) < 4
+    }
+
+    /// The tiles of a result. Those of attention span whole rows.
+    pub fn tiles(&self, fused: &FusedProduct) -> u64 {
+        let [batch, m, n, _] = fused.product.shape();
+        let parts = fused.product.parts();
+        let across = if fused.softmax.is_some() { 1 } else { (n * parts).div_ceil(self.tile[1]) };
+        batch * (m * parts).div_ceil(self.tile[0]) * across
     }
 }

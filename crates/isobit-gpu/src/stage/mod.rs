@@ -4,6 +4,7 @@
 //! How work is cut into launches never changes a result.
 #![allow(unsafe_code)]
 
+mod chain;
 mod group;
 mod lane_program;
 mod map;
@@ -18,6 +19,7 @@ mod tree;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use chain::Fusion;
 use isobit_ir::plan::{Stage, Work};
 pub use memory::Memory;
 pub(crate) use rows::RowProgram;
@@ -50,15 +52,15 @@ fn print(stage: &Stage, target: Target, gpu: Option<&Gpu>) -> Result<PrintedStag
         Work::Reduce(folds) => reduce::print(stage, folds, target),
         Work::Scan(fold, window) => scan::print(stage, *fold, *window, target),
         Work::Group(fold) => group::print(stage, *fold, target),
-        Work::Product(matrices) => product::print(matrices, target, gpu),
+        Work::Product(matrices) => product::print(matrices.as_ref().clone().into(), target, gpu),
     }
 }
 
 /// What one run of a stage works with.
-struct StageRun<'a> {
+pub(crate) struct StageRun<'a> {
     gpu: &'a Gpu,
     stage: &'a Stage,
-    module: &'a Module,
+    pub module: &'a Module,
     tables: Option<&'a Buffer>,
     memory: &'a Memory<'a>,
     /// The stage's own memory, which has the bytes that [`StageKind::scratch`] asked for.

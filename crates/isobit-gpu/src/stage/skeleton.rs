@@ -242,22 +242,7 @@ impl Launcher {
     pub fn bind<'a>(&self, run: &StageRun<'a>) -> Result<ListArguments<'a>> {
         let StageRun { gpu, stage, memory, .. } = *run;
         stage.loads.iter().chain(&stage.stores).try_for_each(|access| memory.check(gpu, access))?;
-        let buffer = |binding| match binding {
-            // With no tables the pointer is never read, so any buffer serves.
-            BufferBinding::Tables => Ok(run.tables.unwrap_or(run.scratch.buffer)),
-            BufferBinding::Scratch => Ok(run.scratch.buffer),
-            BufferBinding::Array(name) => Ok(memory.locate(name)?.buffer),
-        };
-        let word = |binding| match binding {
-            WordBinding::Start(name, bytes) => {
-                Ok(memory.locate(name)?.origin.wrapping_add_signed(bytes))
-            }
-            WordBinding::ScratchStart => Ok(run.scratch.origin),
-            WordBinding::Host(index) => Ok(memory.host[index]),
-            WordBinding::Zero => Ok(0),
-            WordBinding::Constant(word) => Ok(word),
-        };
-        self.parameters.list.bind(gpu, buffer, word)
+        run.bind(&self.parameters)
     }
 
     /// Enqueues `groups` groups of a kernel.
@@ -274,6 +259,29 @@ impl Launcher {
     ) -> Result<()> {
         // SAFETY: the caller's terms.
         unsafe { run.gpu.launch(run.module, kernel, groups, self.group, arguments) }
+    }
+}
+
+impl<'a> StageRun<'a> {
+    /// The values of a source's parameters.
+    pub(crate) fn bind(&self, parameters: &StageParameters) -> Result<ListArguments<'a>> {
+        let Self { gpu, memory, .. } = *self;
+        let buffer = |binding| match binding {
+            // With no tables the pointer is never read, so any buffer serves.
+            BufferBinding::Tables => Ok(self.tables.unwrap_or(self.scratch.buffer)),
+            BufferBinding::Scratch => Ok(self.scratch.buffer),
+            BufferBinding::Array(name) => Ok(memory.locate(name)?.buffer),
+        };
+        let word = |binding| match binding {
+            WordBinding::Start(name, bytes) => {
+                Ok(memory.locate(name)?.origin.wrapping_add_signed(bytes))
+            }
+            WordBinding::ScratchStart => Ok(self.scratch.origin),
+            WordBinding::Host(index) => Ok(memory.host[index]),
+            WordBinding::Zero => Ok(0),
+            WordBinding::Constant(word) => Ok(word),
+        };
+        parameters.list.bind(gpu, buffer, word)
     }
 }
 

@@ -2,10 +2,10 @@
 
 use isobit_cpu::{Cpu, CpuPlan, CpuStage};
 use isobit_gpu::print::Target;
-use isobit_gpu::{Gpu, GpuStage};
+use isobit_gpu::{Fusion, Gpu, GpuStage};
 use isobit_ir::graph::Buffer;
 use isobit_ir::plan::Stage;
-use isobit_ir::plan::chain::Pass;
+use isobit_ir::plan::chain::{Chain, Pass};
 use isobit_ir::{Plan, show_shape};
 
 use super::auto::AutoChoice;
@@ -22,22 +22,43 @@ pub enum Listing {
     Assembly,
 }
 
-/// What the CPU runs block by block. Stages have the numbers that they get once they are tiled.
-fn fusions(mut plan: Plan, cpu: Cpu) -> Result<Vec<String>> {
+/// What a device runs together, and the sources of a GPU's fused kernels. Stages have the numbers
+/// that they get once they are tiled.
+fn fusions(mut plan: Plan, cpu: Cpu, gpu: Option<&Gpu>) -> Result<Vec<String>> {
     let mut next = 1;
     let mut numbers = Vec::new();
     for stage in &plan.stages {
         let first = next;
-        next += prepared::tiled(vec![stage.clone()], false).len();
+        next += prepared::tiled(vec![stage.clone()], gpu.is_some()).len();
         numbers.push((first..next).map(|number| number.to_string()).collect::<Vec<_>>().join(", "));
     }
-    let describe = |pass: Pass<Vec<u64>>| match pass {
-        Pass::Chain(chain, extents) => {
-            Some(format!("\n{}", chain.describe(&extents, |position| numbers[position].clone())))
-        }
-        Pass::Stage(_) => None,
+    let describe = |chain: &Chain, extents: Option<&[u64]>| {
+        format!("\n{}", chain.describe(extents, |position| numbers[position].clone()))
     };
-    Ok(CpuPlan::passes(&mut plan, cpu)?.into_iter().filter_map(describe).collect())
+    let mut lines = Vec::new();
+    let Some(gpu) = gpu else {
+        for pass in CpuPlan::passes(&mut plan, cpu)? {
+            if let Pass::Chain(chain, extents) = pass {
+                lines.push(describe(&chain, Some(&extents)));
+            }
+        }
+        return Ok(lines);
+    };
+    let target = Target::of(gpu);
+    let mut sources = Vec::new();
+    for pass in Fusion::passes(&mut plan, target, Some(gpu))? {
+        if let Pass::Chain(chain, fusion) = pass {
+            lines.push(describe(&chain, fusion.blocks()));
+            if let Some(source) = fusion.source(target).transpose()? {
+                let number = lines.len();
+                let source = source.trim_end();
+                sources.push(format!(
+                    "\n// The source of fusion {number} for OpenCL and CUDA.\n{source}"
+                ));
+            }
+        }
+    }
+    Ok([lines, sources].concat())
 }
 
 impl Kernel {
@@ -104,8 +125,7 @@ impl Kernel {
             Buffer::Temporary(index) => format!("temporary {index}"),
             Buffer::Offsets => "offsets".into(),
         };
-        let fusions =
-            if gpu.is_none() { fusions(plan.clone(), self.device.cpu)? } else { Vec::new() };
+        let fusions = fusions(plan.clone(), self.device.cpu, gpu.as_ref())?;
         let stages = prepared::tiled(std::mem::take(&mut plan.stages), gpu.is_some());
         let count = stages.len();
         for (number, stage) in (1..).zip(&stages) {

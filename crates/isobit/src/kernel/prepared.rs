@@ -221,8 +221,7 @@ impl Kernel {
         let (stages, own) = match gpu {
             None => (Stages::Cpu(CpuPlan::new(&mut plan, self.device.cpu)?), 0),
             Some(gpu) => {
-                let stages = tiled(std::mem::take(&mut plan.stages), true);
-                let stages = GpuStage::of_stages(gpu, &plan, stages)?;
+                let stages = GpuStage::of_plan(gpu, &mut plan, |stages| tiled(stages, true))?;
                 let own = stages.iter().map(GpuStage::scratch).max().unwrap_or(0);
                 (Stages::Gpu(gpu.clone(), stages), own)
             }

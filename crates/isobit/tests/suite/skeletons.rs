@@ -61,3 +61,27 @@ fn rows() {
 fn products() {
     agree("a = x @ transpose(x); b = x @ sum(x, axis=0)", &[[5, 19]]);
 }
+
+#[test]
+#[ignore = "needs a device in ISOBIT_TEST_DEVICES"]
+fn fused_products() {
+    agree("y = f32(x); a = softmax(y @ transpose(y) / 4) @ y", &[[18, 20]]);
+    agree(
+        "y = f32(x); a = relu(y @ transpose(y)); b = i32(i8(x)) @ transpose(i32(u8(x)))",
+        &[[20, 19]],
+    );
+}
+
+#[test]
+#[ignore = "needs a device in ISOBIT_TEST_DEVICES"]
+fn convolutions() {
+    let images = "y = f32(x); images = reshape(y, (2, 9, 2, 5)); ";
+    agree(
+        &format!("{images} a = conv2d(images, reshape(y, (10, 9, 1, 2)), padding=1)"),
+        &[[9, 20]],
+    );
+    agree(
+        &format!("{images} a = conv2d(images, reshape(y, (18, 1, 2, 5)), padding=1, groups=9)"),
+        &[[9, 20]],
+    );
+}

@@ -88,18 +88,14 @@ fn runs(
     runs
 }
 
-fn is_checked(plan: &Plan, temporary: usize) -> bool {
+pub fn is_checked(plan: &Plan, temporary: usize) -> bool {
     plan.checks.iter().any(|check| check.0 == temporary)
 }
 
 impl GpuStage {
-    /// The kernels of all a plan's stages. Stages with independent rows share one.
-    pub fn of_stages(gpu: &Gpu, plan: &Plan, stages: Vec<Stage>) -> Result<Vec<Self>> {
-        Self::fusing_rows(gpu, stages, &plan.temporaries, &|index| is_checked(plan, index))
-    }
-
-    /// The same for consecutive stages of a plan whose temporaries take these bytes. `read_later` says
-    /// whether anything reads a temporary after the last of the stages.
+    /// Makes consecutive stages of a plan ready, with one kernel for each run over independent rows.
+    /// The plan's temporaries take these bytes. `read_later` says whether anything reads a temporary
+    /// after the last of the stages.
     pub(crate) fn fusing_rows(
         gpu: &Gpu,
         stages: Vec<Stage>,
@@ -129,7 +125,7 @@ impl GpuStage {
         Ok(compiled)
     }
 
-    /// The source of each kernel of [`GpuStage::of_stages`], with the stages that it runs.
+    /// The source of each kernel for stages that are in no chain, with the stages that it runs.
     pub fn sources(
         plan: &Plan,
         stages: &[Stage],

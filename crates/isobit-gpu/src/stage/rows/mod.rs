@@ -5,6 +5,7 @@ mod program;
 
 use std::ops::Range;
 
+pub use choice::is_checked;
 use isobit_ir::plan::Stage;
 pub use program::RowProgram;
 

@@ -123,7 +123,7 @@ impl Chain {
     }
 
     /// A buffer's index among the local temporaries.
-    fn local(&self, buffer: Buffer) -> Option<usize> {
+    pub(super) fn local(&self, buffer: Buffer) -> Option<usize> {
         self.locals.keys().position(|&index| Buffer::Temporary(index) == buffer)
     }
 

@@ -6,13 +6,17 @@
 //! written and read only within a chain is *local*: it exists for one block at a time, and takes no
 //! scratch memory.
 
+mod attention;
 mod block;
+mod epilogue;
 mod nest;
 mod search;
 
 use std::collections::BTreeMap;
 
+pub use attention::Attention;
 pub use block::{Binding, Block};
+pub use epilogue::{Epilogue, Placed};
 use isobit_layout::Mode;
 use nest::Nest;
 pub use nest::Role;
@@ -79,18 +83,17 @@ impl Chain {
         self.locals.values().fold(0, |sum, &bytes| sum.saturating_add(bytes))
     }
 
-    /// What runs together in blocks of these extents, for `explain`. `number` names the stage at a
-    /// position of the plan.
-    pub fn describe(&self, extents: &[u64], number: impl Fn(usize) -> String) -> String {
+    /// What runs together in blocks of these extents, or else in one kernel, for `explain`. `number`
+    /// names the stage at a position of the plan.
+    pub fn describe(&self, extents: Option<&[u64]>, number: impl Fn(usize) -> String) -> String {
         let numbers: Vec<_> = self.members.iter().map(|member| number(member.position)).collect();
         let whole: Vec<_> = self.axes().map(|(_, extent)| extent).collect();
         let show = |axes: &[u64]| show_shape(&axes.iter().rev().copied().collect::<Vec<_>>());
-        let mut text = format!(
-            "fused: stage {}, in blocks of {} out of {}",
-            numbers.join(", "),
-            show(extents),
-            show(&whole)
-        );
+        let way = match extents {
+            Some(extents) => format!("blocks of {} out of {}", show(extents), show(&whole)),
+            None => "one kernel".into(),
+        };
+        let mut text = format!("fused: stage {}, in {way}", numbers.join(", "));
         if let Some(convolution) = &self.convolution {
             text += &format!("\n  stage {} is {}", numbers[0], convolution.heading());
         }

@@ -29,6 +29,11 @@ impl<Cut> Pass<Cut> {
         }
     }
 
+    /// The buffers that its stages load or gather.
+    pub fn reads(&self) -> impl Iterator<Item = Buffer> {
+        self.stages().into_iter().flat_map(reads)
+    }
+
     /// The temporaries that it needs in the scratch memory.
     fn temporaries(&self) -> Vec<usize> {
         let mut used: Vec<_> = self.stages().into_iter().flat_map(temporaries).collect();

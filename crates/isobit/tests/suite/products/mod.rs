@@ -4,6 +4,7 @@ mod constants;
 mod direct;
 mod formulas;
 mod fused;
+mod gpu_kernels;
 mod gpus;
 mod integers;
 mod paths;
