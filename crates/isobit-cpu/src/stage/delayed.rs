@@ -12,7 +12,7 @@ use isobit_layout::{Layout, Mode};
 use isobit_simd::{LINE, Span};
 use smallvec::SmallVec;
 
-use super::CpuStage;
+use super::{CpuStage, cut};
 use crate::walk::Walk;
 use crate::{Cpu, Memory, Region, Stopped, Team};
 
@@ -23,15 +23,24 @@ const SEGMENTS_A_THREAD: u64 = 4;
 /// A segment is at least this many times what it holds back, unless that leaves threads idle.
 const SEGMENT_TO_WINDOW: u64 = 8;
 
+/// The places of the shortest row that repays being aligned in the window.
+const ALIGNED_ROW: u64 = 256;
+
 /// An elementwise stage that reads all its inputs as they were before it stored anything.
 #[derive(Debug)]
 pub struct DelayedMap {
-    /// The stage, storing each result densely in the output with that result's index.
+    /// The stage, storing each result row by row in the output with that result's index.
     dense: CpuStage,
     /// Where the results belong.
     stores: Vec<Access>,
     /// The places in a block.
     block: u64,
+    /// The places that lie together in the window, and the elements from one such row to the next.
+    ///
+    /// A row lies on cache lines as its output does. The loop aligns its stores, and that aligns the
+    /// loads of the rows above and below it too.
+    row: u64,
+    pitch: u64,
 }
 
 /// How one run is divided. Lengths are in blocks.
@@ -77,19 +86,30 @@ impl DelayedMap {
             return None;
         }
         let stores = stage.stores.clone();
-        for (index, store) in stage.stores.iter_mut().enumerate() {
-            store.buffer = Buffer::Output(index);
-            store.offset = 0;
-            store.along = Layout::leaf(stage.length, 1).ok()?;
-        }
         let place_bytes: u64 = stores.iter().map(|store| store.element.size() as u64).sum();
         let wanted = if cpu.stressed { 5 } else { (BLOCK_BYTES / place_bytes).max(LINE as u64) };
         // Whole rows, where they are short.
-        let row = stores[0].along.leaves().first().map_or(1, |inner| inner.extent);
-        let block = if row <= wanted { wanted / row * row } else { wanted }.min(stage.length);
+        let modes = stores[0].along.leaves();
+        let inner = modes.first().map_or(1, |inner| inner.extent);
+        let block = if inner <= wanted { wanted / inner * inner } else { wanted }.min(stage.length);
+        let (row, pitch, layout) = match modes {
+            [_, outer, ..] if inner <= wanted && (inner >= ALIGNED_ROW || cpu.stressed) => {
+                let line = (LINE / stores[0].element.size()) as i64;
+                let pitch = inner as i64 + (outer.stride - inner as i64).rem_euclid(line);
+                let modes =
+                    [Layout::leaf(inner, 1).ok()?, Layout::leaf(stage.length / inner, pitch).ok()?];
+                (inner, pitch as u64, Layout::tuple(modes).ok()?.coalesce())
+            }
+            _ => (block, block, Layout::leaf(stage.length, 1).ok()?),
+        };
+        for (index, store) in stage.stores.iter_mut().enumerate() {
+            store.buffer = Buffer::Output(index);
+            store.offset = 0;
+            store.along = layout.clone();
+        }
         let mut dense = CpuStage::new(stage, cpu);
         dense.streams = false;
-        Some(Self { dense, stores, block })
+        Some(Self { dense, stores, block, row, pitch })
     }
 
     /// How to run on `memory`. `None` if an input meets an output in any other way than by a shift.
@@ -173,8 +193,10 @@ impl DelayedMap {
         delay.segment.min(blocks - segment * delay.segment)
     }
 
+    /// With room to start anywhere in a cache line.
     fn bytes_in_a_block(&self, store: &Access) -> usize {
-        (self.block as usize * store.element.size()).next_multiple_of(LINE)
+        let elements = (self.block / self.row * self.pitch) as usize;
+        (elements * store.element.size()).next_multiple_of(LINE) + LINE
     }
 
     /// The places of a block, and the part of the window that holds each of its results.
@@ -191,7 +213,10 @@ impl DelayedMap {
         let results = self.stores.iter().map(move |store| {
             let span = window.part(byte, self.bytes_in_a_block(store));
             byte += span.len();
-            (store, span)
+            let walk = Walk::new(memory, store, &store.along);
+            let target = walk.span.as_ptr() as i64
+                + (walk.first + store.along.offset(start)) * walk.size as i64;
+            (store, span.skip(target as usize % LINE / walk.size * walk.size))
         });
         (start..self.dense.stage.length.min(start + self.block), results)
     }
@@ -206,7 +231,7 @@ impl DelayedMap {
         let (places, results) = self.block(memory, delay, segment, index);
         let mut outputs = SmallVec::<[_; 16]>::new();
         for (store, span) in results {
-            let before = places.start as usize * store.element.size();
+            let before = (places.start / self.row * self.pitch) as usize * store.element.size();
             outputs.push(Region { span, origin: before.wrapping_neg() });
         }
         self.dense.run(&Memory { outputs: &outputs, ..*memory }, places, Team::ALONE)
@@ -214,9 +239,11 @@ impl DelayedMap {
 
     fn store(&self, memory: &Memory, delay: Delay, segment: u64, index: u64) {
         let (places, results) = self.block(memory, delay, segment, index);
-        let count = (places.end - places.start) as usize;
         for (store, span) in results {
-            Walk::new(memory, store, &store.along).transfer(places.start, count, span, true);
+            let walk = Walk::new(memory, store, &store.along);
+            for (row, (start, count)) in cut(places.clone(), self.row as usize).enumerate() {
+                walk.transfer(start, count, span.skip(row * self.pitch as usize * walk.size), true);
+            }
         }
     }
 }

@@ -55,7 +55,8 @@ fn program(seed: u64, x: Num) -> [Num; 5] {
 #[test]
 fn random_programs_give_their_known_results() {
     for (case, seed) in isobit_testing::case_seeds(100).enumerate() {
-        let xs = uniform(if case % 5 == 4 { 2 } else { 70 }, -2.0, 2.0);
+        // Generated code differs for a lone lane, for one register of them, for two and for more.
+        let xs = uniform([70, 1, 2, 9, 1, 17, 32, 300][case % 8], -2.0, 2.0);
         let known: Vec<_> = xs.iter().map(|&x| program(seed, x.into())).collect();
         let column = |i: usize| encoded(known.iter().map(|results| results[i].known().unwrap()));
         let devices = if case < 2 { devices() } else { cpus() };
