@@ -49,10 +49,9 @@ impl Windows {
         let pixels = |rows: u64| {
             ((rows - 1) * down.stride + (down.taps - 1) * down.dilation + 1) * across.taps
         };
-        [7, 4, 2, 1]
-            .into_iter()
-            .filter(|&rows| rows <= 4 || down.count.is_multiple_of(rows))
-            .find(|&rows| pixels(rows) <= MOST_PIXELS)
+        // The last strip may be partly empty, unless it would be the only one or a tall one.
+        let suits = |&rows: &u64| rows <= down.count.min(4) || down.count.is_multiple_of(rows);
+        [7, 4, 2, 1].into_iter().filter(suits).find(|&rows| pixels(rows) <= MOST_PIXELS)
     }
 
     /// Whether the depthwise kernel suits the product of these windows.
