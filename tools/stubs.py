@@ -28,9 +28,12 @@ def declaration(name: str) -> str:
     """One function's line."""
     parts: list[str] = []
     for each in inspect.signature(FUNCTIONS[name]).parameters.values():
-        if each.name not in OPTIONS:
-            parts += ["*"] if each.kind == each.KEYWORD_ONLY and "*" not in parts else []
-            default = "" if each.default is each.empty else f" = {each.default}"
+        if each.kind == each.VAR_POSITIONAL:
+            parts.append(f"*{each.name}: Any")
+        elif each.name not in OPTIONS:
+            has_star = any(part.startswith("*") for part in parts)
+            parts += ["*"] if each.kind == each.KEYWORD_ONLY and not has_star else []
+            default = "" if each.default is each.empty else f" = {each.default!r}"
             parts.append(f"{each.name}: Any{default}")
     return f"def {name}({', '.join([*parts, '**options: Unpack[_Options]'])}) -> Any: ...\n"
 

@@ -1,22 +1,31 @@
 """A Python function for each function of the language, which writes the call as a formula."""
 
 import ast
+import contextlib
 import functools
 import keyword
 import operator
+import re
 from collections.abc import Callable
 from inspect import Parameter, Signature
 from typing import Any
 
-from isobit._native import evaluate, signatures
+import numpy as np
+
+from isobit._native import SEQUENCES, evaluate, signatures
 
 _OPTIONS = {"out": None, "casting": "same_kind", "device": None, "threads": None, "relaxed": False}
-_PAIRS = ("divmod", "fract", "frexp", "lgamma_r", "modf", "remquo", "sincos")
-"""The functions with two results, by their first names."""
-_COUNTS = (
-    "axes axis ddof decimals padding periods shape size start step stop stride width window"
-).split()
-"""The parameters that may be given a NumPy integer, which is otherwise an array."""
+_SEQUENCES = frozenset(SEQUENCES) - {"sequence"}
+"""The parameters that take a list as its items. To any other, a list is an array."""
+_COUNTS = (_SEQUENCES - {"arrays", "init", "range"}).union(
+    "M N axis1 axis2 ddof decimals k n num offset periods start step stop window".split()
+)
+"""The parameters that take a NumPy integer as a number, where it is otherwise an array."""
+_REDUCTIONS = {"max": "amax", "min": "amin"}
+"""As a module's functions these are NumPy's, and never Python's own."""
+_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
+_SEVERAL = re.compile(r"(\d+) values are here|\d+ names are given to (\d+|one) value")
+"""How the language says that a call has another number of results."""
 
 
 @functools.cache
@@ -28,6 +37,9 @@ def _signature(parameters: str) -> Signature:
         name, _, default = part.partition("=")
         if name == "*":
             kind = Parameter.KEYWORD_ONLY
+        elif name.startswith("*"):
+            found.append(Parameter(name[1:], Parameter.VAR_POSITIONAL))
+            kind = Parameter.KEYWORD_ONLY
         else:
             value = ast.literal_eval(default) if default else Parameter.empty
             found.append(Parameter(name, kind, default=value))
@@ -35,38 +47,79 @@ def _signature(parameters: str) -> Signature:
     return Signature([*found, *options])
 
 
-def _term(name: str, value: Any, values: dict[str, Any]) -> str:
+def quoted(text: str) -> str:
+    """A text as a formula writes it."""
+    return f'"{text.translate(_ESCAPES)}"'
+
+
+def _term(parameter: str, name: str, value: Any, values: dict[str, Any]) -> str:
     """The text for an argument. Arrays and numbers go into `values` under their names."""
-    if value is None:
-        return "None"
-    if isinstance(value, tuple):
-        parts = (_term(f"{name}{index}", part, values) for index, part in enumerate(value))
-        return f"[{', '.join(parts)}]"
-    is_count = name.rstrip("0123456789") in _COUNTS and hasattr(value, "__index__")
-    values[name] = operator.index(value) if is_count else value
+    if value is None or type(value) is bool:
+        return str(value)
+    if isinstance(value, str):
+        return quoted(value)
+    if parameter == "dtype":
+        return quoted(np.dtype(value).name)
+    if parameter in _SEQUENCES:
+        if parameter in _COUNTS and isinstance(value, np.ndarray):
+            value = value.tolist()
+        if isinstance(value, list | tuple | range):
+            inner = parameter if parameter in _COUNTS else ""
+            parts = (_term(inner, f"{name}_{place}", x, values) for place, x in enumerate(value))
+            return f"[{', '.join(parts)}]"
+    if parameter in _COUNTS and hasattr(value, "__index__"):
+        with contextlib.suppress(TypeError):
+            value = operator.index(value)
+    values[name] = value
     return name
+
+
+def _results(text: str, count: int | None, values: dict[str, Any], options: dict[str, Any]) -> Any:
+    """The value of a call that gives a tuple of `count` arrays, or if that is None one array."""
+    if count is None:
+        return evaluate(text, values, **options)
+    if count < 2:
+        return (evaluate(f"{text}[0]", values, **options),) if count else ()
+    targets = ", ".join(f"result{place}" for place in range(count))
+    return tuple(evaluate(f"{targets} = {text}", values, **options).values())
 
 
 def _function(name: str, first_name: str, parameters: str) -> Callable[..., Any]:
     signature = _signature(parameters)
-    places = [each.name for each in signature.parameters.values() if each.kind != each.KEYWORD_ONLY]
+    kinds = {key: each.kind for key, each in signature.parameters.items()}
+    places = [key for key, kind in kinds.items() if kind == Parameter.POSITIONAL_OR_KEYWORD]
+    is_variadic = Parameter.VAR_POSITIONAL in kinds.values()
+    written = _REDUCTIONS.get(name, name)
+    # The number of results that each call has had, if it has several.
+    counts: dict[str, int] = {}
 
     def call(*arguments: Any, **keywords: Any) -> Any:
-        if len(arguments) > len(places):
+        if len(arguments) > len(places) and not is_variadic:
             raise TypeError(
                 f"`{name}` takes ({parameters}), not {len(arguments)} positional values"
             )
         options = {key: keywords.pop(key) for key in _OPTIONS.keys() & keywords}
         values: dict[str, Any] = {}
-        terms = [_term(key, value, values) for key, value in zip(places, arguments, strict=False)]
+        terms = [_term(key, key, x, values) for key, x in zip(places, arguments, strict=False)]
+        if is_variadic:
+            rest = enumerate(arguments[len(places) :])
+            terms += [_term("", f"operand{place}", x, values) for place, x in rest]
         for key, value in keywords.items():
-            if key not in signature.parameters:
+            if key not in kinds:
                 raise TypeError(f"`{name}` takes ({parameters}), and has no parameter `{key}`")
-            terms.append(f"{key}={_term(key, value, values)}")
-        text = f"{name}({', '.join(terms)})"
-        if first_name in _PAIRS:
-            return tuple(evaluate(f"first, second = {text}", values, **options).values())
-        return evaluate(text, values, **options)
+            terms.append(f"{key}={_term(key, key, value, values)}")
+        text = f"{written}({', '.join(terms)})"
+        try:
+            return _results(text, counts.get(text), values, options)
+        except TypeError as error:
+            if not (several := _SEVERAL.match(str(error))):
+                raise
+        found = several[1] or several[2]
+        count = None if found == "one" else int(found)
+        counts.pop(text, None)
+        if count is not None and count > 1:
+            counts[text] = count
+        return _results(text, count, values, options)
 
     same = "" if name == first_name else f", which is `{first_name}`"
     call.__doc__ = f"The formula language's `{name}({parameters})`{same}."

@@ -17,13 +17,13 @@ from isobit import _axes, _columns, _native, _operands
 from isobit._axes import Axes, Axis
 from isobit._calls import FUNCTIONS
 from isobit._sources import library_of
-from isobit._terms import FIRST_NAMES, Terms
+from isobit._terms import ATTRIBUTES, FIRST_NAMES, Terms
 
 Pair = Callable[[Axis, Axis], None]
 """Called with two axes that the formula pairs."""
 
 _MOVING_PARAMETERS = {"shape", "size", "stride", "width", "start", "indices"}
-_MOVING_FUNCTIONS = {"ravel", "flip"}
+_MOVING_FUNCTIONS = {"ravel", "flip", "matrix_transpose"}
 """Functions with one of those parameters, and these, take elements away from their labels."""
 
 
@@ -63,9 +63,15 @@ class Tracer:
         operands = [self.found[part] for _, part in parts]
         if kind == "tuple":
             return Labels(None if any(x.axes != () for x in operands) else (), _sources(operands))
+        if kind == "lambda":
+            return self._broadcast(operands)
         if kind != "call":
             return operands[0] if operands else Labels()
+        if content in ATTRIBUTES:
+            return Labels()
         try:
+            if content == "[]":
+                return self._indexed(parts[0][1], [part for _, part in parts[1:]])
             return self._call(FIRST_NAMES[content], self.terms.arguments(term))
         except (TypeError, LookupError):
             # The call is at fault, which the kernel reports with its place in the text.
@@ -109,7 +115,9 @@ class Tracer:
             return self._setting(given[key]) if key in given else parameters[key].default
 
         operands = {
-            key: self.found[term] for key, term in given.items() if key not in ("axis", "axes")
+            key: self.found[term] if key in _native.SEQUENCES else self._array(term)
+            for key, term in given.items()
+            if key not in ("axis", "axes")
         }
         if name in ("matmul", "gemm", "gemv"):
             return self._product(name, given)
@@ -123,6 +131,8 @@ class Tracer:
             return _with_axes(operands["x"], setting("axis"))
         if name == "transpose":
             return _transposed(operands["x"], setting("axes"))
+        if name == "matrix_transpose" and (axes := operands["x"].axes):
+            return Labels((*axes[:-2], axes[-1], axes[-2]), operands["x"].moved)
         if name == "batch_norm":
             channels = _only(operands["x"], setting("axis"))
             self._broadcast([channels, *(x for key, x in operands.items() if key != "x")])
@@ -135,6 +145,43 @@ class Tracer:
         if name in ("cumsum", "nancumsum", "cummax", "cummin") and setting("axis") is None:
             return result if len(result.axes or ()) == 1 else Labels((None,), result.sources())
         return result
+
+    def _array(self, term: int) -> Labels:
+        """The labels of a term as an array, where a list has a new first axis."""
+        kind, _, parts = self.terms.rows[term]
+        if kind != "tuple":
+            return self.found[term]
+        return _with_axes(self._broadcast([self._array(part) for _, part in parts]), 0)
+
+    def _indexed(self, array: int, indices: list[int]) -> Labels:
+        """`array[indices]`. An axis keeps its labels only if it stays whole and in order."""
+        rows = self.terms.rows
+        if rows[array][0] == "tuple":
+            return Labels(None, self.found[array].sources())
+        x = self.found[array]
+        picks = [self._array(index) for index in indices]
+        arrays = [pick for pick in picks if pick.axes != ()]
+        if len(indices) == len(arrays) == 1:
+            return _taken(x, arrays[0], 0)
+        if x.axes is None or arrays:
+            return Labels(None, _sources([x, self._broadcast(arrays)]))
+        used = sum(rows[index][0] not in ("none", "ellipsis") for index in indices)
+        old = list(x.axes)
+        new: list[Axis | None] = []
+        moved = set(x.moved)
+        for kind, _, parts in (rows[index] for index in indices):
+            if kind == "none":
+                new.append(None)
+            elif kind == "ellipsis":
+                new += [old.pop(0) for _ in range(len(x.axes) - used)]
+            elif kind != "slice":
+                old.pop(0)
+            elif all(rows[part][0] == "none" for _, part in parts):
+                new.append(old.pop(0))
+            else:
+                moved.update(filter(None, [old.pop(0)]))
+                new.append(None)
+        return Labels((*new, *old), frozenset(moved))
 
     def _meet(self, axes: Sequence[Axis | None]) -> Axis | None:
         """The axis that pairing these gives."""

@@ -10,6 +10,7 @@ _Choices = tuple[str, str | None, int | None, bool]
 _Description = tuple[str, list[int]]
 _Term = tuple[str, Any, list[tuple[str | None, int]]]
 
+SEQUENCES: list[str]
 VERSION: str
 
 def evaluate(

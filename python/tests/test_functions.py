@@ -29,7 +29,7 @@ def test_a_function_takes_arguments_as_in_a_formula():
     assert_same(isobit.divmod(x, 5), np.divmod(x, 5))
     assert pickle.loads(pickle.dumps(isobit.sum)) is isobit.sum
     with pytest.raises(TypeError, match="positional"):
-        isobit.sum(x, 0)
+        isobit.sum(x, 0, True)
     with pytest.raises(TypeError, match="no parameter `axes`"):
         isobit.sum(x, axes=0)
 
@@ -56,7 +56,8 @@ def _declared(stub):
     found = {}
     for node in ast.parse((PACKAGE / stub).read_text()).body:
         if isinstance(node, ast.FunctionDef):
-            found[node.name] = [each.arg for each in (*node.args.args, *node.args.kwonlyargs)]
+            listed = (*node.args.args, node.args.vararg, *node.args.kwonlyargs)
+            found[node.name] = [each.arg for each in listed if each]
         elif isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
             found[node.name] = sorted(each.name for each in node.body if _is_public(each))
     return found

@@ -76,12 +76,19 @@ impl std::error::Error for Error {}
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     let fold = |text: &str| text.chars().take(64).collect::<String>().to_lowercase();
     let name = fold(name);
-    let distance = |other: &'a str| (strsim::damerau_levenshtein(&name, &fold(other)), other);
-    match candidates.into_iter().map(distance).min_by_key(|&(distance, _)| distance) {
-        Some((distance, other)) if distance <= 1 + name.len() / 3 => {
-            format!("; did you mean `{other}`?")
-        }
-        _ => String::new(),
+    let len = name.chars().count();
+    let slips = |candidate: &'a str| {
+        let other = fold(candidate);
+        let distance = strsim::damerau_levenshtein(&name, &other);
+        // With another letter, a short name is another word: `svd` is no slip for `std`.
+        let is_another_word = len <= 4
+            && len == other.chars().count()
+            && !name.chars().all(|letter| other.contains(letter));
+        (distance <= (len / 4).max(1) && !is_another_word).then_some((distance, candidate))
+    };
+    match candidates.into_iter().filter_map(slips).min_by_key(|&(distance, _)| distance) {
+        Some((_, other)) => format!("; did you mean `{other}`?"),
+        None => String::new(),
     }
 }
 

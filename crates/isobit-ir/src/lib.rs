@@ -22,7 +22,7 @@ mod syntax;
 pub use dtype::{DType, Kind};
 pub use error::{Error, ErrorKind, nearest};
 pub use fold::Fold;
-pub use functions::signatures;
+pub use functions::{SEQUENCES, signatures};
 pub use graph::{Graph, Input, Settings};
 pub use plan::Plan;
 pub use scalar::Scalar;

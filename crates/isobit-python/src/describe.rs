@@ -77,6 +77,13 @@ pub fn terms<'py>(
             Term::Name(name) => ("name", name.into_bound_py_any(py)?, Vec::new()),
             Term::Number(number) => ("number", number_of(py, *number)?, Vec::new()),
             Term::None => ("none", py.None().into_bound(py), Vec::new()),
+            Term::Text(text) => ("text", (&**text).into_bound_py_any(py)?, Vec::new()),
+            Term::Ellipsis => ("ellipsis", py.None().into_bound(py), Vec::new()),
+            Term::Slice(parts) => ("slice", py.None().into_bound(py), unnamed(parts)),
+            Term::Lambda { arity, body, captures } => {
+                let (rows, roots) = terms(py, body)?;
+                ("lambda", (arity, rows, roots[0]).into_bound_py_any(py)?, unnamed(captures))
+            }
             Term::Tuple(parts) => ("tuple", py.None().into_bound(py), unnamed(parts)),
             Term::Part { of, index, count } => {
                 ("part", (index, count).into_bound_py_any(py)?, unnamed(&[*of]))

@@ -68,5 +68,8 @@ mod _native {
     };
 
     #[pymodule_export]
+    const SEQUENCES: &[&str] = isobit_ir::SEQUENCES;
+
+    #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

@@ -10,7 +10,8 @@ import dask.array as da
 import numpy as np
 
 from isobit import _native
-from isobit._terms import FIRST_NAMES, Terms
+from isobit._calls import FUNCTIONS
+from isobit._terms import ATTRIBUTES, FIRST_NAMES, Terms
 from isobit.dask import _reductions, _scans
 from isobit.dask._chunks import Call, with_whole_lines
 from isobit.dask._plan import Carry, Description, Need, carry_of, describe, result_of, with_arrays
@@ -40,24 +41,42 @@ class Lowering:
         self.described: dict[int, Any] = {}
         self.arrays: set[int] = set()
         named = dict(zip(formula.names, inputs, strict=True))
-        pairs = {parts[0][1] for kind, _, parts in self.terms.rows if kind == "part"}
         for term in self.terms.reached(self.terms.roots):
-            kind, content, _ = self.terms.rows[term]
+            kind, content, parts = self.terms.rows[term]
             if kind == "name":
                 self.values[term] = named[content]
                 self.described[term] = describe(named[content])
                 self.arrays |= {term} if isinstance(named[content], da.Array) else set()
-            elif kind in ("call", "part") and term not in pairs:
+            elif kind == "call" and content in ATTRIBUTES and parts[0][1] in self.arrays:
+                self._write_out(term)
+            elif kind in ("call", "part"):
                 self._lower(term)
 
     def outputs(self) -> list[da.Array]:
         """The formula's outputs."""
         return [self._array(root) for root in self.terms.roots]
 
+    def _write_out(self, term: int) -> None:
+        """Makes a literal of what an array's type and shape decide, such as its `len`."""
+        _, name, [(_, array), *others] = self.terms.rows[term]
+        dtype, shape = self.described[array]
+        if name == ".dtype":
+            self.terms.rows[term] = ("text", dtype, [])
+            return
+        lengths = [1 if length is None else length for length in shape]
+        like = np.broadcast_to(np.zeros((), bool), lengths)
+        found = FUNCTIONS[name](like, *(self._setting(part) for _, part in others), device="cpu")
+        value = tuple(map(int, found)) if name == "shape" else int(found)
+        self.terms.rows[term] = ("number", value, [])
+
     def _lower(self, term: int) -> None:
         text, leaves = self.terms.formula(term, self.described)
         described = {name: self.described[leaf] for name, leaf in leaves.items()}
-        result = result_of(text, described)
+        try:
+            result = result_of(text, described)
+        except TypeError:
+            # The whole formula has its types, so this is a tuple, which is written into its users.
+            return
         if not result[1] and self.arrays.isdisjoint(leaves.values()):
             return
         carry = carry_of(text, described)
@@ -108,10 +127,29 @@ class Lowering:
 
     def _setting(self, term: int) -> Any:
         """The value of an argument such as `axis` or `window`."""
-        kind, _, parts = self.terms.rows[term]
+        kind, content, parts = self.terms.rows[term]
         if kind == "tuple":
             return tuple(self._setting(part) for _, part in parts)
-        return None if kind == "none" else self._constant(term).item()
+        if kind == "slice":
+            bounds = (self._setting(part) for _, part in parts)
+            return slice(*(None if bound is None else int(bound) for bound in bounds))
+        if kind == "ellipsis":
+            return ...
+        return content if kind in ("none", "text", "number") else self._constant(term).item()
+
+    def _sliced(self, array: int, indices: list[int]) -> da.Array | None:
+        """`array[indices]` chunk by chunk, or None if an index is an array."""
+        is_list = any(self.terms.rows[index][0] == "tuple" for index in indices)
+        if is_list or array not in self.arrays or not self.arrays.isdisjoint(indices):
+            return None
+        key = tuple(map(self._setting, indices))
+        # Dask misreads a slice that starts before the array and goes backwards.
+        if any(
+            isinstance(each, slice) and (each.step or 1) < 0 and (each.start or 0) < 0
+            for each in key
+        ):
+            return None
+        return self._array(array)[key]
 
     def _shared_out(
         self, term: int, dtype: np.dtype[Any], carry: Carry, text: str, described: dict[str, Any]
@@ -119,6 +157,8 @@ class Lowering:
         """A reduction, scan or window over chunks, or None if the term is none of those."""
         kind, written, parts = self.terms.rows[term]
         name = FIRST_NAMES[written] if kind == "call" else ""
+        if name == "[]":
+            return self._sliced(parts[0][1], [part for _, part in parts[1:]])
         if name == "matmul" and all(len(self.described[part][1]) == 1 for _, part in parts):
             name = "dot"
         if carry.need is Need.EVERYTHING and name in _reductions.NAMES:

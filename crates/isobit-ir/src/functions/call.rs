@@ -4,15 +4,46 @@ use isobit_layout::Shape;
 use smallvec::SmallVec;
 
 use super::Builtin;
+use super::lists::as_array;
 use crate::error::{Result, fail};
-use crate::graph::{Builder, Real, TermValue, broadcast};
+use crate::graph::{Builder, Lambda, Real, TermValue, broadcast};
 use crate::{DType, Kind, nearest, show_shape};
+
+/// The parameters that take a list as its items. To any other, a list is an array.
+pub const SEQUENCES: &[&str] = &[
+    "arrays", "axes", "axis", "destination", "dilation", "init", "padding", "range", "repeats",
+    "reps", "s", "sequence", "shape", "shift", "size", "source", "stride", "width",
+];
 
 /// A value, and the text that it came from.
 #[derive(Clone)]
 pub(crate) struct CallArgument<'a, 'g> {
     pub value: TermValue<'g>,
     pub text: &'a str,
+    /// Whether it is written as a list or tuple, unlike the several results of a function.
+    pub is_list: bool,
+}
+
+/// `max(x, 0)` takes an axis in NumPy, and compares in Python and in spreadsheets. It is refused
+/// wherever an axis makes no sense of it.
+fn check_extreme(written: &str, given: &[(Option<&str>, CallArgument)]) -> Result<()> {
+    let ("max" | "min", [(None, x), (None, second), rest @ ..]) = (written, given) else {
+        return Ok(());
+    };
+    let has_axes = x.is_list || x.value.shape().len() > 1;
+    let is_axis = match second.value {
+        TermValue::Integer(..) => has_axes,
+        TermValue::Tuple(_) | TermValue::None => true,
+        _ => false,
+    };
+    if !is_axis || matches!(rest, [(None, _), ..]) {
+        fail!(
+            Type,
+            "`{written}` reduces one array; to compare element by element, use `{written}imum`, \
+             and for an axis write `axis=`"
+        );
+    }
+    Ok(())
 }
 
 /// A call, with one argument for each parameter.
@@ -34,23 +65,20 @@ impl<'a, 'g> FunctionCall<'a, 'g> {
     ) -> Result<Self> {
         let usage = || format!("{written}({})", function.parameters);
         let all = function.parameters.split(", ");
-        let positional = all.clone().take_while(|&parameter| parameter != "*").count();
+        let positional = all.clone().take_while(|parameter| !parameter.starts_with('*')).count();
         let parameters: SmallVec<[_; 4]> = all
             .filter(|&each| each != "*")
             .map(|each| each.split_once('=').unwrap_or((each, "")))
             .collect();
+        check_extreme(written, &given)?;
+        let is_variadic = parameters.get(positional).is_some_and(|each| each.0.starts_with('*'));
+        let mut rest = Vec::new();
         let mut matched = vec![None; parameters.len()];
-        for (place, (keyword, argument)) in given.into_iter().enumerate() {
+        for (place, (keyword, mut argument)) in given.into_iter().enumerate() {
             let index = match keyword {
                 None if place < positional => place,
-                None => {
-                    let advice = match function.name {
-                        "max" => "; to compare element by element, use `maximum`",
-                        "min" => "; to compare element by element, use `minimum`",
-                        _ => "",
-                    };
-                    fail!(Type, "too many arguments for `{}`{advice}", usage())
-                }
+                None if is_variadic => positional,
+                None => fail!(Type, "too many arguments for `{}`", usage()),
                 Some(keyword) => match parameters.iter().position(|(name, _)| *name == keyword) {
                     Some(index) => index,
                     None => {
@@ -59,9 +87,18 @@ impl<'a, 'g> FunctionCall<'a, 'g> {
                     }
                 },
             };
-            if matched[index].replace(argument).is_some() {
+            if argument.is_list && !SEQUENCES.contains(&parameters[index].0) {
+                argument.value = as_array(graph, &argument.value)?;
+            }
+            if is_variadic && index == positional {
+                rest.push(argument.value);
+            } else if matched[index].replace(argument).is_some() {
                 fail!(Type, "`{}` is given twice to `{written}`", parameters[index].0);
             }
+        }
+        if is_variadic {
+            matched[positional] =
+                Some(CallArgument { value: TermValue::Tuple(rest), text: "", is_list: false });
         }
         let mut arguments = Vec::new();
         for (&(name, default), argument) in parameters.iter().zip(matched) {
@@ -70,10 +107,12 @@ impl<'a, 'g> FunctionCall<'a, 'g> {
                 (_, Ok(integer), _) => Ok(TermValue::Integer(integer, false)),
                 (_, _, Ok(float)) => Ok(graph.number(crate::Scalar::Float(float), None)),
                 ("False" | "True", ..) => Ok(TermValue::Integer((default == "True").into(), false)),
-                _ => Ok(TermValue::None),
+                ("None", ..) => Ok(TermValue::None),
+                (text, ..) => Ok(TermValue::Text(text.trim_matches(['\'', '"']).into())),
             };
-            let missing = || default().map(|value| CallArgument { value, text: name });
-            arguments.push((name, argument.map_or_else(missing, Ok)?));
+            let missing =
+                || default().map(|value| CallArgument { value, text: name, is_list: false });
+            arguments.push((name.trim_start_matches('*'), argument.map_or_else(missing, Ok)?));
         }
         Ok(Self { graph, name: function.name, written, arguments })
     }
@@ -86,8 +125,10 @@ impl<'a, 'g> FunctionCall<'a, 'g> {
     ) -> Result<TermValue<'g>> {
         let texts =
             self.arguments.iter().map(|(_, argument)| argument.text).chain(std::iter::repeat(""));
-        let arguments =
-            values.into_iter().zip(texts).map(|(value, text)| (None, CallArgument { value, text }));
+        let arguments = values
+            .into_iter()
+            .zip(texts)
+            .map(|(value, text)| (None, CallArgument { value, text, is_list: false }));
         super::call(self.graph, name, arguments.collect())
     }
 
@@ -134,7 +175,7 @@ impl<'a, 'g> FunctionCall<'a, 'g> {
         }
     }
 
-    /// The shape that the first `count` arguments broadcast to. FunctionCall this, or a method that does,
+    /// The shape that the first `count` arguments broadcast to. Call this, or a method that does,
     /// before combining them.
     pub fn shape(&self, count: usize) -> Result<Shape> {
         let mut shape = Shape::new();
@@ -216,17 +257,7 @@ impl<'a, 'g> FunctionCall<'a, 'g> {
 
     /// A whole number that is known before the run.
     pub fn whole(&self, parameter: &str, value: &TermValue) -> Result<i64> {
-        let number = match *value {
-            TermValue::Integer(number, _) => i64::try_from(number).ok(),
-            TermValue::Real(real) => self
-                .graph
-                .pin(real.cast(DType::F64).exact)
-                .map(f64::from_bits)
-                .filter(|number| number.fract() == 0.0 && number.abs() < 1e18)
-                .map(|number| number as i64),
-            _ => None,
-        };
-        match number {
+        match value.whole() {
             Some(number) => Ok(number),
             None => fail!(
                 Type,
@@ -246,6 +277,49 @@ impl<'a, 'g> FunctionCall<'a, 'g> {
                 "`{parameter}` of `{}` must be at least {least}, not {number}",
                 self.written
             ),
+        }
+    }
+
+    /// A parameter that is a text.
+    pub fn text(&self, parameter: &str) -> Result<&str> {
+        match self.named(parameter) {
+            TermValue::Text(text) => Ok(text),
+            _ => fail!(Type, "`{parameter}` of `{}` must be a text, in quotes", self.written),
+        }
+    }
+
+    /// What a parameter stands for that is one of some texts.
+    #[allow(dead_code)]
+    pub fn choice<T: Copy>(&self, parameter: &str, choices: &[(&str, T)]) -> Result<T> {
+        let text = self.text(parameter)?;
+        let Some(choice) = super::entry(choices, text) else {
+            let known: Vec<_> = choices.iter().map(|each| format!("{:?}", each.0)).collect();
+            let known = known.join(", ");
+            fail!(Value, "`{parameter}` of `{}` is one of {known}, and not {text:?}", self.written)
+        };
+        Ok(choice)
+    }
+
+    /// The type that the parameter `dtype` names, unless it is `None`.
+    pub fn given_dtype(&self) -> Result<Option<DType>> {
+        if !self.has("dtype") {
+            return Ok(None);
+        }
+        let name = self.text("dtype")?;
+        match DType::from_name(name) {
+            Some(dtype) => Ok(Some(dtype)),
+            None => fail!(Type, "{name:?} is not a type, such as `f32` or `int64`"),
+        }
+    }
+
+    /// A parameter that is a lambda.
+    #[allow(dead_code)]
+    pub fn lambda(&self, parameter: &str) -> Result<&Lambda<'g>> {
+        match self.named(parameter) {
+            TermValue::Lambda(lambda) => Ok(lambda),
+            _ => {
+                fail!(Type, "`{parameter}` of `{}` must be a lambda: `lambda a: ...`", self.written)
+            }
         }
     }
 

@@ -6,6 +6,13 @@ use crate::graph::TermValue;
 use crate::{DType, Kind};
 
 pub const FUNCTIONS: &[Definition] = &[
+    ("astype", "x, dtype", |call| match call.given_dtype()? {
+        Some(dtype) => converted(call, call.value(0), dtype),
+        None => fail!(Type, "`{}` needs a type, such as `f32`", call.written),
+    }),
+    ("array asarray", "x, dtype=None", |call| {
+        converted(call, call.value(0), call.given_dtype()?.unwrap_or(call.value(0).dtype()?))
+    }),
     ("sat_i8", "x", |call| saturate(call, DType::I8)),
     ("sat_i16", "x", |call| saturate(call, DType::I16)),
     ("sat_i32", "x", |call| saturate(call, DType::I32)),
@@ -24,8 +31,15 @@ fn target(call: &FunctionCall) -> Result<DType> {
 }
 
 pub fn cast<'g>(call: &FunctionCall<'_, 'g>) -> Result<TermValue<'g>> {
-    let x = call.value(0);
-    let dtype = target(call)?;
+    converted(call, call.value(0), target(call)?)
+}
+
+/// `x` cast to `dtype`.
+pub fn converted<'g>(
+    call: &FunctionCall<'_, 'g>,
+    x: &TermValue<'g>,
+    dtype: DType,
+) -> Result<TermValue<'g>> {
     if x.dtype()?.kind() == Kind::Complex && !matches!(dtype.kind(), Kind::Complex | Kind::Bool) {
         fail!(Type, "a cast to {dtype} would drop the imaginary part; use `real` or `abs` first");
     }

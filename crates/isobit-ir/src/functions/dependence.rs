@@ -28,12 +28,18 @@ pub(super) enum Exemption {
     Vector,
     /// The same, if the new shape is -1.
     FlattenedVector,
+    /// It checks each axis whose length it needs.
+    ChecksItself,
 }
 
 pub(super) const EXEMPTIONS: &[(&str, Exemption)] = &[
     ("take", Exemption::KnownSource),
     ("gather", Exemption::KnownSource),
     ("take_along_axis", Exemption::KnownVector),
+    ("[]", Exemption::ChecksItself),
+    (".dtype", Exemption::ChecksItself),
+    ("len", Exemption::ChecksItself),
+    ("ndim", Exemption::ChecksItself),
     ("ravel", Exemption::Vector),
     ("reshape", Exemption::FlattenedVector),
 ];
@@ -55,6 +61,7 @@ impl<'g> FunctionCall<'_, 'g> {
             Some(Exemption::FlattenedVector) => {
                 is_vector && matches!(self.value(1), TermValue::Integer(-1, _))
             }
+            Some(Exemption::ChecksItself) => true,
             None => false,
         };
         if self.graph.lacks_lengths(self.open()) && !needs_no_length {
@@ -68,6 +75,11 @@ impl<'g> FunctionCall<'_, 'g> {
     pub fn check_unknown_axes(&self, count: usize, shape: &[u64]) -> Result<()> {
         let open =
             self.values().take(count).fold(OpenAxes::NONE, |open, value| open | value.open());
+        self.check_known_extents(open, shape)
+    }
+
+    /// Fails if an axis of `shape` that is of unknown length has met a fixed length.
+    pub fn check_known_extents(&self, open: OpenAxes, shape: &[u64]) -> Result<()> {
         let mut axes = open.flags(shape.len()).zip(shape);
         if self.graph.lacks_lengths(open) && axes.any(|(is_open, &extent)| is_open && extent != 1) {
             fail!(Shape, "`{}` pairs an axis of unknown length with a fixed one", self.written);

@@ -39,15 +39,26 @@ fn positions<'g>(call: &FunctionCall<'_, 'g>, len: u64) -> Result<Real<'g>> {
     if !dtype.is_integer() {
         fail!(Type, "indices are integers, but {} is {dtype}", call.quote(1));
     }
-    let given = call.array(1)?.saturated(DType::I64);
+    checked_positions(call.array(1)?, len, out_of_range(call, len))
+}
+
+/// The position of `index` on an axis of `len`, if it has one.
+pub fn place_of(index: i128, len: u64) -> Option<u64> {
+    let place = u64::try_from(if index < 0 { index + i128::from(len) } else { index });
+    place.ok().filter(|&place| place < len)
+}
+
+/// [`positions`] for any integers, with the error for one that is out of range.
+pub fn checked_positions(indices: Real, len: u64, error: Error) -> Result<Real> {
+    let given = indices.saturated(DType::I64);
     if len == 0 && !given.shape().contains(&0) {
-        return Err(out_of_range(call, len));
+        return Err(error);
     }
     let count = given.argument(len as i64);
     // Unsigned, what is still negative lies beyond the end.
     let place = given.lt(0.0).select(given + count, given).cast(DType::U64);
     let last = (count - 1.0).cast(DType::U64);
-    place.gt(last).forbid(out_of_range(call, len))?;
+    place.gt(last).forbid(error)?;
     Ok(place.minimum(last).cast(DType::I64))
 }
 
@@ -55,9 +66,7 @@ fn take<'g>(call: &FunctionCall<'_, 'g>, x: Real<'g>) -> Result<Real<'g>> {
     let (x, axis) = along(call, x)?;
     let len = x.shape()[axis];
     if let TermValue::Integer(index, _) = *call.value(1) {
-        let place = u64::try_from(if index < 0 { index + i128::from(len) } else { index });
-        let place = place.ok().filter(|&place| place < len);
-        return x.at(axis, place.ok_or_else(|| out_of_range(call, len))?);
+        return x.at(axis, place_of(index, len).ok_or_else(|| out_of_range(call, len))?);
     }
     check_rank(call, x.shape().len() - 1 + call.value(1).shape().len())?;
     x.take(axis, positions(call, len)?)

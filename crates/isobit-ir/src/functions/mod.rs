@@ -15,6 +15,7 @@ mod floats;
 mod indexing;
 mod integer_products;
 mod integers;
+mod lists;
 mod logic;
 mod normalisation;
 mod pooling;
@@ -22,17 +23,20 @@ mod products;
 mod quantisation;
 mod reductions;
 mod shapes;
+mod subscripts;
 mod windows;
 
 use std::collections::BTreeMap;
 
 pub(crate) use call::CallArgument;
 use call::FunctionCall;
+pub use call::SEQUENCES;
 pub(crate) use dependence::Dependence;
 use dependence::Exemption;
 use integers::IntegerOp;
 use isobit_math::op::Op;
 use isobit_threads::LazyLock;
+pub(crate) use lists::as_array;
 pub(crate) use windows::KeyArguments;
 
 use crate::error::{Result, fail};
@@ -42,7 +46,7 @@ use crate::{DType, Kind, nearest};
 type Build = for<'a, 'g> fn(&FunctionCall<'a, 'g>) -> Result<TermValue<'g>>;
 
 /// A function's names, separated by spaces; its parameters as Python writes them; and its body.
-/// A parameter after `*` needs its keyword.
+/// A parameter after `*` needs its keyword, and `*name` is a tuple of all further arguments.
 type Definition = (&'static str, &'static str, Build);
 
 /// The type of a function's result when all its arguments are weak numbers.
@@ -70,6 +74,7 @@ const FAMILIES: &[(&[Definition], Dependence, Typing)] = &[
     (quantisation::FUNCTIONS, Dependence::Elementwise, Typing::Own),
     (reductions::FUNCTIONS, Dependence::Reduction, Typing::Weak),
     (shapes::FUNCTIONS, Dependence::Positional, Typing::Weak),
+    (subscripts::FUNCTIONS, Dependence::Positional, Typing::Weak),
     (windows::FUNCTIONS, Dependence::Line, Typing::Weak),
 ];
 
@@ -139,6 +144,11 @@ pub(crate) fn dependence(name: &str) -> Dependence {
     FUNCTIONS[name].dependence
 }
 
+/// The place of the function's parameter `dtype`, if it has one.
+pub(crate) fn place_of_dtype(name: &str) -> Option<usize> {
+    FUNCTIONS.get(name)?.parameters.split(", ").position(|each| each.starts_with("dtype"))
+}
+
 /// Those of the function `name`, if it has any.
 pub(crate) fn key_arguments(name: &str) -> Option<KeyArguments> {
     entry(windows::KEYED, name)
@@ -151,7 +161,8 @@ pub(crate) fn call<'a, 'g>(
     arguments: Vec<(Option<&str>, CallArgument<'a, 'g>)>,
 ) -> Result<TermValue<'g>> {
     let Some(function) = FUNCTIONS.get(name) else {
-        fail!(Name, "unknown function `{name}`{}", nearest(name, FUNCTIONS.keys().copied()))
+        let words = FUNCTIONS.keys().copied().filter(|each| each.starts_with(char::is_alphabetic));
+        fail!(Name, "unknown function `{name}`{}", nearest(name, words))
     };
     let call = FunctionCall::new(graph, name, function, arguments)?;
     if let Some(result) = function.on_integers.and_then(|op| integers::evaluate(op, &call)) {

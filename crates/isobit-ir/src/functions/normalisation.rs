@@ -12,8 +12,8 @@ use crate::graph::{Real, TermValue};
 use crate::{DType, Fold, show_shape};
 
 pub const FUNCTIONS: &[Definition] = &[
-    ("softmax", "x, *, axis=-1", softmax),
-    ("log_softmax", "x, *, axis=-1", |call| {
+    ("softmax", "x, axis=-1", softmax),
+    ("log_softmax", "x, axis=-1", |call| {
         let (working, x, over) = lines(call, 1)?;
         let top = greatest(&over, x)?;
         Ok(working.finish((x - top) - log_sum(&over, x, top)?))
@@ -32,7 +32,7 @@ pub const FUNCTIONS: &[Definition] = &[
 ];
 
 pub const REDUCTIONS: &[Definition] =
-    &[("logsumexp", "x, *, axis=None, keepdims=False", logsumexp)];
+    &[("logsumexp", "x, axis=None, *, keepdims=False", logsumexp)];
 
 /// The types for the first `count` arguments, the first of them, and the axes that it is reduced on.
 fn lines<'g>(call: &FunctionCall<'_, 'g>, count: usize) -> Result<(Working, Real<'g>, Over<'g>)> {

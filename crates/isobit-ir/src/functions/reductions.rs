@@ -8,8 +8,10 @@ use crate::error::{Result, fail};
 use crate::graph::{Complex, InGroups, Reach, Real, TermValue};
 use crate::{DType, Error, ErrorKind, Fold, Kind, show_shape};
 
-const PLAIN: &str = "x, *, axis=None, keepdims=False";
-const SPREAD: &str = "x, *, axis=None, ddof=0, keepdims=False";
+const PLAIN: &str = "x, axis=None, *, keepdims=False";
+/// NumPy's `norm` has the order where the others have the axis.
+const NORM: &str = "x, *, axis=None, keepdims=False";
+const SPREAD: &str = "x, axis=None, *, ddof=0, keepdims=False";
 
 pub const FUNCTIONS: &[Definition] = &[
     ("sum", PLAIN, |call| each_part(call, |over, x| over.sum(x))),
@@ -20,10 +22,10 @@ pub const FUNCTIONS: &[Definition] = &[
     ("nanmean", PLAIN, |call| {
         real(call, Nans::Skipped, |over, x| over.exact(Statistic::Mean, x, None))
     }),
-    ("nrm2 norm", PLAIN, |call| {
+    ("nrm2 norm", NORM, |call| {
         real(call, Nans::Kept, |over, x| over.exact(Statistic::Norm, x, None))
     }),
-    ("nannrm2", PLAIN, |call| {
+    ("nannrm2", NORM, |call| {
         real(call, Nans::Skipped, |over, x| over.exact(Statistic::Norm, x, None))
     }),
     ("var", SPREAD, |call| spread(call, Nans::Kept, Statistic::Variance)),

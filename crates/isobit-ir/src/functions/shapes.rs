@@ -2,6 +2,7 @@
 
 use isobit_layout::Layout;
 
+use super::lists::as_array;
 use super::{Definition, FunctionCall};
 use crate::error::{Result, fail};
 use crate::graph::{Real, TermValue};
@@ -13,6 +14,11 @@ const MOST_AXES: usize = 64;
 pub const FUNCTIONS: &[Definition] = &[
     ("slice", "x, start=None, stop=None, step=1, *, axis=0", |call| moved(call, slice)),
     ("transpose permute_dims", "x, axes=None", |call| moved(call, transpose)),
+    ("matrix_transpose", "x", |call| {
+        let rank = call.value(0).shape().len();
+        let axes = [call.checked_axis(-2, rank)?, rank - 1];
+        moved(call, |_, x| swapped(x, axes))
+    }),
     ("reshape", "x, shape", |call| moved(call, reshape)),
     ("ravel", "x", |call| moved(call, |_, x| flattened(x))),
     ("flip", "x, axis=None", |call| moved(call, flip)),
@@ -32,7 +38,7 @@ pub fn moved<'g>(
     call.value(0).map_parts(call.graph, |x| change(call, x))
 }
 
-fn flattened(x: Real) -> Result<Real> {
+pub fn flattened(x: Real) -> Result<Real> {
     x.reshape(&[Layout::row_major(&x.shape())?.size()])
 }
 
@@ -46,32 +52,55 @@ pub fn along<'g>(call: &FunctionCall<'_, 'g>, x: Real<'g>) -> Result<(Real<'g>, 
 
 /// Refuses a result with too many axes.
 pub fn check_rank(call: &FunctionCall, rank: usize) -> Result<()> {
+    check_axes(call.written, rank)
+}
+
+/// [`check_rank`] for what is not a call.
+pub fn check_axes(maker: &str, rank: usize) -> Result<()> {
     if rank > MOST_AXES {
-        fail!(Shape, "`{}` would give {rank} axes; the limit is {MOST_AXES}", call.written);
+        fail!(Shape, "`{maker}` would give {rank} axes; the limit is {MOST_AXES}");
     }
     Ok(())
 }
 
-/// Python's `x[start:stop:step]` along one axis.
+/// The positions that Python's `start:stop:step` takes.
+pub struct Slice {
+    pub start: u64,
+    pub count: u64,
+    pub step: i64,
+}
+
+impl Slice {
+    pub fn new([start, stop, step]: [Option<i64>; 3], len: u64) -> Result<Self> {
+        let len = i128::from(len);
+        let step = step.unwrap_or(1);
+        if step == 0 {
+            fail!(Value, "the `step` of a slice cannot be 0");
+        }
+        // Going down, -1 is the place before the first element.
+        let (low, high) = if step > 0 { (0, len) } else { (-1, len - 1) };
+        let place =
+            |given: i64| (i128::from(given) + if given < 0 { len } else { 0 }).clamp(low, high);
+        let start = start.map(place);
+        let stop = stop.map(place);
+        let (start, distance) = match step > 0 {
+            true => (start.unwrap_or(low), stop.unwrap_or(high) - start.unwrap_or(low)),
+            false => (start.unwrap_or(high), start.unwrap_or(high) - stop.unwrap_or(low)),
+        };
+        let count = (distance.max(0) as u64).div_ceil(step.unsigned_abs());
+        Ok(Self { start: start.max(0) as u64, count, step: if count > 1 { step } else { 1 } })
+    }
+
+    /// Those positions of an axis of `x`.
+    pub fn of(self, x: Real, axis: usize) -> Result<Real> {
+        x.narrow(axis, self.start, self.count, self.step)
+    }
+}
+
 fn slice<'g>(call: &FunctionCall<'_, 'g>, x: Real<'g>) -> Result<Real<'g>> {
     let (x, axis) = along(call, x)?;
     let number = |name| call.has(name).then(|| call.whole(name, call.named(name))).transpose();
-    let len = i128::from(x.shape()[axis]);
-    let step = number("step")?.unwrap_or(1);
-    if step == 0 {
-        fail!(Value, "`step` of `{}` cannot be 0", call.written);
-    }
-    // Going down, -1 is the place before the first element.
-    let (low, high) = if step > 0 { (0, len) } else { (-1, len - 1) };
-    let place = |given: i64| (i128::from(given) + if given < 0 { len } else { 0 }).clamp(low, high);
-    let start = number("start")?.map(place);
-    let stop = number("stop")?.map(place);
-    let (start, distance) = match step > 0 {
-        true => (start.unwrap_or(low), stop.unwrap_or(high) - start.unwrap_or(low)),
-        false => (start.unwrap_or(high), start.unwrap_or(high) - stop.unwrap_or(low)),
-    };
-    let count = (distance.max(0) as u64).div_ceil(step.unsigned_abs());
-    x.narrow(axis, start.max(0) as u64, count, if count > 1 { step } else { 1 })
+    Slice::new([number("start")?, number("stop")?, number("step")?], x.shape()[axis])?.of(x, axis)
 }
 
 fn transpose<'g>(call: &FunctionCall<'_, 'g>, x: Real<'g>) -> Result<Real<'g>> {
@@ -85,7 +114,14 @@ fn transpose<'g>(call: &FunctionCall<'_, 'g>, x: Real<'g>) -> Result<Real<'g>> {
     x.permute(&order)
 }
 
-fn extents(call: &FunctionCall) -> Result<Vec<i64>> {
+/// `x` with two axes exchanged.
+pub fn swapped(x: Real, [a, b]: [usize; 2]) -> Result<Real> {
+    let mut order: Vec<_> = (0..x.shape().len()).collect();
+    order.swap(a, b);
+    x.permute(&order)
+}
+
+pub fn extents(call: &FunctionCall) -> Result<Vec<i64>> {
     let Some(extents) = call.wholes("shape")? else {
         fail!(Type, "`{}` needs a shape, such as `(2, 3)`", call.written)
     };
@@ -154,6 +190,8 @@ fn joined<'g>(
         TermValue::Tuple(arrays) if !arrays.is_empty() => arrays,
         _ => fail!(Type, "`{0}` takes its arrays in brackets: `{0}((a, b))`", call.written),
     };
+    let arrays =
+        arrays.iter().map(|array| as_array(call.graph, array)).collect::<Result<Vec<_>>>()?;
     let dtype = TermValue::common_type(&arrays.iter().collect::<Vec<_>>())?;
     // The pieces of the real part, and those of the imaginary part if there is one.
     let mut parts = [Vec::<Real>::new(), Vec::new()];

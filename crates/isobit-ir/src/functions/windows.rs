@@ -8,7 +8,7 @@ use crate::error::{Result, fail};
 use crate::graph::{InGroups, Reach, Real, TermValue};
 use crate::{DType, Kind, show_shape};
 
-const SCAN: &str = "x, *, axis=None";
+const SCAN: &str = "x, axis=None";
 const WINDOW: &str = "x, window, *, axis=None";
 const SPREAD: &str = "x, window, *, ddof=0, axis=None";
 

@@ -6,12 +6,13 @@ use isobit_layout::{Layout, Shape};
 use isobit_math::{DefaultRounding, Width};
 
 use super::groups::PerGroup;
+use super::terms::Values;
 use super::{
     Buffer, Builder, Complex, Graph, Input, NodeKind, OpenAxes, Output, Real, Settings, TermValue,
     View,
 };
 use crate::error::{Result, fail};
-use crate::functions::{self, CallArgument};
+use crate::functions;
 use crate::syntax::Term;
 use crate::{DType, Kind, Program, Scalar};
 
@@ -40,47 +41,28 @@ impl Graph {
             Builder::new(inputs.iter().map(|input| input.1.clone()).collect(), settings);
         graph.unknown_axes = unknown_axes;
         let tree = &*program.0;
-        let mut values = Vec::<TermValue>::new();
-        let text = |id: usize| match &tree.terms[id] {
-            (Term::Name(name), _) => name,
-            (_, span) => &tree.text[span.clone()],
+        let input = |name: &str| match (places.get(name), Program::constant(name)) {
+            (Some(&index), _) => graph.input(index),
+            (None, Some(value)) => Ok(graph.number(Scalar::Float(value), None)),
+            (None, None) => unreachable!("`check_names` knows every name"),
         };
+        let mut values = Values::new(&graph, tree);
         let mut per_group = Vec::new();
-        for (term, span) in &tree.terms {
-            let checks = graph.checks.borrow().len();
-            let value = match term {
-                Term::Name(name) => match (places.get(name.as_str()), Program::constant(name)) {
-                    (Some(&index), _) => graph.input(index),
-                    (None, Some(value)) => Ok(graph.number(Scalar::Float(value), None)),
-                    (None, None) => unreachable!("`check_names` knows every name"),
-                },
-                Term::Number(number) => Ok(graph.number(*number, None)),
-                Term::None => Ok(TermValue::None),
-                Term::Tuple(parts) => tuple(parts.iter().map(|&id| &values[id])),
-                &Term::Part { of, index, count } => part(&values[of], index, count),
-                Term::Call { function, arguments } => {
-                    let arguments = arguments.iter().map(|(keyword, id)| {
-                        (
-                            keyword.as_deref(),
-                            CallArgument { value: values[*id].clone(), text: text(*id) },
-                        )
-                    });
-                    functions::call(&graph, function, arguments.collect())
-                }
-            };
-            let placed = |error: crate::Error| error.at(&tree.text, span.clone());
-            let value = value.map_err(placed)?;
+        for (id, (term, span)) in tree.terms.iter().enumerate() {
+            values.push_next(input)?;
             if settings.group_by.is_some() {
-                per_group.push(PerGroup::of(term, &value, &values, &per_group).map_err(placed)?);
-            }
-            values.push(value);
-            for (_, error) in &mut graph.checks.borrow_mut()[checks..] {
-                *error = placed(error.clone());
+                let count = PerGroup::of(term, &values.all[id], &values.all, &per_group);
+                per_group.push(count.map_err(|error| error.at(&tree.text, span.clone()))?);
             }
         }
         let output = |(name, id): &(String, usize)| {
-            output(&graph, name, &values[*id])
-                .map_err(|error| error.at(&tree.text, tree.terms[*id].1.clone()))
+            let (term, span) = &tree.terms[*id];
+            let value = match term {
+                Term::Tuple(_) => functions::as_array(&graph, &values.all[*id]),
+                _ => Ok(values.all[*id].clone()),
+            };
+            let output = value.and_then(|value| output(&graph, name, &value));
+            output.map_err(|error| error.at(&tree.text, span.clone()))
         };
         let outputs = tree.outputs.iter().map(output).collect::<Result<_>>()?;
         Ok(graph.finish(outputs))
@@ -93,25 +75,6 @@ fn output<'g>(graph: &'g Builder, name: &str, value: &TermValue<'g>) -> Result<O
     Layout::row_major(&shape)?;
     let parts = value.parts(graph, dtype)?.into_iter().map(Real::encoded).collect();
     Ok(Output { name: name.into(), dtype, shape, parts })
-}
-
-fn tuple<'a, 'g: 'a>(
-    parts: impl Iterator<Item = &'a TermValue<'g>> + Clone,
-) -> Result<TermValue<'g>> {
-    let is_tuple = |value: &TermValue| matches!(value, TermValue::Tuple(_));
-    let too_deep = |value: &TermValue| matches!(value, TermValue::Tuple(inner) if inner.len() > 2 || inner.iter().any(is_tuple));
-    if parts.clone().any(too_deep) {
-        fail!(Type, "a tuple can hold only arrays, numbers and pairs");
-    }
-    Ok(TermValue::Tuple(parts.cloned().collect()))
-}
-
-fn part<'g>(value: &TermValue<'g>, index: usize, count: usize) -> Result<TermValue<'g>> {
-    match value {
-        TermValue::Tuple(parts) if parts.len() == count => Ok(parts[index].clone()),
-        TermValue::Tuple(parts) => fail!(Type, "{count} names are given to {} values", parts.len()),
-        _ => fail!(Type, "{count} names are given to one value"),
-    }
 }
 
 impl Builder {

@@ -42,7 +42,7 @@ impl PerGroup {
     ) -> Result<Self> {
         let (function, arguments) = match term {
             Term::Call { function, arguments } => (function, arguments),
-            Term::Tuple(parts) => {
+            Term::Tuple(parts) | Term::Lambda { captures: parts, .. } => {
                 return Ok(parts.iter().map(|&id| earlier[id]).fold(Self::Same, Self::max));
             }
             Term::Part { of, .. } => return Ok(earlier[*of]),
@@ -51,7 +51,11 @@ impl PerGroup {
         };
         let given = arguments.iter().map(|&(_, id)| earlier[id]).fold(Self::Same, Self::max);
         // Along another axis, as in `max(stack([a, b]), axis=0)`, a function keeps to its own row.
-        let is_of_columns = || arguments.iter().all(|&(_, id)| values[id].shape().len() <= 1);
+        let is_column = |value: &TermValue| match value {
+            TermValue::Tuple(_) => value.open().is_empty(),
+            _ => value.shape().len() <= 1,
+        };
+        let is_of_columns = || arguments.iter().all(|&(_, id)| is_column(&values[id]));
         Ok(match (functions::dependence(function), given) {
             (Dependence::Elementwise | Dependence::Positional, _) | (_, Self::Same) => given,
             _ if !is_of_columns() => given,

@@ -1,9 +1,11 @@
 //! What a term of a formula evaluates to.
 
+use std::sync::Arc;
+
 use isobit_layout::Shape;
 use isobit_math::Width;
 
-use super::{Builder, OpenAxes, Real};
+use super::{Builder, Lambda, OpenAxes, Real};
 use crate::error::{Result, fail};
 use crate::{DType, Kind};
 
@@ -21,6 +23,11 @@ pub(crate) enum TermValue<'g> {
     Real(Real<'g>),
     Complex(Complex<'g>),
     Tuple(Vec<TermValue<'g>>),
+    Text(Arc<str>),
+    Lambda(Lambda<'g>),
+    /// The start, stop and step of a slice in an index.
+    Slice([Option<i64>; 3]),
+    Ellipsis,
     None,
 }
 
@@ -48,8 +55,36 @@ impl<'g> TermValue<'g> {
             Self::Tuple(parts) => {
                 fail!(Type, "{} values are here in place of one; write `a, b = ...`", parts.len())
             }
+            Self::Text(text) => {
+                fail!(
+                    Type,
+                    "the text {text:?} is not a number; backticks quote a name: `Unit price`"
+                )
+            }
+            Self::Lambda(_) => fail!(Type, "a lambda is not a number"),
+            Self::Slice(_) | Self::Ellipsis => fail!(Type, "`...` and slices belong in an index"),
             Self::None => fail!(Type, "`None` is not a number"),
         })
+    }
+
+    /// The value, if it is a whole number that is known before the run.
+    pub fn whole(&self) -> Option<i64> {
+        match *self {
+            Self::Integer(number, _) => i64::try_from(number).ok(),
+            _ => self
+                .known()
+                .filter(|number| number.fract() == 0.0 && number.abs() < 1e18)
+                .map(|number| number as i64),
+        }
+    }
+
+    /// The value, if it is a real number that is known before the run.
+    pub fn known(&self) -> Option<f64> {
+        match *self {
+            Self::Integer(number, _) => Some(number as f64),
+            Self::Real(real) => real.graph.pin(real.cast(DType::F64).exact).map(f64::from_bits),
+            _ => None,
+        }
     }
 
     pub fn shape(&self) -> Shape {
@@ -63,10 +98,10 @@ impl<'g> TermValue<'g> {
         match self {
             Self::Real(real) => real.open(),
             Self::Complex(Complex { re, im }) => re.open() | im.open(),
-            Self::Tuple(parts) => {
+            Self::Tuple(parts) | Self::Lambda(Lambda { captures: parts, .. }) => {
                 parts.iter().fold(OpenAxes::NONE, |open, part| open | part.open())
             }
-            Self::Integer(..) | Self::None => OpenAxes::NONE,
+            _ => OpenAxes::NONE,
         }
     }
 
@@ -86,8 +121,10 @@ impl<'g> TermValue<'g> {
     pub fn is_weak(&self) -> bool {
         match self {
             Self::Real(real) | Self::Complex(Complex { re: real, .. }) => real.weak,
-            Self::Tuple(parts) => parts.iter().all(Self::is_weak),
-            Self::Integer(..) | Self::None => true,
+            Self::Tuple(parts) | Self::Lambda(Lambda { captures: parts, .. }) => {
+                parts.iter().all(Self::is_weak)
+            }
+            _ => true,
         }
     }
 

@@ -263,35 +263,44 @@ impl<'g> Real<'g> {
     /// The array with the axes `inner` in the place of `axis`, whose elements come from the
     /// positions `indices` along it. The indices are i64, in range, and broadcast to the result.
     pub fn gather(self, axis: usize, inner: &[u64], indices: Self) -> Result<Self> {
+        self.gather_along(axis, inner, &[indices])
+    }
+
+    /// [`Real::gather`] along neighbouring axes, from `axis` on, with an array of indices for each.
+    pub fn gather_along(self, axis: usize, inner: &[u64], indices: &[Self]) -> Result<Self> {
         self.need_closed()?;
         let graph = self.graph;
         let shape = self.shape();
-        let result = [&shape[..axis], inner, &shape[axis + 1..]].concat();
+        let end = axis + indices.len();
+        let result = [&shape[..axis], inner, &shape[end..]].concat();
+        let open = indices.iter().fold(OpenAxes::NONE, |open, each| open | each.open());
         let grows = Layout::row_major(&result)?.size() > Layout::row_major(&shape)?.size();
-        let source =
-            if grows || graph.lacks_lengths(indices.open()) { self.rereadable()? } else { self };
+        let source = if grows || graph.lacks_lengths(open) { self.rereadable()? } else { self };
         let still = Layout::strided(inner, &vec![0; inner.len()])?;
         let gathered = source.with_loads(&|view| {
-            let stride = match view.layout.mode(axis)?.coalesce().leaves() {
-                [leaf] => leaf.stride,
-                _ => fail!(Shape, "a tiled axis has no one stride"),
-            };
+            let mut steps = Vec::new();
+            for (axis, &indices) in (axis..).zip(indices) {
+                match view.layout.mode(axis)?.coalesce().leaves() {
+                    [leaf] if leaf.stride == 0 => {}
+                    [leaf] => steps.push(indices * indices.argument(leaf.stride)),
+                    _ => fail!(Shape, "a tiled axis has no one stride"),
+                }
+            }
             let modes = || view.layout.modes();
-            let layout = Layout::tuple(
-                modes().take(axis).chain(still.modes()).chain(modes().skip(axis + 1)),
-            )?;
-            if stride == 0 {
+            let layout =
+                Layout::tuple(modes().take(axis).chain(still.modes()).chain(modes().skip(end)))?;
+            if steps.is_empty() {
                 return Ok(graph.load(View { layout, ..view }));
             }
             let base = View { buffer: Buffer::Offsets, element: Number::U64, layout, ..view };
             let base = Self::new(graph, DType::I64, graph.load(base));
-            let offset = (base + indices * indices.argument(stride)).exact;
+            let offset = steps.into_iter().fold(base, |offset, step| offset + step).exact;
             if view.buffer == Buffer::Offsets {
                 return Ok(offset);
             }
             let gather = NodeKind::Gather(view.buffer, view.element, offset);
             Ok(graph.add(gather, Width::holding(view.element.size()), Shape::new()))
         })?;
-        Ok(gathered.broadcast_open(&result, indices.open()))
+        Ok(gathered.broadcast_open(&result, open))
     }
 }

@@ -3,28 +3,13 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::lambda::Scope;
 use super::{Program, Term, Tree};
 use crate::Scalar;
 
 /// An expression. Cloning shares it. Every function of the language is reached by [`Expr::call`].
 #[derive(Clone)]
 pub struct Expr(Arc<Term<Expr>>);
-
-impl<T> Term<T> {
-    fn map<U>(&self, mut change: impl FnMut(&T) -> U) -> Term<U> {
-        match self {
-            Self::Name(name) => Term::Name(name.clone()),
-            Self::Number(number) => Term::Number(*number),
-            Self::None => Term::None,
-            Self::Tuple(parts) => Term::Tuple(parts.iter().map(change).collect()),
-            &Self::Part { ref of, index, count } => Term::Part { of: change(of), index, count },
-            Self::Call { function, arguments } => Term::Call {
-                function: function.clone(),
-                arguments: arguments.iter().map(|(key, x)| (key.clone(), change(x))).collect(),
-            },
-        }
-    }
-}
 
 impl Expr {
     /// The input with this name.
@@ -59,6 +44,46 @@ impl Expr {
         Self(Arc::new(Term::Tuple(parts.into_iter().map(Into::into).collect())))
     }
 
+    /// A text, such as the `mode` of `convolve`.
+    pub fn text(text: &str) -> Self {
+        Self(Arc::new(Term::Text(text.into())))
+    }
+
+    /// `None`, which in an index is a new axis.
+    pub fn none() -> Self {
+        Self(Arc::new(Term::None))
+    }
+
+    /// `...` in an index.
+    pub fn ellipsis() -> Self {
+        Self(Arc::new(Term::Ellipsis))
+    }
+
+    /// `start:stop:step` in an index. Either end can be `None`.
+    pub fn slice(start: impl Into<Option<i64>>, stop: impl Into<Option<i64>>, step: i64) -> Self {
+        let parts = [start.into(), stop.into(), Some(step)];
+        Self(Arc::new(Term::Slice(parts.map(|part| part.map_or_else(Self::none, Self::from)))))
+    }
+
+    /// NumPy's `self[indices]`. So `x[1:-1, None, 0]` is
+    /// `x.at([Expr::slice(1, -1, 1), Expr::none(), 0.into()])`.
+    pub fn at(&self, indices: impl IntoIterator<Item = impl Into<Self>>) -> Self {
+        Self::call("[]", [self.clone()].into_iter().chain(indices.into_iter().map(Into::into)))
+    }
+
+    /// A function to give to another: `Expr::lambda(|[a, b]| a * b)`.
+    pub fn lambda<const N: usize>(body: impl FnOnce([Self; N]) -> Self) -> Self {
+        let parameters: [Self; N] = std::array::from_fn(|place| Self::input(&format!("_{place}")));
+        let result = body(parameters.clone());
+        let mut flat = Flattened::default();
+        for parameter in &parameters {
+            flat.add(parameter);
+        }
+        let result = flat.add(&result);
+        let lambda = Scope::new(&flat.tree, 0..N).lambda(&flat.tree, result);
+        Self(Arc::new(lambda.map(|&id| flat.expressions[id].clone())))
+    }
+
     /// Both results of a function that has two.
     pub fn pair(&self) -> [Self; 2] {
         [0, 1].map(|index| Self(Arc::new(Term::Part { of: self.clone(), index, count: 2 })))
@@ -81,37 +106,53 @@ impl Drop for Expr {
     }
 }
 
+/// Expressions as the terms of a tree.
+#[derive(Default)]
+struct Flattened {
+    tree: Tree,
+    /// The expression of each term.
+    expressions: Vec<Expr>,
+    ids: HashMap<*const Term<Expr>, usize>,
+    names: HashSet<String>,
+}
+
+impl Flattened {
+    /// Adds an expression and all that it uses, and gives the place of its term.
+    fn add(&mut self, root: &Expr) -> usize {
+        let mut stack = vec![(root.clone(), false)];
+        while let Some((expr, parts_done)) = stack.pop() {
+            if self.ids.contains_key(&Arc::as_ptr(&expr.0)) {
+                continue;
+            }
+            if !parts_done {
+                stack.push((expr.clone(), true));
+                let first = stack.len();
+                expr.0.map(|part| stack.push((part.clone(), false)));
+                stack[first..].reverse();
+                continue;
+            }
+            if let Term::Name(name) = &*expr.0
+                && self.names.insert(name.clone())
+            {
+                self.tree.names.push(name.clone());
+            }
+            self.tree.terms.push((expr.0.map(|part| self.ids[&Arc::as_ptr(&part.0)]), 0..0));
+            self.ids.insert(Arc::as_ptr(&expr.0), self.expressions.len());
+            self.expressions.push(expr);
+        }
+        self.ids[&Arc::as_ptr(&root.0)]
+    }
+}
+
 impl Program {
     /// The program with these named outputs.
     pub fn new<'a>(outputs: impl IntoIterator<Item = (&'a str, Expr)>) -> Self {
-        let outputs: Vec<_> = outputs.into_iter().collect();
-        let mut tree = Tree::default();
-        let mut ids = HashMap::new();
-        let mut names = HashSet::new();
-        for (name, root) in &outputs {
-            let mut stack = vec![(root.clone(), false)];
-            while let Some((expr, parts_done)) = stack.pop() {
-                if ids.contains_key(&Arc::as_ptr(&expr.0)) {
-                    continue;
-                }
-                if !parts_done {
-                    stack.push((expr.clone(), true));
-                    let first = stack.len();
-                    expr.0.map(|part| stack.push((part.clone(), false)));
-                    stack[first..].reverse();
-                    continue;
-                }
-                if let Term::Name(name) = &*expr.0
-                    && names.insert(name.clone())
-                {
-                    tree.names.push(name.clone());
-                }
-                tree.terms.push((expr.0.map(|part| ids[&Arc::as_ptr(&part.0)]), 0..0));
-                ids.insert(Arc::as_ptr(&expr.0), tree.terms.len() - 1);
-            }
-            tree.outputs.push((name.to_string(), ids[&Arc::as_ptr(&root.0)]));
+        let mut flat = Flattened::default();
+        for (name, root) in outputs {
+            let id = flat.add(&root);
+            flat.tree.outputs.push((name.into(), id));
         }
-        Self(Arc::new(tree))
+        Self(Arc::new(flat.tree))
     }
 }
 

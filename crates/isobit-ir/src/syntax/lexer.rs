@@ -12,15 +12,17 @@ pub enum Token<'a> {
     /// A name in backticks.
     Quoted(&'a str),
     Number(Scalar),
+    /// What lies between quotes, with its escapes as they are written.
+    Text(&'a str),
     Symbol(&'a str),
     /// A `;`, or a newline outside brackets.
     Break,
     End,
 }
 
-const SYMBOLS: [&str; 26] = [
+const SYMBOLS: [&str; 29] = [
     "**", "//", "<<", ">>", "<=", ">=", "==", "!=", "+", "-", "*", "/", "%", "@", "&", "|", "^",
-    "~", "<", ">", "=", "(", ")", "[", "]", ",",
+    "~", "<", ">", "=", "(", ")", "[", "]", ",", ":", "...", ".",
 ];
 
 /// The tokens of `text` with their places, ending in [`Token::End`].
@@ -46,6 +48,10 @@ pub fn tokens(text: &Arc<str>) -> Result<Vec<(Token<'_>, Range<usize>)>> {
                     (Some(Token::Quoted(rest[1..=end].trim())), end + 2)
                 }
                 _ => return Err(fail(1, "this backtick is never closed".into())),
+            },
+            '"' | '\'' => match text_length(rest, first) {
+                Some(len) => (Some(Token::Text(&rest[1..len - 1])), len),
+                None => return Err(fail(1, "this quote is never closed".into())),
             },
             _ if first.is_whitespace() || first == '\u{feff}' => (None, first.len_utf8()),
             _ if starts_number => {
@@ -76,12 +82,43 @@ pub fn tokens(text: &Arc<str>) -> Result<Vec<(Token<'_>, Range<usize>)>> {
 
 fn unexpected(character: char) -> String {
     let advice = match character {
-        '.' => "; there are no attributes, so write `sin(x)` and not `np.sin(x)`",
-        '"' | '\'' => "; there is no text, and backticks quote a name: `Unit price`",
         '!' => "; `~` is not",
+        '“' | '”' | '‘' | '’' => "; a text needs straight quotes",
         _ => "",
     };
     format!("unexpected character {character:?}{advice}")
+}
+
+/// The length of the quoted text at the start of `text`, if its line has the closing `quote`.
+fn text_length(text: &str, quote: char) -> Option<usize> {
+    let mut characters = text.char_indices().skip(1);
+    loop {
+        match characters.next()? {
+            (_, '\n') => return None,
+            (_, '\\') => _ = characters.next(),
+            (at, character) if character == quote => return Some(at + 1),
+            _ => {}
+        }
+    }
+}
+
+/// The text that a [`Token::Text`] stands for, unless it has an unknown escape.
+pub fn unescaped(written: &str) -> Option<String> {
+    let mut text = String::new();
+    let mut characters = written.chars();
+    while let Some(character) = characters.next() {
+        text.push(match character {
+            '\\' => match characters.next()? {
+                'n' => '\n',
+                'r' => '\r',
+                't' => '\t',
+                plain @ ('\\' | '"' | '\'') => plain,
+                _ => return None,
+            },
+            plain => plain,
+        });
+    }
+    Some(text)
 }
 
 /// The length of everything that looks like part of the number at the start of `text`.

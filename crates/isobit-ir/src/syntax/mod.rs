@@ -1,8 +1,10 @@
 //! Formulas before they have types.
 
 mod expr;
+mod lambda;
 mod lexer;
 mod parser;
+mod postfix;
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -43,8 +45,21 @@ pub(crate) struct Tree {
 pub enum Term<T = usize> {
     Name(String),
     Number(Scalar),
+    Text(Arc<str>),
     None,
+    /// `...` in an index.
+    Ellipsis,
+    /// `start:stop:step` in an index.
+    Slice([T; 3]),
+    /// A tuple or a list.
     Tuple(Vec<T>),
+    /// A function to give to another. The first terms of its body are names that stand for its
+    /// parameters and then for `captures`, which are all that it uses of the formula around it.
+    Lambda {
+        arity: usize,
+        body: Program,
+        captures: Vec<T>,
+    },
     /// Result `index` of the `count` that a call gives.
     Part {
         of: T,
@@ -56,6 +71,50 @@ pub enum Term<T = usize> {
         function: String,
         arguments: Vec<(Option<String>, T)>,
     },
+}
+
+impl<T> Term<T> {
+    /// The same with other parts.
+    pub(crate) fn map<U>(&self, mut change: impl FnMut(&T) -> U) -> Term<U> {
+        match self {
+            Self::Name(name) => Term::Name(name.clone()),
+            Self::Number(number) => Term::Number(*number),
+            Self::Text(text) => Term::Text(text.clone()),
+            Self::None => Term::None,
+            Self::Ellipsis => Term::Ellipsis,
+            Self::Slice(parts) => Term::Slice(parts.each_ref().map(change)),
+            Self::Tuple(parts) => Term::Tuple(parts.iter().map(change).collect()),
+            Self::Lambda { arity, body, captures } => Term::Lambda {
+                arity: *arity,
+                body: body.clone(),
+                captures: captures.iter().map(change).collect(),
+            },
+            &Self::Part { ref of, index, count } => Term::Part { of: change(of), index, count },
+            Self::Call { function, arguments } => Term::Call {
+                function: function.clone(),
+                arguments: arguments.iter().map(|(key, x)| (key.clone(), change(x))).collect(),
+            },
+        }
+    }
+}
+
+impl Term {
+    /// The places of the terms that it uses.
+    pub fn parts(&self) -> Vec<usize> {
+        let mut parts = Vec::new();
+        self.map(|&part| parts.push(part));
+        parts
+    }
+}
+
+impl Tree {
+    /// A term as it is written, for a message.
+    pub fn text_of(&self, id: usize) -> &str {
+        match &self.terms[id] {
+            (Term::Name(name), _) => name,
+            (_, span) => &self.text[span.clone()],
+        }
+    }
 }
 
 impl Program {
@@ -152,8 +211,7 @@ impl Program {
                     let others = (0..).zip(arguments).filter(|(at, given)| !is_key(*at, &given.0));
                     values.extend(others.map(|(_, given)| given.1));
                 }
-                Term::Tuple(parts) => values.extend(parts),
-                _ => {}
+                other => values.extend(other.parts()),
             }
         }
         let mut keys: HashSet<_> = self.names().collect();

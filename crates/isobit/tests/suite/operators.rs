@@ -242,10 +242,13 @@ fn each_rust_operator_is_its_formula() {
 
 #[test]
 fn the_manual_lists_every_function() {
-    let manual = include_str!("../../../../docs/formulas.md");
+    let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs")).unwrap();
+    let pages = pages.map(|page| page.unwrap().path()).filter(|path| path.is_file());
+    let manual: String = pages.map(|path| std::fs::read_to_string(path).unwrap()).collect();
     let listed =
         |name: &&str| ["`", "("].iter().any(|end| manual.contains(&format!("`{name}{end}")));
     let names = isobit_ir::signatures().map(|(name, ..)| name);
-    let missing: Vec<_> = names.filter(|name| !listed(name)).collect();
-    assert!(missing.is_empty(), "docs/formulas.md lacks {missing:?}");
+    let words = names.filter(|name| name.starts_with(char::is_alphabetic));
+    let missing: Vec<_> = words.filter(|name| !listed(name)).collect();
+    assert!(missing.is_empty(), "the manual lacks {missing:?}");
 }
