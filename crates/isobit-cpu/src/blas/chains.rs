@@ -84,6 +84,7 @@ unsafe fn multiply<T: Element>(
     with_room(
         padded.saturating_mul(2),
         #[inline(always)]
+        // SAFETY: the caller's terms, and the room has the sums and a copy of `x`.
         |sums: *mut T| unsafe {
             sums.write_bytes(0, padded);
             let x = side_by_side(x, sums.add(padded));

@@ -90,6 +90,7 @@ unsafe fn update<T: Element, const RANK: usize>(
     with_room(
         rows.saturating_mul(RANK),
         #[inline(always)]
+        // SAFETY: the caller's terms, and the room has a run for each product.
         |room: *mut T| unsafe {
             let mut runs = [room; RANK];
             for (index, &Outer { alpha, x, y }) in products.iter().enumerate() {

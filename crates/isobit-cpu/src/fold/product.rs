@@ -1,16 +1,21 @@
 //! The product of floats in its fixed order, with the exponent kept apart so that nothing overflows
 //! on the way.
 
+use std::ops::Range;
+
 use isobit_ir::Fold;
 use isobit_math::exact::{frexp_exponent, frexp_fraction, ldexp};
 use isobit_math::{Float, Int, Scalar32, Scalar64, Width};
 
-/// `fraction * 2^exponent`. The fraction's magnitude is in `[1/2, 1]`, or it is 0, infinite or NaN.
+/// `fraction * 2^exponent`. The fraction's magnitude is within `2^±120`, or it is 0, infinite or NaN.
 #[derive(Clone, Copy, Debug)]
 struct Scaled {
     fraction: f64,
     exponent: i64,
 }
+
+/// Two magnitudes in this range have a normal product even in f32, so scaling would change no bit.
+const MODERATE: Range<f64> = 1.0 / (1_u64 << 60) as f64..(1_u64 << 60) as f64;
 
 const ONE: Scaled = Scaled { fraction: 1.0, exponent: 0 };
 
@@ -20,14 +25,15 @@ impl Scaled {
         Self { fraction: frexp_fraction(x).0, exponent: exponent + frexp_exponent(x).0 }
     }
 
-    /// One rounding, to a float of this `width`. A product of two f32 is exact in f64.
     fn times(self, other: Self, width: Width) -> Self {
-        let product = self.fraction * other.fraction;
-        Self::of(
-            if width == Width::W64 { product } else { (product as f32).into() },
-            self.exponent + other.exponent,
-        )
+        Self::of(product(self.fraction, other.fraction, width), self.exponent + other.exponent)
     }
+}
+
+/// One rounding, to a float of this `width`. A product of two f32 is exact in f64.
+#[inline]
+fn product(a: f64, b: f64, width: Width) -> f64 {
+    if width == Width::W64 { a * b } else { ((a * b) as f32).into() }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -43,11 +49,16 @@ impl OrderedProduct {
     }
 
     /// Multiplies by the element with this index.
+    #[inline]
     pub fn push(&mut self, x: f64, index: u64) {
         if index.is_multiple_of(Fold::PRODUCT_BLOCK) {
             self.blocks = self.blocks.times(std::mem::replace(&mut self.current, ONE), self.width);
         }
-        self.current = self.current.times(Scaled::of(x, 0), self.width);
+        if MODERATE.contains(&x.abs()) && MODERATE.contains(&self.current.fraction.abs()) {
+            self.current.fraction = product(self.current.fraction, x, self.width);
+        } else {
+            self.current = self.current.times(Scaled::of(x, 0), self.width);
+        }
     }
 
     pub fn result(&self) -> i64 {

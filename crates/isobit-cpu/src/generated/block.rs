@@ -31,6 +31,8 @@ const MOST_PREFETCHED: usize = 16;
 pub enum Pattern {
     /// Adjacent elements.
     Dense,
+    /// The first or the second elements of adjacent pairs, such as complex numbers.
+    Paired(usize),
     /// One element for each row.
     Constant,
     /// One element for all rows.
@@ -39,13 +41,15 @@ pub enum Pattern {
     Counting,
 }
 
-/// All that decides the machine code. Every store is dense.
+/// All that decides the machine code.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Block {
     pub target: Target,
     pub code: Code,
     pub loads: Vec<(Number, Pattern)>,
     pub stores: Vec<Number>,
+    /// How many stores in turn fill one dense array: 1, or 2 for the parts of complex numbers.
+    pub parts: usize,
     pub parameters: Vec<Width>,
     pub gathers: Vec<Number>,
 }
@@ -137,7 +141,7 @@ impl Block {
         {
             Pattern::Uniform => Some(builder.load_invariant(start.into(), element, 1)),
             Pattern::Constant => Some(builder.load(start.into(), element, 1)),
-            Pattern::Dense | Pattern::Counting => None,
+            Pattern::Dense | Pattern::Paired(_) | Pattern::Counting => None,
         };
         Row { constants: self.loads.iter().zip(&starts).map(constant).collect(), starts }
     }
@@ -152,14 +156,15 @@ impl Block {
         let zero = builder.integer(0);
         let below = builder.scalar(Sub, zero, stores[0]);
         let head_bytes = builder.scalar(And, below, alignment);
-        let head = builder.shift_right(head_bytes, self.stores[0].size().ilog2());
+        let head = builder.shift_right(head_bytes, (self.parts * self.stores[0].size()).ilog2());
         // 0 for each store that goes past the cache, which takes an aligned address.
-        let is_cached = |(&start, element): (&Scalar, &Number)| {
-            let aligned = builder.address_of(Address::from(start).at(head, element.size()));
+        let is_cached = |store: usize| {
+            let aligned = self.store_address(builder, row, store, head);
+            let aligned = builder.address_of(aligned);
             let excess = builder.scalar_with(And, aligned, LINE as i64 - 1);
             builder.scalar(Or, excess, cached)
         };
-        let are_cached: Vec<_> = stores.iter().zip(&self.stores).map(is_cached).collect();
+        let are_cached: Vec<_> = (0..self.stores.len()).map(is_cached).collect();
         let long_end = builder.scalar_with(Sub, columns, long as i64 - 1);
         let head = builder.scalar(Min, head, columns);
         let short_end = builder.scalar_variable(head);
@@ -173,13 +178,10 @@ impl Block {
         let left = builder.scalar(Sub, end, column);
         let count = builder.scalar_with(Min, left, short as i64);
         let results = self.results(builder, row, Turn { column, lanes: short, count: Some(count) });
-        for ((&start, &element), result) in stores.iter().zip(&self.stores).zip(results) {
-            builder.store_first(
-                Address::from(start).at(column, element.size()),
-                element,
-                result,
-                count,
-            );
+        for (store, result) in results {
+            let address = self.store_address(builder, row, store, column);
+            let elements = builder.scalar_with(Mul, count, self.parts as i64);
+            builder.store_first(address, self.stores[store], result, elements);
         }
         builder.advance(counter, count);
         builder.end();
@@ -198,18 +200,25 @@ impl Block {
         let ahead = builder.argument(AHEAD);
         builder.begin_rare(Condition::NotEqual(ahead, zero));
         let later = builder.scalar(Add, turn.column, ahead);
-        let dense = self.loads.iter().zip(&row.starts).filter(|(load, _)| load.1 == Pattern::Dense);
-        for ((element, _), &start) in dense.take(MOST_PREFETCHED) {
-            for byte in (0..turn.lanes * element.size()).step_by(LINE) {
-                builder.prefetch(Address::from(start).at(later, element.size()).plus(byte as i32));
-            }
+        let runs =
+            self.loads.iter().zip(&row.starts).filter_map(|(&(element, pattern), &start)| {
+                match pattern {
+                    Pattern::Dense => Some((start, element.size())),
+                    Pattern::Paired(0) => Some((start, 2 * element.size())),
+                    _ => None,
+                }
+            });
+        for (start, size) in runs.take(MOST_PREFETCHED) {
+            let first = item(builder, start, later, size);
+            (0..turn.lanes * size)
+                .step_by(LINE)
+                .for_each(|byte| builder.prefetch(first.plus(byte as i32)));
         }
         builder.end();
 
-        for (store, result) in self.results(builder, row, turn).into_iter().enumerate() {
+        for (store, result) in self.results(builder, row, turn) {
             let element = self.stores[store];
-            let start = row.starts[self.loads.len() + store];
-            let address = Address::from(start).at(turn.column, element.size());
+            let address = self.store_address(builder, row, store, turn.column);
             builder.begin_rare(Condition::Equal(are_cached[store], zero));
             builder.stream(address, element, result);
             builder.end();
@@ -219,7 +228,22 @@ impl Block {
         }
     }
 
-    fn results(&self, builder: &mut Builder, row: &Row, turn: Turn) -> Vec<Vector> {
+    fn store_address(
+        &self,
+        builder: &mut Builder,
+        row: &Row,
+        store: usize,
+        column: Scalar,
+    ) -> Address {
+        let start = row.starts[self.loads.len() + store];
+        item(builder, start, column, self.parts * self.stores[store].size())
+    }
+
+    /// For each array that is stored, its first store and its elements.
+    fn results(&self, builder: &mut Builder, row: &Row, turn: Turn) -> Vec<(usize, Vector)> {
+        // Offsets that count along a row are those of whole rows that are taken, as of an embedding.
+        let takes_rows =
+            turn.count.is_none() && self.loads.iter().any(|load| load.1 == Pattern::Counting);
         let results = builder.code(&self.code, |builder, leaf| match leaf {
             Leaf::Parameter(parameter) => {
                 let value = builder.argument(self.parameter_argument(parameter));
@@ -230,10 +254,17 @@ impl Block {
             }
             Leaf::Gather(gather, offsets) => {
                 let origin = builder.argument(self.gather_argument(gather));
-                builder.gather(origin.into(), self.gathers[gather], offsets)
+                let read = if takes_rows { Builder::gather_runs } else { Builder::gather };
+                read(builder, origin.into(), self.gathers[gather], offsets)
             }
         });
-        results.into_iter().map(|result| builder.repeated(result, turn.lanes)).collect()
+        let elements = |parts: &[Vector]| {
+            let first = builder.repeated(parts[0], turn.lanes);
+            let Some(&second) = parts.get(1) else { return first };
+            let second = builder.repeated(second, turn.lanes);
+            builder.zip(first, second)
+        };
+        (0..).step_by(self.parts).zip(results.chunks(self.parts).map(elements)).collect()
     }
 
     fn load(&self, builder: &mut Builder, row: &Row, load: usize, turn: Turn) -> Vector {
@@ -242,12 +273,26 @@ impl Block {
             let step = builder.argument(Self::access_argument(load) + 2);
             return counted(builder, row.starts[load], step, turn, Width::holding(element.size()));
         }
-        let address = Address::from(row.starts[load]).at(turn.column, element.size());
-        match turn.count {
-            Some(count) => builder.load_first(address, element, turn.lanes, count),
-            None => builder.load(address, element, turn.lanes),
-        }
+        let size = element.size();
+        let (parts, part) = if let Pattern::Paired(part) = pattern { (2, part) } else { (1, 0) };
+        let address = item(builder, row.starts[load], turn.column, parts * size)
+            .plus(-((part * size) as i32));
+        let elements = match turn.count {
+            Some(count) => {
+                let count = builder.scalar_with(Mul, count, parts as i64);
+                builder.load_first(address, element, parts * turn.lanes, count)
+            }
+            None => builder.load(address, element, parts * turn.lanes),
+        };
+        if parts == 1 { elements } else { builder.alternate_lanes(elements, part) }
     }
+}
+
+/// The address of an item of so many bytes, up to 16, in a dense row.
+fn item(builder: &mut Builder, start: Scalar, index: Scalar, size: usize) -> Address {
+    let scale = size.min(8);
+    let index = builder.shift_left(index, (size / scale).ilog2());
+    Address::from(start).at(index, scale)
 }
 
 /// `first + column * step` at each place of a turn. Spare lanes repeat the first, since the numbers may

@@ -87,7 +87,7 @@ fn row_length(stage: &Stage, layouts: &[Layout], lanes: u64) -> u64 {
         let shortest = if access < stage.loads.len() { SHORTEST_ROW } else { (lanes / 4).max(3) };
         let is_counted = stage.loads.get(access).is_some_and(|load| load.buffer == Buffer::Offsets);
         let is_long = inner.extent >= shortest || inner.extent.is_multiple_of(lanes);
-        (is_long && (is_counted || matches!(inner.stride, 0 | 1))).then_some(inner.extent)
+        (is_long && (is_counted || matches!(inner.stride, 0..=2))).then_some(inner.extent)
     });
     rows.min().unwrap_or(stage.size())
 }
@@ -161,7 +161,7 @@ impl Traversal {
         for (index, load) in stage.loads.iter().enumerate() {
             let (pattern, route) = match along_rows(&layouts[index], columns) {
                 _ if !is_used[index] => (Pattern::Counting, Route::Unused),
-                Some((step, rows)) => match pattern_of(load, step) {
+                Some((step, rows)) => match pattern_of(load, step, &stage.loads) {
                     Some(pattern) => (pattern, Route::InPlace { step, rows }),
                     None => (Pattern::Dense, Route::Load(staging(index))),
                 },
@@ -170,21 +170,40 @@ impl Traversal {
             loads.push((load.element, pattern));
             routes.push(route);
         }
-        routes.extend(layouts[stage.loads.len()..].iter().map(|layout| {
-            match along_rows(layout, columns) {
-                Some((step, rows)) if step == 1 || stage.size() == 1 => {
-                    Route::InPlace { step: 1, rows }
-                }
-                _ => Route::Store,
+        let store_layouts = &layouts[stage.loads.len()..];
+        let is_whole = |(&result, store): (&usize, &Access)| {
+            steps[result].width.size() == store.element.size()
+        };
+        let stores_pairs = is_map
+            && stage
+                .stores
+                .chunks(2)
+                .all(|pair| matches!(pair, [first, second] if is_pair(first, second)))
+            && code.results.iter().zip(&stage.stores).all(is_whole)
+            && store_layouts
+                .iter()
+                .all(|layout| matches!(along_rows(layout, columns), Some((2, _))));
+        let parts = if stores_pairs { 2 } else { 1 };
+        routes.extend(store_layouts.iter().map(|layout| match along_rows(layout, columns) {
+            Some((step, rows)) if step == parts || stage.size() == 1 => {
+                Route::InPlace { step: parts, rows }
             }
+            _ => Route::Store,
         }));
         let stores = match is_map {
             true => stage.stores.iter().map(|store| store.element).collect(),
             false => code.results.iter().map(|&result| word(steps[result].width)).collect(),
         };
         let gathers = stage.gathers.iter().map(|&(_, element)| element).collect();
-        let block =
-            Block { target, code, loads, stores, parameters: parameter_widths(stage), gathers };
+        let block = Block {
+            target,
+            code,
+            loads,
+            stores,
+            parts: parts as usize,
+            parameters: parameter_widths(stage),
+            gathers,
+        };
         let kept = (routes.len() + plain_results.len()) * size_of::<Kept>() / size_of::<u64>();
         let header = block.arguments() + kept + 2 * plain_results.len();
         let mut traversal = Self {
@@ -259,13 +278,24 @@ fn is_word(load: &Access) -> bool {
     load.buffer != Buffer::Offsets && load.element.size() >= Width::W32.size()
 }
 
-/// How the loop reads a load that has this step along a row, if it can.
-fn pattern_of(load: &Access, step: i64) -> Option<Pattern> {
+/// Whether each word of `second` lies just after that of `first`.
+fn is_pair(first: &Access, second: &Access) -> bool {
+    is_word(first)
+        && (first.buffer, first.element, first.offset + 1)
+            == (second.buffer, second.element, second.offset)
+        && (&first.along, &first.across) == (&second.along, &second.across)
+}
+
+/// How the loop reads one of these `loads` that has this step along a row, if it can.
+fn pattern_of(load: &Access, step: i64, loads: &[Access]) -> Option<Pattern> {
     match step {
         _ if load.buffer == Buffer::Offsets => Some(Pattern::Counting),
         _ if load.is_uniform() => Some(Pattern::Uniform),
         0 => Some(Pattern::Constant),
         1 => Some(Pattern::Dense),
+        // The other part is read with it, so that has to be memory of the stage's too.
+        2 if loads.iter().any(|other| is_pair(load, other)) => Some(Pattern::Paired(0)),
+        2 if loads.iter().any(|other| is_pair(other, load)) => Some(Pattern::Paired(1)),
         _ => None,
     }
 }

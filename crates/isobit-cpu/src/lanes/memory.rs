@@ -1,37 +1,11 @@
 //! The steps of a lane program that reach memory: gathers, stores, arrays and accumulators.
 
 use isobit_ir::primitive::Primitive;
-use isobit_jit::{Address, Builder, Condition, ScalarOperation, Vector};
+use isobit_jit::{Address, Builder, ScalarOperation, Vector};
 use isobit_math::{Number, Width};
 
 use super::generate::Generator;
 use super::{Argument, callbacks};
-
-/// Builds `adjacent`, with the address of the first lane's element, for when the lanes' offsets from
-/// `base` are consecutive; and `scattered` for when they are not.
-///
-/// A recurrence down the columns of a matrix has such offsets. Testing for them takes a few cycles,
-/// and a gather takes several for each lane.
-fn by_adjacency(
-    builder: &mut Builder,
-    (base, element): (Address, Number),
-    offsets: Vector,
-    adjacent: impl FnOnce(&mut Builder, Address),
-    scattered: impl FnOnce(&mut Builder),
-) {
-    let first = builder.first_lane(offsets);
-    let terms =
-        [builder.splat(Width::W64, first), builder.lane_numbers(Width::W64, offsets.lanes())];
-    let consecutive = builder.apply(Primitive::IntAdd, &terms);
-    let agrees = builder.apply(Primitive::IntEq, &[offsets, consecutive]);
-    let differs = builder.apply(Primitive::Not, &[agrees]);
-    builder.begin_if(Condition::NoLane(differs));
-    adjacent(builder, base.at(first, element.size()));
-    builder.end();
-    builder.begin_if(Condition::AnyLane(differs));
-    scattered(builder);
-    builder.end();
-}
 
 impl Generator<'_> {
     /// The address of the origin of a gather's buffer, and the type of its elements.
@@ -46,22 +20,11 @@ impl Generator<'_> {
             return self.builder.load(base.at(offset, element.size()), element, 1);
         }
         let offsets = self.vector(offsets);
+        // A recurrence down the columns of a matrix reads runs.
         if !self.is_in_a_loop() {
             return self.builder.gather(base, element, offsets);
         }
-        let lanes = offsets.lanes();
-        let zero = self.builder.constant(Width::holding(element.size()), 0);
-        let result = self.builder.variable(zero, lanes);
-        let adjacent = |builder: &mut Builder, first| {
-            let elements = builder.load(first, element, lanes);
-            builder.set(result, elements);
-        };
-        let scattered = |builder: &mut Builder| {
-            let elements = builder.gather(base, element, offsets);
-            builder.set(result, elements);
-        };
-        by_adjacency(&mut self.builder, (base, element), offsets, adjacent, scattered);
-        self.builder.get(result)
+        self.builder.gather_runs(base, element, offsets)
     }
 
     pub(super) fn store(&mut self, gather: usize, offsets: usize, value: usize) {
@@ -80,7 +43,7 @@ impl Generator<'_> {
             |builder: &mut Builder| builder.scatter(base, element, offsets, value, mask);
         match mask {
             Some(_) => scattered(&mut self.builder),
-            None => by_adjacency(&mut self.builder, (base, element), offsets, adjacent, scattered),
+            None => self.builder.by_adjacency((base, element), offsets, adjacent, scattered),
         }
     }
 

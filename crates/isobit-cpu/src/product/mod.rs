@@ -31,18 +31,23 @@ use std::ops::Range;
 pub use blocks::{accepts, candidates};
 use bytemuck::Pod;
 pub use constant::{ConstantBytes, ConstantMemory};
+use std::time::Duration;
+
 use isobit_ir::DType;
 use isobit_ir::product::{Order, Product, Scales, Triangle};
 use isobit_math::{DefaultRounding, Width};
 use isobit_simd::Span;
+use isobit_threads::threads_for;
 pub use strided::{Strided, gemm_strided};
 
 use self::operand::MatrixView;
 use crate::threads::zeros;
 use crate::{Cpu, Memory, Region, Stopped, Team};
 
-/// The cycles of a piece of work worth waking a thread for.
-const PIECE: usize = 100_000;
+/// The cycles of a piece of work worth handing to another thread.
+const PIECE: usize = 20_000;
+/// Roughly the cycles in a nanosecond.
+const GIGAHERTZ: usize = 3;
 /// The terms between two checks for an interrupt: at least a hundred times the cost of a check.
 const CHECKED_TERMS: u64 = 1 << 20;
 
@@ -122,8 +127,11 @@ impl<'a> SharedProduct<'a> {
     /// As many of the team's threads as so many cycles of work keep busy.
     #[inline]
     fn team<'t>(&self, team: Team<'t>, cycles: usize) -> Team<'t> {
-        let useful = if self.cpu.stressed { usize::MAX } else { cycles / PIECE };
-        Team { threads: team.threads.min(useful).max(1), ..team }
+        if self.cpu.stressed {
+            return team;
+        }
+        let time = Duration::from_nanos((cycles / GIGAHERTZ) as u64);
+        Team { threads: threads_for(time, team.threads.min(cycles / PIECE)), ..team }
     }
 
     /// The tasks in one piece of work, if all of them take so many cycles.

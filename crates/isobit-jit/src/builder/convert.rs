@@ -42,7 +42,7 @@ impl Builder {
                 self.by_instruction(U64, U32, wide)
             }
             (F64, _) if self.converts(from, to) => self.saturated(from, to, x),
-            (F64, _) => self.hoisted(&[x], |builder| builder.to_wide_integer(to, x)),
+            (F64, _) => self.hoisted(&[x], |builder| builder.wide_integer_of(to, x)),
             _ if self.converts(from, to) => self.by_instruction(from, to, x),
             (U32, F64) => {
                 let wide = self.by_instruction(U32, U64, x);
@@ -158,7 +158,7 @@ impl Builder {
     }
 
     /// An f64 as a 64-bit integer, with no instruction for it. Large ones are rare.
-    fn to_wide_integer(&mut self, to: Number, x: Vector) -> Vector {
+    fn wide_integer_of(&mut self, to: Number, x: Vector) -> Vector {
         let signed = if to.is_signed() { x } else { self.at_least(x, 0.0) };
         let number = self.unless_nan(x, signed);
         let whole = self.each(Operation::Trunc, &[number]);

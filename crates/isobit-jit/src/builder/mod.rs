@@ -4,6 +4,7 @@ mod code;
 mod control;
 mod convert;
 mod memory;
+mod runs;
 mod scalar;
 mod shuffle;
 mod simplify;

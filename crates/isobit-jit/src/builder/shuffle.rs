@@ -134,6 +134,34 @@ impl Builder {
         })
     }
 
+    /// Every other lane of an even number of registers, from lane 0 or 1.
+    pub fn alternate_lanes(&mut self, vector: Vector, first: usize) -> Vector {
+        let lanes = self.target.lanes(vector.width());
+        let indices: Vec<_> = (0..lanes).map(|lane| (2 * lane + first) as u64).collect();
+        let indices = self.constants(vector.width(), &indices);
+        let registers = self.split(vector);
+        let pick = |pair: &[Vector]| {
+            let pair = self.join(pair);
+            self.permute(pair, indices)
+        };
+        let picked: Vec<_> = registers.chunks(2).map(pick).collect();
+        self.join(&picked)
+    }
+
+    /// `a0 b0 a1 b1 ..`, of two vectors of as many whole registers.
+    pub fn zip(&mut self, a: Vector, b: Vector) -> Vector {
+        let lanes = self.target.lanes(a.width());
+        let indices: Vec<_> = (0..2 * lanes).map(|at| (at / 2 + at % 2 * lanes) as u64).collect();
+        let indices = self.constants(a.width(), &indices);
+        let pairs = self.split(a).into_iter().zip(self.split(b));
+        let zip = |(a, b)| {
+            let pair = self.join(&[a, b]);
+            self.permute(pair, indices)
+        };
+        let zipped: Vec<_> = pairs.map(zip).collect();
+        self.join(&zipped)
+    }
+
     /// Transposes a square of words whose rows are one register each.
     pub fn transpose(&mut self, rows: &mut [Vector]) {
         let side = self.target.lanes(rows[0].width());

@@ -115,6 +115,41 @@ fn stores_of_every_layout_leave_the_gaps_alone() {
 }
 
 #[test]
+fn complex_numbers_have_the_interpreters_bits() {
+    let product = Everywhere::new("p = z * w + x; q = conj(z)", &["z", "w", "x"], cpus());
+    let mixed = Everywhere::new("p = z - w; r = imag(z) * x", &["z", "w", "x"], cpus());
+    for (real, complex) in [(DType::F32, DType::C64), (DType::F64, DType::C128)] {
+        for columns in COLUMNS {
+            let shape = [5, columns];
+            let x = Strided::new(real, &shape, &[columns as i64, 1]);
+            let pairs = |strides: [i64; 2]| {
+                let parts =
+                    Strided::new(real, &[5, columns, 2], &[2 * strides[0], 2 * strides[1], 1]);
+                let layout = Layout::strided(&shape, &strides).unwrap();
+                Strided { dtype: complex, layout, origin: parts.origin / 2, ..parts }
+            };
+            let z = pairs([columns as i64, 1]);
+            for w in strides(5, columns).map(pairs) {
+                product.run(&[z.argument(), w.argument(), x.argument()]);
+                mixed.run(&[z.argument(), w.argument(), x.argument()]);
+            }
+        }
+    }
+}
+
+#[test]
+fn taken_rows_have_the_interpreters_bits() {
+    let rows = Everywhere::new("take(x, i, axis=0)", &["x", "i"], cpus());
+    let indices = [3_i64, 4, 0, 6, 6, 1];
+    for (turn, columns) in COLUMNS.into_iter().enumerate() {
+        for strides in strides(7, columns) {
+            let x = Strided::new(TYPES[turn % TYPES.len()], &[7, columns], &strides);
+            rows.run(&[x.argument(), (&indices).into()]);
+        }
+    }
+}
+
+#[test]
 fn a_kernel_keeps_its_bits_as_it_is_compiled() {
     let options =
         Options { device: Device::cpu().with_compile(Compile::WhenItPays), relaxed: false };

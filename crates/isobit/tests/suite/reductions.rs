@@ -270,6 +270,21 @@ fn a_product_does_not_overflow_on_the_way() {
 }
 
 #[test]
+fn powers_of_two_that_cancel_change_no_bit_of_a_product() {
+    let factors: Vec<_> = (0..64).map(|i| 1.0 + f64::from(i) / 97.0).collect();
+    for formula in ["prod(x)", "prod(f32(x))"] {
+        let wanted = everywhere(formula, &[("x", (&factors).into())]);
+        // On both sides of the range in which a factor and the running product need no scaling.
+        for power in [29, 31, 59, 60, 61, 100] {
+            let scale = |i: usize| 2_f64.powi(if i % 8 < 4 { power } else { -power });
+            let x: Vec<_> = factors.iter().enumerate().map(|(i, x)| x * scale(i)).collect();
+            let got = everywhere(formula, &[("x", (&x).into())]);
+            assert_eq!(floats(&got[0]), floats(&wanted[0]), "{formula}, 2^{power}");
+        }
+    }
+}
+
+#[test]
 fn reductions_nest_and_share_passes() {
     let x = [2.0, 4.0, 4.0, 4.0, 5.0, 5.0, 7.0, 9.0];
     let results = everywhere("z = (x - mean(x)) / std(x); n = -sum(x)", &[("x", (&x).into())]);
