@@ -1,9 +1,11 @@
-"""Writes python/isobit/functions.pyi from the installed package: `python -m tools.stubs`."""
+"""`python -m tools.stubs` writes functions.pyi and _help.json, from the package and the manual."""
 
 import inspect
+import json
 from pathlib import Path
 
 from isobit._calls import FUNCTIONS
+from tools.help import texts
 
 STUB = Path(__file__).parents[1] / "python" / "isobit" / "functions.pyi"
 HEAD = """\
@@ -40,3 +42,4 @@ def declaration(name: str) -> str:
 
 if __name__ == "__main__":
     STUB.write_text(HEAD + "".join(map(declaration, FUNCTIONS)))
+    STUB.with_name("_help.json").write_text(json.dumps(texts(), indent=0) + "\n")

@@ -3,11 +3,13 @@
 import ast
 import contextlib
 import functools
+import json
 import keyword
 import operator
 import re
 from collections.abc import Callable
 from inspect import Parameter, Signature
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,8 @@ import numpy as np
 from isobit._native import SEQUENCES, evaluate, signatures
 
 _OPTIONS = {"out": None, "casting": "same_kind", "device": None, "threads": None, "relaxed": False}
+_HELP: dict[str, str] = json.loads(Path(__file__).with_name("_help.json").read_bytes())
+"""Each function's text from the manual, as `python -m tools.stubs` writes it."""
 _SEQUENCES = frozenset(SEQUENCES) - {"sequence"}
 """The parameters that take a list as its items. To any other, a list is an array."""
 _COUNTS = (_SEQUENCES - {"arrays", "init", "range"}).union(
@@ -56,10 +60,11 @@ def _term(parameter: str, name: str, value: Any, values: dict[str, Any]) -> str:
     """The text for an argument. Arrays and numbers go into `values` under their names."""
     if value is None or type(value) is bool:
         return str(value)
+    # The language's own names of types are also those of their casts.
+    if parameter == "dtype" and not (isinstance(value, str) and value in FUNCTIONS):
+        value = np.dtype(value).name
     if isinstance(value, str):
         return quoted(value)
-    if parameter == "dtype":
-        return quoted(np.dtype(value).name)
     if parameter in _SEQUENCES:
         if parameter in _COUNTS and isinstance(value, np.ndarray):
             value = value.tolist()
@@ -121,8 +126,8 @@ def _function(name: str, first_name: str, parameters: str) -> Callable[..., Any]
             counts[text] = count
         return _results(text, count, values, options)
 
-    same = "" if name == first_name else f", which is `{first_name}`"
-    call.__doc__ = f"The formula language's `{name}({parameters})`{same}."
+    same = "" if name == first_name else f"Another name for `{first_name}`.\n\n"
+    call.__doc__ = same + _HELP.get(first_name, "")
     call.__name__ = call.__qualname__ = name
     call.__module__ = "isobit.functions"
     vars(call)["__signature__"] = signature

@@ -23,7 +23,10 @@ Pair = Callable[[Axis, Axis], None]
 """Called with two axes that the formula pairs."""
 
 _MOVING_PARAMETERS = {"shape", "size", "stride", "width", "start", "indices"}
-_MOVING_FUNCTIONS = {"ravel", "flip", "matrix_transpose"}
+_MOVING_FUNCTIONS = set(
+    """column_stack convolve correlate diag diagonal diff einsum eye flip hstack identity
+    matrix_transpose moveaxis ravel repeat roll squeeze swapaxes tile trace vstack""".split()
+)
 """Functions with one of those parameters, and these, take elements away from their labels."""
 
 
@@ -133,6 +136,14 @@ class Tracer:
             return _transposed(operands["x"], setting("axes"))
         if name == "matrix_transpose" and (axes := operands["x"].axes):
             return Labels((*axes[:-2], axes[-1], axes[-2]), operands["x"].moved)
+        if name == "interp":
+            self._broadcast([operands["xp"], operands["fp"]])
+            return operands["x"]
+        if name == "outer":
+            x, y = operands["x"], operands["y"]
+            if x.axes and y.axes and len(x.axes) == len(y.axes) == 1:
+                return Labels(x.axes + y.axes, x.moved | y.moved)
+            return Labels(None, x.sources() | y.sources())
         if name == "batch_norm":
             channels = _only(operands["x"], setting("axis"))
             self._broadcast([channels, *(x for key, x in operands.items() if key != "x")])

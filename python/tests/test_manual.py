@@ -1,5 +1,7 @@
 """The examples of the README and the docs, run as a new user would."""
 
+import doctest
+import importlib
 import os
 import re
 import shutil
@@ -9,6 +11,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
+import isobit
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -62,3 +66,22 @@ def test_python(page, folder):
 def test_links(page):
     targets = re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+FIRST_NAMES = sorted({first for _, first, _ in isobit._native.signatures() if first.isidentifier()})
+
+
+def test_help_is_in_step_with_the_manual(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    texts = importlib.import_module("tools.help").texts()
+    shown = {name: getattr(isobit, name).__doc__ for name in FIRST_NAMES}
+    assert shown == {name: texts.get(name) for name in shown}, "run `python -m tools.stubs`"
+
+
+def test_help_has_a_bound_and_an_example_that_runs():
+    for name in FIRST_NAMES:
+        text = getattr(isobit, name).__doc__
+        names = {"isobit": isobit, "np": np}
+        test = doctest.DocTestParser().get_doctest(text, names, name, None, None)
+        assert "\n\nBound: " in text and name in test.examples[0].source, name
+        assert doctest.DocTestRunner().run(test).failed == 0, name

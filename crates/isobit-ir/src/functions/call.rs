@@ -132,6 +132,18 @@ impl<'a, 'g> FunctionCall<'a, 'g> {
         super::call(self.graph, name, arguments.collect())
     }
 
+    /// Calls another function of the language with `axis=-1`.
+    pub fn along_last(
+        &self,
+        name: &'static str,
+        values: [TermValue<'g>; 2],
+    ) -> Result<TermValue<'g>> {
+        let argument = |value| CallArgument { value, text: "", is_list: false };
+        let axis = (Some("axis"), argument(TermValue::Integer(-1, false)));
+        let arguments = values.into_iter().map(|value| (None, argument(value))).chain([axis]);
+        super::call(self.graph, name, arguments.collect())
+    }
+
     pub fn values(&self) -> impl Iterator<Item = &TermValue<'g>> {
         self.arguments.iter().map(|(_, argument)| &argument.value)
     }
@@ -289,7 +301,6 @@ impl<'a, 'g> FunctionCall<'a, 'g> {
     }
 
     /// What a parameter stands for that is one of some texts.
-    #[allow(dead_code)]
     pub fn choice<T: Copy>(&self, parameter: &str, choices: &[(&str, T)]) -> Result<T> {
         let text = self.text(parameter)?;
         let Some(choice) = super::entry(choices, text) else {
@@ -306,6 +317,12 @@ impl<'a, 'g> FunctionCall<'a, 'g> {
             return Ok(None);
         }
         let name = self.text("dtype")?;
+        if matches!(name, "i8" | "u8") {
+            fail!(
+                Type,
+                "{name:?} has 8 bits here and 8 bytes in NumPy; write a name such as `int8` or `int64`"
+            );
+        }
         match DType::from_name(name) {
             Some(dtype) => Ok(Some(dtype)),
             None => fail!(Type, "{name:?} is not a type, such as `f32` or `int64`"),

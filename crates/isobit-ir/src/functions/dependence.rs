@@ -38,6 +38,7 @@ pub(super) const EXEMPTIONS: &[(&str, Exemption)] = &[
     ("take_along_axis", Exemption::KnownVector),
     ("[]", Exemption::ChecksItself),
     (".dtype", Exemption::ChecksItself),
+    ("interp", Exemption::ChecksItself),
     ("len", Exemption::ChecksItself),
     ("ndim", Exemption::ChecksItself),
     ("ravel", Exemption::Vector),

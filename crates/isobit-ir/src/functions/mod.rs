@@ -9,19 +9,27 @@ mod arithmetic;
 mod call;
 mod casts;
 mod complex;
+mod convolve;
+mod creation;
 mod decimals;
 mod dependence;
+mod diagonals;
+mod einsum;
 mod floats;
 mod indexing;
 mod integer_products;
 mod integers;
+mod interp;
 mod lists;
 mod logic;
 mod normalisation;
+mod order;
 mod pooling;
 mod products;
 mod quantisation;
+mod rearranging;
 mod reductions;
+mod scatter;
 mod shapes;
 mod subscripts;
 mod windows;
@@ -63,8 +71,13 @@ const FAMILIES: &[(&[Definition], Dependence, Typing)] = &[
     (arithmetic::FUNCTIONS, Dependence::Elementwise, Typing::Weak),
     (casts::FUNCTIONS, Dependence::Elementwise, Typing::Own),
     (complex::FUNCTIONS, Dependence::Elementwise, Typing::Weak),
+    (convolve::FUNCTIONS, Dependence::Positional, Typing::Own),
+    (creation::FUNCTIONS, Dependence::Positional, Typing::Own),
+    (diagonals::FUNCTIONS, Dependence::Positional, Typing::Own),
+    (einsum::FUNCTIONS, Dependence::Positional, Typing::Own),
     (floats::FUNCTIONS, Dependence::Elementwise, Typing::Weak),
     (indexing::FUNCTIONS, Dependence::Positional, Typing::Weak),
+    (interp::FUNCTIONS, Dependence::Positional, Typing::Own),
     (logic::FUNCTIONS, Dependence::Elementwise, Typing::Weak),
     (normalisation::FUNCTIONS, Dependence::Line, Typing::Weak),
     (normalisation::REDUCTIONS, Dependence::Reduction, Typing::Weak),
@@ -72,7 +85,9 @@ const FAMILIES: &[(&[Definition], Dependence, Typing)] = &[
     (products::FUNCTIONS, Dependence::Positional, Typing::Weak),
     (products::REDUCTIONS, Dependence::Reduction, Typing::Weak),
     (quantisation::FUNCTIONS, Dependence::Elementwise, Typing::Own),
+    (rearranging::FUNCTIONS, Dependence::Positional, Typing::Weak),
     (reductions::FUNCTIONS, Dependence::Reduction, Typing::Weak),
+    (scatter::FUNCTIONS, Dependence::Positional, Typing::Own),
     (shapes::FUNCTIONS, Dependence::Positional, Typing::Weak),
     (subscripts::FUNCTIONS, Dependence::Positional, Typing::Weak),
     (windows::FUNCTIONS, Dependence::Line, Typing::Weak),

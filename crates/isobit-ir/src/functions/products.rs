@@ -176,6 +176,33 @@ fn product<'g>(
     Ok(TermValue::from_parts(&product))
 }
 
+/// `gemv` of the matrix whose rows are the windows of `x`, as long as `taps`, along the last axis.
+/// That matrix is never stored. Both have one type, and their other axes broadcast.
+pub fn of_windows<'g>(
+    call: &FunctionCall<'_, 'g>,
+    x: &TermValue<'g>,
+    taps: &TermValue<'g>,
+) -> Result<TermValue<'g>> {
+    let dtype = x.dtype()?;
+    let [mut ours, mut theirs] = [x.shape(), taps.shape()];
+    let (Some(len), Some(k), Some(batch)) = (ours.pop(), theirs.pop(), broadcast(&ours, &theirs))
+    else {
+        fail!(Shape, "`{}` needs other axes that broadcast", call.written)
+    };
+    let m = len - k + 1;
+    let shapes = Shapes { batch, rows: Some(m), columns: None, k };
+    let a = Factor::new(&x.parts(call.graph, dtype)?, &|layout| {
+        Ok(layout.windows(layout.rank() - 1, k, 1)?.broadcast_to(&shapes.matrices(m, k))?)
+    })?;
+    // Taps that lie in order are read a vector at a time.
+    let taps = taps.map_parts(call.graph, Real::stored)?;
+    let b = Factor::new(&taps.parts(call.graph, dtype)?, &|layout| {
+        Ok(layout.insert_axis(layout.rank())?.broadcast_to(&shapes.matrices(k, 1))?)
+    })?;
+    let scales = numbers(call, [&TermValue::Integer(1, false), &TermValue::Integer(0, false)])?;
+    Ok(TermValue::from_parts(&a.times(b, None, Order::Gemv, scales, &shapes.result())?))
+}
+
 /// The nodes of the parts of `alpha` and `beta`, as f64.
 fn numbers<'g>(call: &FunctionCall<'_, 'g>, scales: [&TermValue<'g>; 2]) -> Result<[usize; 4]> {
     let [alpha, beta] = scales.map(|scale| scale.to_complex(call.graph, DType::C128));

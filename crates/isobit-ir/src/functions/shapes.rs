@@ -28,6 +28,18 @@ pub const FUNCTIONS: &[Definition] = &[
     ("stack", "arrays, axis=0", |call| {
         joined(call, |call, x| new_axis(call, x).and_then(|axis| Ok((x.insert_axis(axis)?, axis))))
     }),
+    ("vstack", "arrays", |call| {
+        joined(call, |_, x| Ok(((x.shape().len()..2).try_fold(x, |x, _| x.insert_axis(0))?, 0)))
+    }),
+    ("hstack", "arrays", |call| {
+        joined(call, |_, x| match x.shape().len() {
+            0 => Ok((x.insert_axis(0)?, 0)),
+            rank => Ok((x, usize::from(rank > 1))),
+        })
+    }),
+    ("column_stack", "arrays", |call| {
+        joined(call, |_, x| Ok(((x.shape().len()..2).try_fold(x, Real::insert_axis)?, 1)))
+    }),
 ];
 
 /// Moves the elements of the first argument, of any type.
@@ -158,7 +170,7 @@ fn flip<'g>(call: &FunctionCall<'_, 'g>, x: Real<'g>) -> Result<Real<'g>> {
 }
 
 /// The call's `axis`, among those of `x` and one more.
-fn new_axis(call: &FunctionCall, x: Real) -> Result<usize> {
+pub fn new_axis(call: &FunctionCall, x: Real) -> Result<usize> {
     let axis = call.whole("axis", call.named("axis"))?;
     let rank = x.shape().len() + 1;
     check_rank(call, rank)?;

@@ -12,7 +12,7 @@ use crate::{DType, Error, ErrorKind, show_shape};
 
 pub const FUNCTIONS: &[Definition] = &[
     ("[]", "sequence, *indices", subscript),
-    (".dtype", "x", |call| Ok(TermValue::Text(call.value(0).dtype()?.name().into()))),
+    (".dtype", "x", |call| Ok(TermValue::Text(call.value(0).dtype()?.numpy_name().into()))),
     ("ndim", "x", |call| {
         call.value(0).dtype()?;
         Ok(TermValue::Integer(call.value(0).shape().len() as i128, false))

@@ -45,7 +45,7 @@ pub fn type_named(name: &str) -> Option<Term> {
         "complex" => DType::C128,
         _ => DType::from_name(name)?,
     };
-    Some(Term::Text(dtype.name().into()))
+    Some(Term::Text(dtype.numpy_name().into()))
 }
 
 impl<'a> Parser<'a> {

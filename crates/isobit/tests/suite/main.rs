@@ -21,5 +21,6 @@ mod random_views;
 mod rearranging;
 mod reductions;
 mod skeletons;
+mod subscripts;
 mod support;
 mod windows;

@@ -1,0 +1,3 @@
+//! Functions of order.
+
+pub(super) mod search;
