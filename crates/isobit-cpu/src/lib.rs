@@ -14,6 +14,7 @@ mod lanes;
 mod memory;
 mod portions;
 pub mod product;
+mod sort;
 mod stage;
 mod threads;
 mod tiles;

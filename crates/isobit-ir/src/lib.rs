@@ -17,6 +17,7 @@ pub mod plan;
 pub mod primitive;
 pub mod product;
 mod scalar;
+pub mod sorting;
 mod syntax;
 
 pub use dtype::{DType, Kind};

@@ -10,6 +10,7 @@ mod product;
 mod reduce;
 mod rows;
 mod scan;
+mod sort;
 
 use std::ops::Range;
 
@@ -76,6 +77,10 @@ macro_rules! dispatch {
             }
             Work::Scan(fold, window) => {
                 let $kind = scan::CpuScan { fold, window, before: $before };
+                $body
+            }
+            Work::Sort(sorting) => {
+                let $kind = sort::CpuSort { sorting };
                 $body
             }
             Work::Group(fold) => {

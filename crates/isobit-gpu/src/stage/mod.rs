@@ -14,6 +14,7 @@ mod reduce;
 mod rows;
 mod scan;
 mod skeleton;
+mod sort;
 mod tree;
 
 use std::ops::Range;
@@ -51,6 +52,7 @@ fn print(stage: &Stage, target: Target, gpu: Option<&Gpu>) -> Result<PrintedStag
         Work::Map => map::print(stage, target),
         Work::Reduce(folds) => reduce::print(stage, folds, target),
         Work::Scan(fold, window) => scan::print(stage, *fold, *window, target),
+        Work::Sort(sorting) => sort::print(stage, *sorting, target),
         Work::Group(fold) => group::print(stage, *fold, target),
         Work::Product(matrices) => product::print(matrices.as_ref().clone().into(), target, gpu),
     }

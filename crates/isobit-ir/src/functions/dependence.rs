@@ -35,6 +35,7 @@ pub(super) enum Exemption {
 pub(super) const EXEMPTIONS: &[(&str, Exemption)] = &[
     ("take", Exemption::KnownSource),
     ("gather", Exemption::KnownSource),
+    ("searchsorted", Exemption::KnownVector),
     ("take_along_axis", Exemption::KnownVector),
     ("[]", Exemption::ChecksItself),
     (".dtype", Exemption::ChecksItself),

@@ -52,7 +52,7 @@ pub const FUNCTIONS: &[Definition] = &[
 
 /// What a reduction does with NaN elements.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Nans {
+pub enum Nans {
     Kept,
     Skipped,
 }

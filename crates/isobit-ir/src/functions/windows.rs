@@ -67,7 +67,7 @@ fn scanned<'g>(
 }
 
 /// The operand in a type that has NaN, and the axis to move along.
-fn series<'g>(call: &FunctionCall<'_, 'g>) -> Result<(Real<'g>, usize)> {
+pub(super) fn series<'g>(call: &FunctionCall<'_, 'g>) -> Result<(Real<'g>, usize)> {
     let x = call.array(0)?;
     let axis = match call.axis(x.shape().len())? {
         Some(axis) => axis,

@@ -16,6 +16,7 @@ mod part;
 mod real;
 mod sealed;
 mod sliding;
+mod sorting;
 mod split;
 mod terms;
 mod unknown;
@@ -40,11 +41,13 @@ pub use sealed::Graph;
 pub(crate) use sliding::Sliding;
 pub use sliding::Window;
 use smallvec::SmallVec;
+pub(crate) use sorting::Direction;
 pub(crate) use split::Splitter;
 pub use unknown::{Extent, OpenGraph, OpenInput};
 pub(crate) use value::{Complex, TermValue};
 
 use crate::product::Product;
+use crate::sorting::Sorting;
 use crate::{DType, Fold, Scalar};
 
 /// What a name stands for.
@@ -184,6 +187,15 @@ pub enum Source {
         /// How many places later each element comes.
         periods: i64,
     },
+    /// By sorting lines.
+    Sort {
+        /// How, and what is kept.
+        sorting: Sorting,
+        /// The axes of a line, in ascending order. Only a selection has more than one.
+        axes: SmallVec<[usize; 4]>,
+        /// The words, and then any ranks. Those of a selection are the load of a whole temporary.
+        operands: SmallVec<[Id; 3]>,
+    },
     /// By multiplying matrices.
     Product {
         /// How.
@@ -276,6 +288,7 @@ impl Source {
     pub fn operands(&self) -> SmallVec<[Id; 3]> {
         match self {
             Self::Fold { operands, .. }
+            | Self::Sort { operands, .. }
             | Self::Product { operands, .. }
             | Self::InGroups { operands, .. } => operands.clone(),
             Self::Shift { operand, .. } => [*operand][..].into(),

@@ -230,6 +230,7 @@ fn extract(
         let mut temporary = whole.temporaries[index].clone();
         match &mut temporary.source {
             Source::Fold { operands, .. }
+            | Source::Sort { operands, .. }
             | Source::Product { operands, .. }
             | Source::InGroups { operands, .. } => operands.iter_mut().for_each(renumber),
             Source::Shift { operand, .. } => renumber(operand),

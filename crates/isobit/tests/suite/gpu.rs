@@ -33,6 +33,7 @@ fn vector(len: u64) -> Layout {
 
 const EVERY_SKELETON: &str = "a = exp(k*x) / std(x) + argmax(x) + prod(x) + dot(x, x)
     b = rolling_std(x, 9) + rolling_max(x, 3) + cumsum(x) + group_mean(x, i32(x))";
+const EVERY_SORT: &str = "sort(x) + argsort(x) + nanmedian(x) + rolling_median(x, 3)";
 
 #[test]
 fn sizes_scalars_and_names_are_not_in_the_source() {
@@ -72,6 +73,8 @@ fn the_printed_kernels_compile_for_cuda() {
         (&*all, DType::F32),
         (&all, DType::F64),
         (EVERY_SKELETON, DType::F64),
+        (EVERY_SORT, DType::F32),
+        (EVERY_SORT, DType::F64),
         ("u8(x) + 1", DType::F16),
     ] {
         printed.extend(sources(formula, dtype, vector(9), 0.5, Target::NVIDIA).unwrap());

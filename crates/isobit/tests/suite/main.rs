@@ -15,6 +15,7 @@ mod interrupts;
 mod lanes;
 mod long_formulas;
 mod operators;
+mod order;
 mod products;
 mod quick_folds;
 mod random_views;

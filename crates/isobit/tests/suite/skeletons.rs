@@ -50,6 +50,13 @@ fn groups() {
 
 #[test]
 #[ignore = "needs a device in ISOBIT_TEST_DEVICES"]
+fn sorts() {
+    let formula = "a = sort(x); _v, b = top_k(x, 3); c = median(x, 1); d = rolling_median(x, 40, axis=1, min_periods=1)";
+    agree(formula, &[[11, 3], [2, 301]]);
+}
+
+#[test]
+#[ignore = "needs a device in ISOBIT_TEST_DEVICES"]
 fn rows() {
     // Sums that overflow on the way leave their rows in doubt.
     let formula = "y = where(x > 9, 1.7e308, x * 4e307); z = y - mean(y, axis=1, keepdims=True); i = argmax(z, axis=1)";

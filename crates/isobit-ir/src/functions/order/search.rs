@@ -1,8 +1,9 @@
 //! Binary search, as a chain of gathers.
 
-use crate::DType;
-use crate::error::Result;
-use crate::graph::{Real, TermValue};
+use crate::error::{Result, fail};
+use crate::functions::FunctionCall;
+use crate::graph::{Real, TermValue, broadcast};
+use crate::{DType, show_shape};
 
 /// The side of equal elements on which a value is placed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,4 +40,39 @@ pub fn count_before<'g>(sorted: Real<'g>, values: Real<'g>, side: Side) -> Resul
         left -= left / 2;
     }
     Ok(first + comes_before(first)?.cast(DType::I64))
+}
+
+pub(super) fn searchsorted<'g>(call: &FunctionCall<'_, 'g>) -> Result<TermValue<'g>> {
+    let side = call.choice("side", &[("left", Side::Left), ("right", Side::Right)])?;
+    // As in NumPy, a plain number is not rounded to the array's type.
+    let dtype = call.value(0).dtype()?.promote(call.value(1).dtype()?);
+    let mut sorted = call.value(0).clone();
+    let shape = sorted.shape();
+    let Some((&length, batch)) = shape.split_last() else {
+        fail!(Shape, "`{}` needs a sorted vector, but {} has no axes", call.written, call.quote(0))
+    };
+    if call.has("sorter") {
+        let sorter = call.named("sorter");
+        if sorter.shape() != shape {
+            fail!(Shape, "`sorter` of `{}` must have the shape of {}", call.written, call.quote(0));
+        }
+        sorted = call.other("take_along_axis", [sorted, sorter.clone()])?;
+    }
+    let mut values = call.real(1, dtype)?;
+    let mut sorted = sorted.to_real(call.graph, dtype)?;
+    if !batch.is_empty() {
+        let theirs = values.shape();
+        let Some(both) = broadcast(&[batch, &[1]].concat(), &theirs) else {
+            let name = call.written;
+            let ours = show_shape(&shape);
+            let theirs = show_shape(&theirs);
+            fail!(
+                Shape,
+                "`{name}` needs axes before the last that broadcast, not {ours} and {theirs}"
+            )
+        };
+        values = values.broadcast(&both);
+        sorted = sorted.broadcast(&[&both[..both.len() - 1], &[length]].concat());
+    }
+    Ok(count_before(sorted, values, side)?.into())
 }

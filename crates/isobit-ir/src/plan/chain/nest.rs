@@ -98,7 +98,7 @@ impl Nest {
                 ]
                 .concat()
             }
-            Work::Product(_) | Work::Group(_) => return None,
+            Work::Product(_) | Work::Group(_) | Work::Sort(_) => return None,
         };
         Some(Self { position, stage: stage.clone(), loops })
     }

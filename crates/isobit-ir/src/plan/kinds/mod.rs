@@ -6,6 +6,7 @@ pub(super) mod map;
 pub(super) mod product;
 pub(super) mod reduce;
 mod scan;
+mod sort;
 
 use super::Stage;
 use super::schedule::Scheduler;
@@ -13,6 +14,7 @@ use crate::Fold;
 use crate::error::{Result, fail};
 use crate::graph::{Buffer, Reach, Source};
 use crate::product::Product;
+use crate::sorting::Sorting;
 
 /// What a stage does with its code's results.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -27,6 +29,8 @@ pub enum Work {
     /// Stores at each place the fold of the places with its key, which is the last result. There is
     /// one line.
     Group(Fold),
+    /// Sorts each line by the first result, or selects from it.
+    Sort(Sorting),
     /// Has no code, but multiplies matrices. The loads are `a`, `b` and any `c`, and the parameters
     /// are the parts of `alpha` and `beta`, as f64. A line is a row of the result.
     Product(Box<Product>),
@@ -47,6 +51,10 @@ macro_rules! dispatch {
             }
             Work::Scan(fold, window) => {
                 let $kind = scan::ScanKind { fold, window };
+                $body
+            }
+            Work::Sort(sorting) => {
+                let $kind = sort::SortKind { sorting };
                 $body
             }
             Work::Group(fold) => {
@@ -76,6 +84,9 @@ impl Scheduler<'_> {
             }
             Source::Fold { reach: Reach::Group, fold, operands, domain } => {
                 group::GroupKind { fold: *fold }.schedule(self, first, operands, domain)
+            }
+            Source::Sort { sorting, axes, operands } => {
+                sort::SortKind { sorting: *sorting }.schedule(self, first, operands, axes)
             }
             Source::Product { product, operands } => {
                 product::schedule(self, first, product, operands)

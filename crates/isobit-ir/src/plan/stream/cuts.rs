@@ -117,6 +117,8 @@ fn carry(source: &Source, rank: usize) -> Option<(Carry, OpenAxes)> {
         },
         Source::Shift { axis, periods, .. } => (Carry::Shift(*periods), only(*axis)),
         Source::InGroups { work, .. } => (Carry::InGroups(*work), OpenAxes::LAST),
+        // A sort has no open axis.
+        Source::Sort { .. } => return None,
         Source::Pieces(_) | Source::Product { .. } => return None,
     })
 }
