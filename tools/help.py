@@ -1,6 +1,6 @@
 """What `help()` shows of each function: its rows of the manual's tables, and an example's result.
 
-A table that describes functions has the columns Functions, Value, Bound or ULP, and Example. One with
+A table of functions has the columns Functions, Value, Bound or ULP, and Example. One with
 no Value, such as that of complex numbers, adds a bound to functions that are described elsewhere.
 """
 
@@ -60,7 +60,7 @@ def paragraph(text: str) -> str:
 
 
 def as_python(formula: str) -> Iterator[str]:
-    """A formula as direct calls, if it is only calls of literals, and then as a text to evaluate."""
+    """A formula as direct calls, if it is only calls of literals, and then as a text."""
     nodes = list(ast.walk(ast.parse(formula)))
     if not any(isinstance(x, ast.Lambda | ast.BinOp | ast.Compare | ast.Assign) for x in nodes):
         called = re.sub(r"\b(?=[a-z]\w*\()", "isobit.", formula)

@@ -61,6 +61,21 @@ fn other_shapes_stand_alone() {
 }
 
 #[test]
+fn positions_count_from_the_table_and_not_from_a_batch() {
+    let sample = Sample::new("x\n1\n2\n5\n11\n10\n");
+    for (formula, route, wanted) in [
+        ("d = x[1:] - x[:-1]", "spooled", "d\n1.0\n3.0\n6.0\n-1.0\n"),
+        ("d = diff(x, 2)", "spooled", "d\n2.0\n3.0\n-7.0\n"),
+        ("d = x[-1] + len(x)", "spooled", "d\n15.0\n"),
+        ("d = sum([7, 8][i64(x > 4)] + interp(x, [0, 4], [0, 8]))", "streamed", "d\n68.0\n"),
+    ] {
+        let job = Job { batch_rows: 2, ..job(formula) };
+        assert!(sample.route(&job).contains(route), "{formula}");
+        assert_eq!(sample.text(&job).unwrap(), wanted, "{formula}");
+    }
+}
+
+#[test]
 fn an_empty_table_has_results() {
     let empty = "shop,x\n";
     on_both_routes(empty, "y = cumsum(_x) / sum(_x)", None, "shop,x,y\n");
