@@ -59,9 +59,12 @@ def main() -> None:
         tools = {"torch": torch, "conv1d": torch.nn.functional.conv1d}
 
     def milliseconds(call: Callable[[], object]) -> float:
-        if device == "cpu":
-            return 1e3 * seconds(call, 3)
-        return 1e3 * seconds(lambda: (call(), torch.cuda.synchronize()), 3)
+        def finished() -> None:
+            call()
+            if device != "cpu":
+                torch.cuda.synchronize()
+
+        return 1e3 * seconds(finished, 3)
 
     print(processor() if device == "cpu" else isobit.devices())
     header("Formula", "isobit, ms", f"{'NumPy' if device == 'cpu' else 'PyTorch'}, ms", "Speed")

@@ -88,7 +88,7 @@ def _expression(row: Any, operand: Callable[[int], str], scope: object) -> str:
     if content == "[]":
         return f"{operands[0]}[{', '.join(operands[1:] or ['...'])},]"
     if content.startswith("."):
-        return operands[0] + content
+        return f"{operands[0]}{content}"
     return f"({' '.join([*operands[:-1], content, operands[-1]])})"
 
 
