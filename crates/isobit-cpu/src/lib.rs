@@ -18,6 +18,7 @@ mod sort;
 mod stage;
 mod threads;
 mod tiles;
+mod transform;
 mod walk;
 
 pub use direct::LineScan;
@@ -27,6 +28,7 @@ pub use isobit_simd::{Isa, Shared, Span};
 pub use memory::{Memory, Region};
 pub use stage::{CpuChain, CpuPlan, CpuStage, DelayedMap, RowBlocks, TRANSPOSED_TILE, Task};
 pub use threads::{Stopped, Team};
+pub use transform::TransformTables;
 
 /// The elements of a tile.
 pub const TILE: usize = 512;

@@ -19,6 +19,7 @@ pub mod product;
 mod scalar;
 pub mod sorting;
 mod syntax;
+pub mod transform;
 
 pub use dtype::{DType, Kind};
 pub use error::{Error, ErrorKind, nearest};

@@ -11,6 +11,7 @@ mod reduce;
 mod rows;
 mod scan;
 mod sort;
+mod transform;
 
 use std::ops::Range;
 
@@ -28,6 +29,7 @@ use crate::fold::Partial;
 use crate::generated::{Traffic, Traversal};
 use crate::interpreter::{Interpreter, Program};
 use crate::lanes::LaneProgram;
+use crate::transform::CpuTransform;
 use crate::walk::Walk;
 use crate::{Cpu, Memory, Stopped, TILE, Team};
 
@@ -83,6 +85,10 @@ macro_rules! dispatch {
                 let $kind = sort::CpuSort { sorting };
                 $body
             }
+            Work::Transform(transform) => {
+                let $kind = transform::TransformKind { transform };
+                $body
+            }
             Work::Group(fold) => {
                 let $kind = group::CpuGroup { fold };
                 $body
@@ -119,6 +125,8 @@ pub struct CpuStage {
     lanes: Option<LaneProgram>,
     /// A reduction's quick pass, if it has one.
     quick: Option<reduce::Quick>,
+    /// A Fourier transform's passes.
+    transform: Option<Box<CpuTransform>>,
     /// The places in one piece of work.
     grain: u64,
     /// The bytes that the stage reads and writes.
@@ -149,6 +157,7 @@ impl CpuStage {
             state_owners: Vec::new(),
             lanes: None,
             quick: None,
+            transform: None,
             ahead: (AHEAD / stage.loads.len().div_ceil(3).max(1)).max(TILE / 2),
             stage,
             cpu,
@@ -164,7 +173,7 @@ impl CpuStage {
         };
         dispatch!(&work, None, kind => kind.prepare(&mut ready));
         let traversal = |layouts| Traversal::new(&ready.stage, layouts, cpu, ready.program.tile);
-        if !matches!(work, Work::Product(_)) {
+        if !matches!(work, Work::Product(_) | Work::Transform(_)) {
             let is_taken_across = !ready.by_places.is_empty() && ready.stage.lines > 1;
             let across = is_taken_across.then(|| traversal(&ready.by_places)).flatten();
             ready.along = traversal(&ready.by_lines);

@@ -1,6 +1,7 @@
 //! Printing kernels, in the C that `kernels/prelude.h` makes common to OpenCL and CUDA.
 
 mod access;
+mod butterflies;
 mod code;
 mod folds;
 mod lanes;
@@ -11,6 +12,7 @@ mod tape;
 use std::collections::HashSet;
 
 pub(crate) use access::{BufferBinding, Indexing, StageParameters, WordBinding, division};
+pub(crate) use butterflies::passes as transform_passes;
 pub(crate) use code::{evaluate, evaluate_usual};
 pub(crate) use folds::{Folds, PARTIAL};
 use isobit_math::op::{Class, Op};

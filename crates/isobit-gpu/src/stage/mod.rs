@@ -15,6 +15,7 @@ mod rows;
 mod scan;
 mod skeleton;
 mod sort;
+mod transform;
 mod tree;
 
 use std::ops::Range;
@@ -53,6 +54,7 @@ fn print(stage: &Stage, target: Target, gpu: Option<&Gpu>) -> Result<PrintedStag
         Work::Reduce(folds) => reduce::print(stage, folds, target),
         Work::Scan(fold, window) => scan::print(stage, *fold, *window, target),
         Work::Sort(sorting) => sort::print(stage, *sorting, target),
+        Work::Transform(kind) => transform::print(stage, kind, target),
         Work::Group(fold) => group::print(stage, *fold, target),
         Work::Product(matrices) => product::print(matrices.as_ref().clone().into(), target, gpu),
     }
@@ -80,7 +82,7 @@ pub struct GpuStage {
 }
 
 impl GpuStage {
-    /// The source of a stage's kernels. It holds no size, address or scalar.
+    /// The source of a stage's kernels. It holds no address or scalar, and no size but a transform's.
     pub fn source(stage: &Stage, target: Target) -> Result<String> {
         Ok(print(stage, target, None)?.source.text)
     }

@@ -16,6 +16,7 @@ mod dependence;
 mod diagonals;
 mod einsum;
 mod floats;
+mod fourier;
 mod indexing;
 mod integer_products;
 mod integers;
@@ -76,6 +77,7 @@ const FAMILIES: &[(&[Definition], Dependence, Typing)] = &[
     (diagonals::FUNCTIONS, Dependence::Positional, Typing::Own),
     (einsum::FUNCTIONS, Dependence::Positional, Typing::Own),
     (floats::FUNCTIONS, Dependence::Elementwise, Typing::Weak),
+    (fourier::FUNCTIONS, Dependence::Positional, Typing::Weak),
     (indexing::FUNCTIONS, Dependence::Positional, Typing::Weak),
     (interp::FUNCTIONS, Dependence::Positional, Typing::Own),
     (logic::FUNCTIONS, Dependence::Elementwise, Typing::Weak),

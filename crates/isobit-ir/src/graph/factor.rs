@@ -20,7 +20,7 @@ pub(crate) struct Factor<'g> {
 }
 
 /// The memory whose elements a node has, as words or in the size of its type.
-fn loaded(graph: &Builder, id: Id, dtype: DType) -> Option<View> {
+pub(super) fn loaded(graph: &Builder, id: Id, dtype: DType) -> Option<View> {
     let source = |id: Id, size: usize| match graph.node(id).kind {
         NodeKind::Load(view) if view.buffer != Buffer::Offsets && view.element.size() == size => {
             Some(view)
@@ -48,7 +48,12 @@ fn in_words(dtype: DType) -> DType {
 }
 
 /// A new temporary, and the views of its parts: one, or two side by side.
-fn temporary(graph: &Builder, dtype: DType, shape: &[u64], source: Source) -> Result<Vec<View>> {
+pub(super) fn temporary(
+    graph: &Builder,
+    dtype: DType,
+    shape: &[u64],
+    source: Source,
+) -> Result<Vec<View>> {
     let width = Width::holding(dtype.real().size());
     let parts = (dtype.size() / dtype.real().size()) as u64;
     let words: Shape = shape.iter().copied().chain((parts == 2).then_some(2)).collect();

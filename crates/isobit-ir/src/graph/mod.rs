@@ -19,6 +19,7 @@ mod sliding;
 mod sorting;
 mod split;
 mod terms;
+mod transform;
 mod unknown;
 mod value;
 mod view;
@@ -48,6 +49,7 @@ pub(crate) use value::{Complex, TermValue};
 
 use crate::product::Product;
 use crate::sorting::Sorting;
+use crate::transform::Transform;
 use crate::{DType, Fold, Scalar};
 
 /// What a name stands for.
@@ -196,6 +198,15 @@ pub enum Source {
         /// The words, and then any ranks. Those of a selection are the load of a whole temporary.
         operands: SmallVec<[Id; 3]>,
     },
+    /// By a Fourier transform of each line.
+    Transform {
+        /// Which.
+        transform: Transform,
+        /// The axis of the lines.
+        axis: usize,
+        /// The loads of the real part and of any imaginary one; none if they are empty.
+        operands: SmallVec<[Id; 3]>,
+    },
     /// By multiplying matrices.
     Product {
         /// How.
@@ -289,6 +300,7 @@ impl Source {
         match self {
             Self::Fold { operands, .. }
             | Self::Sort { operands, .. }
+            | Self::Transform { operands, .. }
             | Self::Product { operands, .. }
             | Self::InGroups { operands, .. } => operands.clone(),
             Self::Shift { operand, .. } => [*operand][..].into(),

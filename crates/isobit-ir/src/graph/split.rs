@@ -231,6 +231,7 @@ fn extract(
         match &mut temporary.source {
             Source::Fold { operands, .. }
             | Source::Sort { operands, .. }
+            | Source::Transform { operands, .. }
             | Source::Product { operands, .. }
             | Source::InGroups { operands, .. } => operands.iter_mut().for_each(renumber),
             Source::Shift { operand, .. } => renumber(operand),

@@ -121,6 +121,13 @@ impl Access {
         distinct.saturating_mul(self.element.size() as u64)
     }
 
+    /// Whether neighbouring lines are closer together than a line's own places.
+    pub fn has_lines_side_by_side(&self) -> bool {
+        let step =
+            |layout: &Layout| layout.leaves().first().map_or(0, |mode| mode.stride.unsigned_abs());
+        (1..step(&self.along)).contains(&step(&self.across))
+    }
+
     /// Whether every place has the same element.
     pub fn is_uniform(&self) -> bool {
         let mut leaves = self.along.leaves().iter().chain(self.across.leaves());
@@ -147,9 +154,7 @@ impl Stage {
 
     /// Whether some load has neighbouring lines closer together than a line's own places.
     pub fn has_lines_side_by_side(&self) -> bool {
-        let step =
-            |layout: &Layout| layout.leaves().first().map_or(0, |mode| mode.stride.unsigned_abs());
-        self.loads.iter().any(|load| (1..step(&load.along)).contains(&step(&load.across)))
+        self.loads.iter().any(Access::has_lines_side_by_side)
     }
 }
 

@@ -109,22 +109,38 @@ fn with_any_nan(graph: &Graph, id: Id) -> Option<Id> {
 impl Scheduler<'_> {
     /// Lets a temporary live in the output that is a plain copy of it.
     fn computes_in_place(&mut self, index: usize, output: &Output, layout: &Layout) -> bool {
-        let &[part] = &output.parts[..] else { return false };
         let NodeKind::Load(view @ View { buffer: Buffer::Temporary(temporary), offset: 0, .. }) =
-            &self.graph.nodes[part].kind
+            &self.graph.nodes[output.parts[0]].kind
         else {
             return false;
         };
         let whole = self.graph.temporaries[*temporary].shape.iter().product::<u64>();
-        let is_copy =
-            [layout, &view.layout].iter().all(|each| each.is_row_major() && each.size() == whole);
+        let is_copy = match output.parts[..] {
+            [_, im] => {
+                let pairs = Layout::row_major(&layout.shape()).and_then(|dense| dense.scaled(2));
+                layout.is_row_major()
+                    && 2 * layout.size() == whole
+                    && pairs.is_ok_and(|pairs| pairs == view.layout)
+                    && self.graph.nodes[im].kind
+                        == NodeKind::Load(View { offset: 1, ..view.clone() })
+            }
+            _ => [layout, &view.layout]
+                .iter()
+                .all(|each| each.is_row_major() && each.size() == whole),
+        };
         let free = is_copy
-            && view.element.size() == output.dtype.size()
+            && view.element.size() == output.dtype.real().size()
             && !self.homes.contains_key(temporary);
         if free {
             self.homes.insert(*temporary, Buffer::Output(index));
         }
         free
+    }
+
+    /// Room for words that one stage uses while it runs.
+    pub fn workspace(&mut self, shape: &[u64], width: Width) -> Result<Buffer> {
+        self.plan.sizes.push(bytes(shape, width)?);
+        Ok(Buffer::Temporary(self.plan.sizes.len() - 1))
     }
 
     /// A temporary's words through `layout`, wherever it lives.

@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use isobit_cpu::{CpuPlan, TRANSPOSED_TILE};
+use isobit_cpu::{Cpu, CpuPlan, TRANSPOSED_TILE, Team, TransformTables};
 use isobit_gpu::{Gpu, GpuStage};
 use isobit_ir::graph::Buffer;
 use isobit_ir::plan::Stage;
+use isobit_ir::transform::Schedule;
 use isobit_ir::{Graph, Plan};
 use isobit_threads::{NoFork, Pace};
 
@@ -86,6 +87,14 @@ fn read_in_place(stages: &[Stage], count: usize) -> Vec<bool> {
 pub fn tiled(stages: Vec<Stage>, on_gpu: bool) -> Vec<Stage> {
     let (columns, rows) = if on_gpu { (16, 64) } else { TRANSPOSED_TILE };
     stages.into_iter().flat_map(|stage| stage.tiled(columns, rows)).collect()
+}
+
+/// Gives a Fourier transform on a GPU its tables, which the host computes.
+fn send_tables(stage: &mut GpuStage, gpu: &Gpu, cpu: Cpu) -> Result<()> {
+    let Some(transform) = stage.transform() else { return Ok(()) };
+    let team = Team { threads: cpu.threads, interrupt: None };
+    let tables = TransformTables::of(&Schedule::new(&transform), transform.width, cpu, team)?;
+    Ok(stage.set_tables(gpu, tables.bytes())?)
 }
 
 impl Prepared {
@@ -221,7 +230,8 @@ impl Kernel {
         let (stages, own) = match gpu {
             None => (Stages::Cpu(CpuPlan::new(&mut plan, self.device.cpu)?), 0),
             Some(gpu) => {
-                let stages = GpuStage::of_plan(gpu, &mut plan, |stages| tiled(stages, true))?;
+                let mut stages = GpuStage::of_plan(gpu, &mut plan, |stages| tiled(stages, true))?;
+                stages.iter_mut().try_for_each(|stage| send_tables(stage, gpu, self.device.cpu))?;
                 let own = stages.iter().map(GpuStage::scratch).max().unwrap_or(0);
                 (Stages::Gpu(gpu.clone(), stages), own)
             }

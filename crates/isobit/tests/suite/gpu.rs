@@ -76,6 +76,7 @@ fn the_printed_kernels_compile_for_cuda() {
         (EVERY_SORT, DType::F32),
         (EVERY_SORT, DType::F64),
         ("u8(x) + 1", DType::F16),
+        ("a = rfft(x, 74); b = fft(x, 8192)", DType::F32),
     ] {
         printed.extend(sources(formula, dtype, vector(9), 0.5, Target::NVIDIA).unwrap());
     }

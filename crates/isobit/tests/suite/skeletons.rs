@@ -57,6 +57,12 @@ fn sorts() {
 
 #[test]
 #[ignore = "needs a device in ISOBIT_TEST_DEVICES"]
+fn transforms() {
+    agree("a = rfft(x, 36); b = ifft(x, axis=0)", &[[18, 25]]);
+}
+
+#[test]
+#[ignore = "needs a device in ISOBIT_TEST_DEVICES"]
 fn rows() {
     // Sums that overflow on the way leave their rows in doubt.
     let formula = "y = where(x > 9, 1.7e308, x * 4e307); z = y - mean(y, axis=1, keepdims=True); i = argmax(z, axis=1)";

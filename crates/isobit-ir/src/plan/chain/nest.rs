@@ -76,6 +76,7 @@ impl Nest {
         let across: Vec<_> = accesses().map(|access| access.across.leaves()).collect();
         let loops = match &stage.work {
             _ if stage.code.has_control() || stage.size() == 0 => return None,
+            Work::Transform(_) => return None,
             Work::Map => refined(Role::Column, &along)?,
             Work::Reduce(_) | Work::Scan(..) => {
                 [refined(Role::Combined, &along)?, refined(Role::Row, &across)?].concat()

@@ -7,6 +7,7 @@ pub(super) mod product;
 pub(super) mod reduce;
 mod scan;
 mod sort;
+mod transform;
 
 use super::Stage;
 use super::schedule::Scheduler;
@@ -15,6 +16,7 @@ use crate::error::{Result, fail};
 use crate::graph::{Buffer, Reach, Source};
 use crate::product::Product;
 use crate::sorting::Sorting;
+use crate::transform::Transform;
 
 /// What a stage does with its code's results.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -31,6 +33,10 @@ pub enum Work {
     Group(Fold),
     /// Sorts each line by the first result, or selects from it.
     Sort(Sorting),
+    /// Has no code, but takes the Fourier transform of each line. The loads and the stores are the real
+    /// and the imaginary parts of its [schedule](crate::transform::Schedule)'s first source and last
+    /// target, as far as there are any. Zeros follow a load's end. A gather is the workspace.
+    Transform(Transform),
     /// Has no code, but multiplies matrices. The loads are `a`, `b` and any `c`, and the parameters
     /// are the parts of `alpha` and `beta`, as f64. A line is a row of the result.
     Product(Box<Product>),
@@ -55,6 +61,10 @@ macro_rules! dispatch {
             }
             Work::Sort(sorting) => {
                 let $kind = sort::SortKind { sorting };
+                $body
+            }
+            Work::Transform(transform) => {
+                let $kind = transform::TransformKind { transform };
                 $body
             }
             Work::Group(fold) => {
@@ -87,6 +97,9 @@ impl Scheduler<'_> {
             }
             Source::Sort { sorting, axes, operands } => {
                 sort::SortKind { sorting: *sorting }.schedule(self, first, operands, axes)
+            }
+            &Source::Transform { transform, axis, ref operands } => {
+                transform::TransformKind { transform }.schedule(self, first, operands, axis)
             }
             Source::Product { product, operands } => {
                 product::schedule(self, first, product, operands)

@@ -116,6 +116,7 @@ fn carry(source: &Source, rank: usize) -> Option<(Carry, OpenAxes)> {
             Reach::Scan { axis, window: Some(rows) } => (Carry::Window(*fold, rows), only(axis)),
         },
         Source::Shift { axis, periods, .. } => (Carry::Shift(*periods), only(*axis)),
+        Source::Transform { .. } => return None,
         Source::InGroups { work, .. } => (Carry::InGroups(*work), OpenAxes::LAST),
         // A sort has no open axis.
         Source::Sort { .. } => return None,
