@@ -27,6 +27,7 @@ _COUNTS = (_SEQUENCES - {"arrays", "init", "range"}).union(
 """The parameters that take a NumPy integer as a number, where it is otherwise an array."""
 _REDUCTIONS = {"max": "amax", "min": "amin"}
 """As a module's functions these are NumPy's, and never Python's own."""
+_EPOCH = np.datetime64(0, "us")
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 _SEVERAL = re.compile(r"(\d+) values are here|\d+ names are given to (\d+|one) value")
 """How the language says that a call has another number of results."""
@@ -65,6 +66,8 @@ def _term(parameter: str, name: str, value: Any, values: dict[str, Any]) -> str:
         value = np.dtype(value).name
     if isinstance(value, str):
         return quoted(value)
+    if parameter == "date" and getattr(getattr(value, "dtype", None), "kind", None) == "M":
+        value = (value.astype("datetime64[us]") - _EPOCH) / np.timedelta64(1, "us")
     if parameter in _SEQUENCES:
         if parameter in _COUNTS and isinstance(value, np.ndarray):
             value = value.tolist()

@@ -43,6 +43,7 @@ impl TableReadArgs {
             header_line,
             skips_total,
             skips_blank,
+            dates: None,
             threads,
         }
     }

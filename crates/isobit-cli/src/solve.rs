@@ -64,7 +64,7 @@ pub fn run(arguments: &SolveArgs) -> Result<()> {
     if let Some(output) = output {
         workbook.save(output)?;
     }
-    let fields = [vary, target].map(|name| Field { name, dtype: DType::F64 });
+    let fields = [vary, target].map(|name| Field::new(name, DType::F64));
     let mut writer = TableWriter::create(Path::new("-"), &fields, 1)?;
     writer.write(&[bytemuck::bytes_of(&solution.input), bytemuck::bytes_of(&solution.result)])?;
     Ok(writer.commit()?)

@@ -132,8 +132,8 @@ impl SweepRun<'_> {
         report: &Report,
         has_texts: bool,
     ) -> Result<RowSink<'h>> {
-        let draw = self.draws.map(|_| Field { name: "draw", dtype: DType::I64 });
-        let results = self.sweep.names().iter().map(|name| Field { name, dtype: DType::F64 });
+        let draw = self.draws.map(|_| Field::new("draw", DType::I64));
+        let results = self.sweep.names().iter().map(|name| Field::new(name, DType::F64));
         let fields: Vec<_> = draw.into_iter().chain(results).collect();
         let path = report.output;
         Ok(match (&mut self.table, self.draws) {
@@ -269,7 +269,7 @@ fn write_summary(summary: &SummaryTable, held: HeldRows, report: &Report) -> Res
             SummaryColumn::Numbers(numbers) => (DType::F64, bytemuck::cast_slice(numbers)),
             SummaryColumn::Counts(counts) => (DType::I64, bytemuck::cast_slice(counts)),
         };
-        fields.push(Field { name, dtype });
+        fields.push(Field::new(name, dtype));
         elements.push(bytes);
     }
     let mut writer = RowWriter::create(report.output, &held, &fields, false, report.threads)?;

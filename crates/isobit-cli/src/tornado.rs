@@ -48,7 +48,7 @@ fn write_table(tornado: &Tornado, report: &Report) -> Result<()> {
     let mut numbers: Vec<Vec<f64>> = Vec::new();
     let mut others = Vec::new();
     for (name, cells) in &columns {
-        fields.push(Field { name, dtype: DType::F64 });
+        fields.push(Field::new(name, DType::F64));
         numbers.push(cells.iter().map(|cell| cell.number().unwrap_or(f64::NAN)).collect());
         let rest = cells.iter().cloned().enumerate().filter(|(_, cell)| cell.number().is_none());
         others.push(texts(rest.collect(), path));

@@ -1,5 +1,6 @@
 //! A run of a table's rows.
 
+use crate::cells::ColumnCells;
 use crate::csv::TypedRows;
 
 /// The rows of a column, in ascending order, that hold a text in place of a number.
@@ -9,8 +10,16 @@ pub type Texts = Vec<(usize, String)>;
 pub struct Batch {
     pub(crate) rows: usize,
     pub(crate) columns: Vec<AlignedBytes>,
-    /// The rows as typed, if the table is text.
-    pub(crate) blocks: Vec<TypedRows>,
+    /// The number of the table's file that the rows are in.
+    pub(crate) file: usize,
+    pub(crate) own: OwnRows,
+}
+
+/// Rows as their file has them, for writing them again.
+pub(crate) enum OwnRows {
+    Typed(Vec<TypedRows>),
+    /// A Parquet file's columns, if a writer has asked for them.
+    Stored(Vec<ColumnCells>),
 }
 
 impl Batch {
@@ -47,6 +56,10 @@ pub(crate) struct AlignedBytes {
 impl AlignedBytes {
     pub(crate) fn from_words(words: Vec<u64>) -> Self {
         Self { len: words.len() * 8, words, texts: Texts::new() }
+    }
+
+    pub(crate) fn words(&self) -> &[u64] {
+        &self.words
     }
 
     pub(crate) fn with_texts(self, texts: Texts) -> Self {

@@ -1,7 +1,7 @@
 //! A column of any type, as bytes.
 
 /// A column's cells, each null or the bytes of a value. Numbers are in native byte order.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct ColumnCells {
     /// The values that are not null, end to end.
     bytes: Vec<u8>,
@@ -30,6 +30,19 @@ impl ColumnCells {
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = Option<&[u8]>> {
         (0..self.ends.len()).map(|row| self.get(row))
+    }
+
+    /// The cells of these rows. A column that was not read stays empty.
+    pub(crate) fn picked(&self, rows: &[usize]) -> Self {
+        let mut cells = Self::default();
+        if self.len() > 0 {
+            rows.iter().for_each(|&row| cells.push(self.get(row)));
+        }
+        cells
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.ends.len()
     }
 
     pub(crate) fn has_nulls(&self) -> bool {

@@ -13,7 +13,7 @@
 //!
 //! let mut table = Table::open(&path, &ReadOptions::default())?;
 //! table.select(&[Wanted::Number("price")])?;
-//! let half = Field { name: "half", dtype: DType::F64 };
+//! let half = Field::new("half", DType::F64);
 //! let mut writer = TableWriter::extend(&path, &mut table, &[half])?;
 //! while let Some(batch) = table.next_batch()? {
 //!     let prices: &[f64] = bytemuck::cast_slice(batch.column(0));
@@ -27,20 +27,28 @@
 
 mod batch;
 mod cells;
+mod content;
 mod csv;
+mod dates;
 mod error;
 mod format;
+mod input;
 mod keys;
 mod mapping;
 mod npy;
 mod output;
+mod own;
 mod parquet;
 mod print;
 mod rows;
+mod select;
+mod selection;
 mod table;
 mod writer;
 
 pub use batch::{Batch, Texts};
+pub use content::Content;
+pub use dates::{DAY, DateError, DateOrder, DatePart, Moment, Notation, TimeScale};
 pub use error::{Error, Result};
 pub use format::Format;
 pub use isobit_ir::DType;
@@ -50,5 +58,6 @@ pub use npy::{Array, NpyAppender, NpyWriter, Npz, NpzWriter};
 pub use output::Output;
 pub use print::{print_array, write_array_as_text};
 pub use rows::{HeldRows, RowWriter};
-pub use table::{ReadOptions, Table, Wanted};
+pub use selection::{KeyName, TextIds, Wanted};
+pub use table::{ReadOptions, Table};
 pub use writer::{Field, TableWriter};

@@ -8,11 +8,12 @@ use isobit_output::output_name;
 
 use crate::batch::Texts;
 use crate::cells::ColumnCells;
-use crate::csv::{CsvStyle, CsvWriter, InputPart, Typing, unquote};
+use crate::csv::{CsvStyle, CsvWriter, InputPart};
 use crate::error::{At, Result, invalid};
 use crate::output::Output;
+use crate::own::OwnColumns;
 use crate::parquet::{Meaning, ParquetWriter};
-use crate::table::{FormatReader, Table};
+use crate::table::Table;
 use crate::writer::{Field, FormatWriter, OutputColumns, check, style_for};
 
 struct HeldColumn {
@@ -26,12 +27,6 @@ impl HeldColumn {
     fn new(name: &str, meaning: Meaning) -> io::Result<Self> {
         let parquet_type = meaning.column_type(name)?;
         Ok(Self { name: name.into(), meaning, parquet_type, cells: ColumnCells::default() })
-    }
-
-    fn picked(&self, rows: &[usize]) -> ColumnCells {
-        let mut cells = ColumnCells::default();
-        rows.iter().for_each(|&row| cells.push(self.cells.get(row)));
-        cells
     }
 }
 
@@ -54,49 +49,22 @@ impl HeldRows {
         table.allow_rewind()?;
         table.rewind()?;
         let mut held = Self::without_columns(output, Some(table))?;
-        let threads = table.threads;
-        isobit_threads::limit(threads, || held.fill(table)).at(&table.place)?;
+        let name = table.first().name.clone();
+        if !table.is_one_whole_file() {
+            return invalid!("only all the rows of one file can be held").at(&name);
+        }
+        let plan = OutputColumns::new(table.names(), &[]).at(&name)?;
+        let own = OwnColumns::new(table, &plan, held.style)?;
+        for (index, (column, &meaning)) in plan.names.iter().zip(own.meanings(0)).enumerate() {
+            let mut column = HeldColumn::new(column, meaning).at(&name)?;
+            column.parquet_type = own.types.get(index).cloned().unwrap_or(column.parquet_type);
+            held.columns.push(column);
+        }
+        let append = |rows: &_| own.convert(0, rows).iter().for_each(|run| held.append(run));
+        isobit_threads::limit(table.threads, || table.files[0].each_run(&plan, append))
+            .at(&name)?;
         table.rewind()?;
         Ok(held)
-    }
-
-    fn fill(&mut self, table: &mut Table) -> io::Result<()> {
-        let names = table.names().to_vec();
-        match &mut table.reader {
-            FormatReader::Csv(reader) => {
-                let typing = self.style.is_none().then(|| Typing::find(reader, &table.selected));
-                let typing = typing.transpose()?;
-                for (index, name) in names.iter().enumerate() {
-                    let meaning = typing.as_ref().map_or(Meaning::Text, |t| t.meanings[index]);
-                    self.columns.push(HeldColumn::new(name, meaning)?);
-                }
-                while let Some(batch) = reader.next_batch(&mut [])? {
-                    for block in &batch.blocks {
-                        match &typing {
-                            Some(typing) => self.append(&typing.convert(block)),
-                            None => block.for_each_row(|cells| {
-                                for (column, cell) in self.columns.iter_mut().zip(cells) {
-                                    column.cells.push(Some(&unquote(cell)));
-                                }
-                            }),
-                        }
-                    }
-                }
-            }
-            FormatReader::Parquet(reader) => {
-                let (mut cursor, meanings) =
-                    reader.own_columns(&OutputColumns::new(&names, &[])?)?;
-                for (index, (name, meaning)) in names.into_iter().zip(meanings).enumerate() {
-                    let parquet_type = reader.column_type(index);
-                    let cells = ColumnCells::default();
-                    self.columns.push(HeldColumn { name, meaning, parquet_type, cells });
-                }
-                while let Some((_, columns)) = cursor.next_run()? {
-                    self.append(&columns);
-                }
-            }
-        }
-        Ok(())
     }
 
     fn append(&mut self, more: &[ColumnCells]) {
@@ -112,7 +80,7 @@ impl HeldRows {
     pub fn labelled(mut self, name: &str, rows: &[(usize, String)]) -> Result<Self> {
         let picked: Vec<_> = rows.iter().map(|row| row.0).collect();
         self.columns.retain(|column| column.name != name);
-        self.columns.iter_mut().for_each(|column| column.cells = column.picked(&picked));
+        self.columns.iter_mut().for_each(|column| column.cells = column.cells.picked(&picked));
         let mut labels = HeldColumn::new(name, Meaning::Text).at(name)?;
         rows.iter().for_each(|(_, label)| labels.cells.push(Some(label.as_bytes())));
         self.columns.push(labels);
@@ -165,7 +133,8 @@ impl<'a> RowWriter<'a> {
     /// If there are held columns, and a row is past their last.
     pub fn write(&mut self, held: &[usize], columns: &[&[u8]], texts: Vec<Texts>) -> Result<()> {
         check(&self.plan.dtypes, held.len(), columns).at(&self.place)?;
-        let own: Vec<_> = self.held.columns.iter().map(|column| column.picked(held)).collect();
+        let own: Vec<_> =
+            self.held.columns.iter().map(|column| column.cells.picked(held)).collect();
         let meanings: Vec<_> = self.held.columns.iter().map(|column| column.meaning).collect();
         isobit_threads::limit(self.threads, || match &mut self.sink {
             FormatWriter::Csv(writer) => {

@@ -1,16 +1,15 @@
 //! Reading a table in batches, whatever its format.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
-use std::path::{Path, PathBuf};
-
-use isobit_ir::DType;
+use std::path::Path;
 
 use crate::batch::Batch;
-use crate::error::{At, Result, excerpt, input_name, invalid};
-use crate::format::{Format, OpenInput};
-use crate::keys::KeyDictionary;
-use crate::{csv, parquet};
+use crate::dates::DateOrder;
+use crate::error::{At, Error, Result, excerpt, invalid};
+use crate::input::{FileRows, FormatReader, TableFile};
+use crate::parquet::{ColumnType, Meaning};
+use crate::selection::{GroupIds, KeyValues, Selected, Selection};
 
 /// How to read a table. What is `None` is found from the file.
 #[derive(Clone, Debug, Default)]
@@ -30,46 +29,23 @@ pub struct ReadOptions {
     /// blank ones in a table of one column. With `None`, the former are skipped and the latter are
     /// an error. Messages call it `--blank-lines`.
     pub skips_blank: Option<bool>,
+    /// The order of day and month in dates such as `1/2/2024`. Messages call it `--dates`.
+    pub dates: Option<DateOrder>,
     /// The threads that parse and print, or 0 for one a core.
     pub threads: usize,
 }
 
-/// A column that the caller needs, by its name or failing that its [spelling](Table::spelling).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wanted<'a> {
-    /// The column's numbers.
-    Number(&'a str),
-    /// The column's values as i64 ids: 0, 1, 2 and so on, in order of first appearance.
-    Key(&'a str),
-    /// The column as a spreadsheet takes it: f64, with NaN for a cell that is blank or among
-    /// [`Batch::texts`]. Those are as typed: `TRUE` for a Parquet boolean, `'` before its strings,
-    /// and ISO 8601 for its dates and times. Its durations are numbers of days.
-    Cells(&'a str),
-}
-
-/// A selected column.
-pub(crate) struct Selected {
-    /// Its position in the table.
-    pub column: usize,
-    /// The values met so far, if it is a key.
-    pub keys: Option<KeyDictionary>,
-    /// Whether it may hold texts among its numbers.
-    pub has_texts: bool,
-}
-
-pub(crate) enum FormatReader {
-    Csv(Box<csv::CsvReader>),
-    Parquet(parquet::ParquetReader),
-}
-
-/// An open CSV, TSV or Parquet table.
+/// An open table: one or more CSV, TSV or Parquet files, one after the other.
 pub struct Table {
-    pub(crate) reader: FormatReader,
-    pub(crate) selected: Vec<Selected>,
+    /// At least one. The first gives the columns their names and order.
+    pub(crate) files: Vec<TableFile>,
+    /// The number of the file that is being read.
+    current: usize,
+    pub(crate) selection: Selection,
+    /// The columns that decide which rows are kept, if not all are.
+    tested: Option<Selection>,
+    pub(crate) dates: Option<DateOrder>,
     pub(crate) threads: usize,
-    path: PathBuf,
-    pub(crate) place: String,
-    pub(crate) format: Option<Format>,
 }
 
 impl Table {
@@ -85,38 +61,59 @@ impl Table {
         options: &ReadOptions,
         is_name: &dyn Fn(&str) -> bool,
     ) -> Result<Self> {
-        let place = input_name(path);
-        let format = Format::of(path);
-        let reader = OpenInput::open(path)
-            .and_then(|input| {
-                Ok(if format == Some(Format::Parquet) {
-                    FormatReader::Parquet(parquet::ParquetReader::open(input.into_file()?)?)
-                } else {
-                    FormatReader::Csv(Box::new(csv::CsvReader::open(input, options, is_name)?))
-                })
-            })
-            .at(&place)?;
         Ok(Self {
-            reader,
-            selected: Vec::new(),
+            files: vec![TableFile::open(path, options, is_name)?],
+            current: 0,
+            selection: Selection::default(),
+            tested: None,
+            dates: options.dates,
             threads: options.threads,
-            path: path.to_owned(),
-            place,
-            format,
         })
     }
 
-    /// Whether writing to `output` would replace this table's file.
+    /// Adds a file's rows after the others. It has the same columns, in any order and letter case,
+    /// and may have another format. Call it before [`select`](Self::select).
+    pub fn append(&mut self, path: &Path, options: &ReadOptions) -> Result<()> {
+        let names: HashSet<_> = self.names().iter().map(|name| name.to_lowercase()).collect();
+        let is_name = |name: &str| !name.is_empty() && names.contains(&name.to_lowercase());
+        let mut file = TableFile::open(path, options, &is_name)?;
+        file.match_columns(self.first()).at(&file.name)?;
+        self.files.push(file);
+        Ok(())
+    }
+
+    pub(crate) fn first(&self) -> &TableFile {
+        &self.files[0]
+    }
+
+    /// Whether writing to `output` would replace one of this table's files.
     pub fn is_at(&self, output: &Path) -> bool {
-        crate::overwrites(output, &self.path)
+        self.files.iter().any(|file| crate::overwrites(output, &file.path))
     }
 
     /// The column names, without the spaces around them in a text table.
     pub fn names(&self) -> &[String] {
-        match &self.reader {
-            FormatReader::Csv(reader) => &reader.layout.names,
-            FormatReader::Parquet(reader) => &reader.names,
+        self.first().names()
+    }
+
+    /// A column's meaning and type, if every file is Parquet and stores it alike.
+    pub(crate) fn stored_type(&self, column: usize) -> Result<Option<(Meaning, ColumnType)>> {
+        let mut found = None::<(Meaning, ColumnType)>;
+        for file in &self.files {
+            let FormatReader::Parquet(reader) = &file.reader else { return Ok(None) };
+            let place = file.places[column];
+            let own = (reader.meaning(place).at(&file.name)?, reader.column_type(place));
+            match &found {
+                Some(first)
+                    if first.0 != own.0 || !crate::parquet::are_stored_alike(&first.1, &own.1) =>
+                {
+                    return Ok(None);
+                }
+                Some(first) if first.1.is_optional() || !own.1.is_optional() => {}
+                _ => found = Some(own),
+            }
         }
+        Ok(found)
     }
 
     /// The name of the only column that `name` stands for if letter case is ignored.
@@ -134,7 +131,7 @@ impl Table {
         let names = self.names().iter().take(SHOWN).map(|name| excerpt(name.as_bytes()));
         let more = (self.names().len() > SHOWN).then(|| "...".to_owned());
         let names = names.chain(more).collect::<Vec<_>>().join(", ");
-        match &self.reader {
+        match &self.first().reader {
             FormatReader::Csv(reader) => format!(
                 "the columns are {names}, from line {} (--header-line and --separator change that)",
                 reader.layout.header_line
@@ -143,90 +140,124 @@ impl Table {
         }
     }
 
-    /// Chooses the columns that batches carry, in this order, and returns their types.
-    /// It starts a new pass and forgets all keys.
-    pub fn select(&mut self, wanted: &[Wanted]) -> Result<Vec<DType>> {
-        let positions = Positions::new(self.names());
-        let selected = wanted.iter().map(|&wanted| {
-            let (Wanted::Number(name) | Wanted::Key(name) | Wanted::Cells(name)) = wanted;
-            let exact = positions.find(name)?;
-            let respelled = || positions.find(self.spelling(name)?).ok()?;
-            let Some(column) = exact.or_else(respelled) else {
-                return invalid!("it has no column `{name}`; {}", self.describe_columns());
-            };
-            let keys = matches!(wanted, Wanted::Key(_)).then(KeyDictionary::default);
-            Ok(Selected { column, keys, has_texts: matches!(wanted, Wanted::Cells(_)) })
-        });
-        self.selected = selected.collect::<io::Result<_>>().at(&self.place)?;
-        match &mut self.reader {
-            FormatReader::Csv(reader) => reader.select(&self.selected),
-            FormatReader::Parquet(reader) => reader.select(&self.selected),
-        }
-        .at(&self.place)
+    /// Sets the selected columns aside for the test of [`next_kept`](Self::next_kept), and selects
+    /// none. Columns that are selected from here on are read only in the rows that pass it.
+    pub fn test_selected(&mut self) {
+        self.tested = Some(std::mem::take(&mut self.selection));
+        self.files.iter_mut().for_each(TableFile::test_selected);
+    }
+
+    /// Whether its batches are all the rows of one file.
+    pub(crate) fn is_one_whole_file(&self) -> bool {
+        self.files.len() == 1 && self.tested.is_none()
     }
 
     /// Lets a pipe be [rewound](Self::rewind), by copying it to a temporary file. Call it before
     /// the first batch. It costs nothing for a regular file.
     pub fn allow_rewind(&mut self) -> Result<()> {
-        match &mut self.reader {
-            FormatReader::Csv(reader) => reader.source.allow_rewind().at(&self.place),
+        self.files.iter_mut().try_for_each(|file| match &mut file.reader {
+            FormatReader::Csv(reader) => reader.source.allow_rewind().at(&file.name),
             FormatReader::Parquet(_) => Ok(()),
-        }
+        })
     }
 
     /// Starts a new pass. It has the same batches and key ids as the last.
     pub fn rewind(&mut self) -> Result<()> {
-        match &mut self.reader {
-            FormatReader::Csv(reader) => reader.rewind().at(&self.place)?,
-            FormatReader::Parquet(reader) => reader.rewind(),
-        }
-        Ok(())
+        self.current = 0;
+        self.tested
+            .iter_mut()
+            .chain([&mut self.selection])
+            .for_each(|selection| selection.rows = 0);
+        self.files.iter_mut().try_for_each(TableFile::rewind)
     }
 
     /// The next rows, or `None` after the last. Batches do not depend on the thread count.
     pub fn next_batch(&mut self) -> Result<Option<Batch>> {
-        isobit_threads::limit(self.threads, || match &mut self.reader {
-            FormatReader::Csv(reader) => reader.next_batch(&mut self.selected),
-            FormatReader::Parquet(reader) => reader.next_batch(&mut self.selected),
-        })
-        .at(&self.place)
+        self.next_kept(|batch| Ok(vec![true; batch.rows()]))
     }
 
-    pub(crate) fn keys(&self, index: usize) -> Option<&KeyDictionary> {
-        self.selected.get(index)?.keys.as_ref()
+    /// [`next_batch`](Self::next_batch), without the rows that fail a test. That is given batches of
+    /// the [tested columns](Self::test_selected), if there are such, and judges each row.
+    pub fn next_kept<E: From<Error>>(
+        &mut self,
+        test: impl Fn(&Batch) -> std::result::Result<Vec<bool>, E>,
+    ) -> std::result::Result<Option<Batch>, E> {
+        isobit_threads::limit(self.threads, || {
+            while let Some(file) = self.files.get_mut(self.current) {
+                let Some(mut rows) = file.next_rows()? else {
+                    self.current += 1;
+                    continue;
+                };
+                if let Some(tested) = &mut self.tested {
+                    let batch = batch(tested, rows, self.current);
+                    let passed = (0..batch.rows).zip(test(&batch)?).filter(|&(_, passes)| passes);
+                    rows = file.keep(batch.own, &passed.map(|(row, _)| row).collect::<Vec<_>>())?;
+                }
+                if rows.count > 0 {
+                    return Ok(Some(batch(&mut self.selection, rows, self.current)));
+                }
+            }
+            Ok(None)
+        })
+    }
+
+    pub(crate) fn groups(&self, index: usize) -> Option<&GroupIds> {
+        match self.selection.columns.get(index)? {
+            Selected::Groups(groups) => Some(groups),
+            _ => None,
+        }
     }
 
     /// How many distinct values the key that was selected at `index` has shown so far.
     pub fn key_count(&self, index: usize) -> usize {
-        self.keys(index).map_or(0, KeyDictionary::len)
+        self.groups(index).map_or(0, GroupIds::len)
     }
 
-    /// The original value of an id of the key selected at `index`, as text. A null is empty.
+    /// The original value of an id of the key selected at `index`, as text. A null is empty, and
+    /// several keys have commas between them.
     pub fn key_text(&self, index: usize, id: usize) -> Option<Vec<u8>> {
-        let value = self.keys(index).filter(|keys| id < keys.len())?.get(id);
+        let groups = self.groups(index).filter(|groups| id < groups.len())?;
         let mut text = Vec::new();
-        match (&self.reader, value) {
-            (_, None) => {}
-            (FormatReader::Csv(_), Some(value)) => text.extend_from_slice(value),
-            (FormatReader::Parquet(reader), Some(value)) => {
-                reader.meaning(self.selected[index].column).ok()?.print(value, &mut text);
-            }
+        for (place, key) in groups.keys.iter().enumerate() {
+            text.extend((place > 0).then_some(b','));
+            let meaning = match key.kind {
+                KeyValues::Stored => self.stored_type(key.column).ok()??.0,
+                _ => Meaning::Text,
+            };
+            groups.value(id, place).into_iter().for_each(|value| meaning.print(value, &mut text));
         }
         Some(text)
     }
 
-    /// What the user should know about how the file was read so far, such as skipped title lines.
+    /// What the user should know about how the files were read so far, such as skipped title lines.
     /// Each note is one line for standard error.
     pub fn notes(&self) -> Vec<String> {
-        let FormatReader::Csv(reader) = &self.reader else { return Vec::new() };
-        let look_alikes = self.selected.iter().filter_map(|selected| {
-            let [first, second] = selected.keys.as_ref()?.look_alikes()?.map(excerpt);
-            let name = &self.names()[selected.column];
-            Some(format!("{first} and {second} in column `{name}` are different keys"))
-        });
-        let notes = reader.notes().into_iter().chain(look_alikes);
-        notes.map(|note| format!("{}: {note}", self.place)).collect()
+        let mut notes = Vec::new();
+        for file in &self.files {
+            if let FormatReader::Csv(reader) = &file.reader {
+                notes.extend(reader.notes().iter().map(|note| format!("{}: {note}", file.name)));
+            }
+        }
+        let groups = (0..self.selection.columns.len()).filter_map(|index| self.groups(index));
+        for key in groups
+            .flat_map(|groups| &groups.keys)
+            .filter(|key| matches!(key.kind, KeyValues::Spelled))
+        {
+            if let Some([first, second]) = key.values.look_alikes().map(|pair| pair.map(excerpt)) {
+                let file = &self.first().name;
+                let name = &self.names()[key.column];
+                notes.push(format!(
+                    "{file}: {first} and {second} in column `{name}` are different keys"
+                ));
+            }
+        }
+        notes
     }
+}
+
+fn batch(selection: &mut Selection, rows: FileRows, file: usize) -> Batch {
+    let FileRows { count, columns, own } = rows;
+    Batch { rows: count, columns: selection.assemble(count, columns, file), file, own }
 }
 
 /// Finds columns by name, in time that does not grow with their number.

@@ -6,14 +6,18 @@ use std::path::Path;
 use isobit_ir::DType;
 use isobit_output::output_name;
 
-use crate::batch::{Batch, Texts};
+use crate::batch::{Batch, OwnRows, Texts};
 use crate::cells::ColumnCells;
-use crate::csv::{self, CsvStyle, InputPart, Typing};
+use crate::csv::{self, CsvStyle, InputPart, Marks};
+use crate::dates::Notation;
 use crate::error::{At, Result, invalid};
 use crate::format::Format;
+use crate::input::FormatReader;
 use crate::output::Output;
-use crate::parquet::{self, Cursor, Meaning};
-use crate::table::{FormatReader, Positions, Table};
+use crate::own::OwnColumns;
+use crate::parquet::{self, Meaning};
+use crate::selection::{Key, KeyValues};
+use crate::table::{Positions, Table};
 
 /// The cells written at a time, where the caller hands over whole columns.
 const CELLS_PER_WRITE: usize = 1 << 19;
@@ -25,6 +29,15 @@ pub struct Field<'a> {
     pub name: &'a str,
     /// The type of the elements.
     pub dtype: DType,
+    /// What they stand for.
+    pub notation: Notation,
+}
+
+impl<'a> Field<'a> {
+    /// A column of numbers.
+    pub fn new(name: &'a str, dtype: DType) -> Self {
+        Self { name, dtype, notation: Notation::Number }
+    }
 }
 
 /// Where an output column comes from: one of the input's, or one of the new ones.
@@ -42,6 +55,7 @@ pub(crate) struct OutputColumns {
     pub slots: Vec<Slot>,
     /// The types of the new columns.
     pub dtypes: Vec<DType>,
+    pub notations: Vec<Notation>,
 }
 
 impl OutputColumns {
@@ -51,6 +65,9 @@ impl OutputColumns {
         let mut names = own.to_vec();
         let mut slots: Vec<_> = (0..own.len()).map(Slot::Own).collect();
         for (index, field) in fields.iter().enumerate() {
+            if field.notation != Notation::Number && field.dtype != DType::F64 {
+                return invalid!("`{}` is {}, and dates are f64", field.name, field.dtype);
+            }
             if let Some(column) = positions.find(field.name)? {
                 slots[column] = Slot::New(index);
             } else {
@@ -61,7 +78,13 @@ impl OutputColumns {
         if slots.is_empty() {
             return invalid!("a table needs a column");
         }
-        Ok(Self { names, slots, dtypes: fields.iter().map(|field| field.dtype).collect() })
+        let (dtypes, notations) = fields.iter().map(|field| (field.dtype, field.notation)).unzip();
+        Ok(Self { names, slots, dtypes, notations })
+    }
+
+    /// What Parquet stores for a new column.
+    pub(crate) fn meaning(&self, column: usize) -> Meaning {
+        Meaning::of_field(self.dtypes[column], self.notations[column])
     }
 
     /// Adds a column for the texts of each f64 field.
@@ -82,13 +105,9 @@ pub(crate) enum FormatWriter {
 enum Route {
     /// There is no input whose rows are extended.
     Alone,
-    /// Text to text.
-    AsTyped,
-    /// Text to Parquet.
-    Converted(Typing),
-    /// Parquet to text, with the input's name for messages.
-    Decoded(Cursor, Vec<Meaning>, String),
-    /// Parquet to Parquet, with the input's name for messages.
+    /// Row by row.
+    Converted(OwnColumns),
+    /// Whole chunks of one Parquet file to another, with the input's name for messages.
     Copied(parquet::Copier, String),
 }
 
@@ -105,11 +124,11 @@ pub struct TableWriter {
 
 /// The spelling of a text output, which follows a text input's, or `None` for Parquet.
 pub(crate) fn style_for(path: &Path, input: Option<&Table>) -> io::Result<Option<CsvStyle>> {
-    let style = match input.map(|table| &table.reader) {
+    let style = match input.map(|table| &table.first().reader) {
         Some(FormatReader::Csv(reader)) => reader.style(),
         _ => CsvStyle::default(),
     };
-    let is_from_tsv = input.is_some_and(|table| table.format == Some(Format::Tsv));
+    let is_from_tsv = input.is_some_and(|table| table.first().format == Some(Format::Tsv));
     let is_plain = path.extension().is_none_or(|extension| extension.eq_ignore_ascii_case("txt"));
     let separator = match Format::of(path) {
         Some(Format::Parquet) => return Ok(None),
@@ -131,6 +150,49 @@ impl FormatWriter {
             Self::Parquet(writer) => writer.finish(),
         };
         output.at(place)?.commit()
+    }
+
+    fn extending_text(
+        output: Output,
+        path: &Path,
+        style: CsvStyle,
+        plan: &OutputColumns,
+        table: &mut Table,
+    ) -> Self {
+        let layout = match &table.first().reader {
+            FormatReader::Csv(reader) => Some(&reader.layout),
+            FormatReader::Parquet(_) => None,
+        };
+        let mut writer = csv::CsvWriter::new(output, style, plan, layout);
+        let mut preamble: &[u8] = &[];
+        for file in &mut table.files {
+            if let FormatReader::Csv(reader) = &mut file.reader {
+                reader.is_overwritten = crate::overwrites(path, &file.path);
+                if reader.is_overwritten {
+                    preamble = &reader.layout.preamble;
+                }
+            }
+        }
+        writer.set_preamble(preamble);
+        Self::Csv(writer.into())
+    }
+
+    fn extending_parquet(
+        output: Output,
+        plan: &OutputColumns,
+        own: &OwnColumns,
+        table: &Table,
+    ) -> io::Result<Self> {
+        // The first file's metadata describes its own types.
+        let metadata = match &table.first().reader {
+            FormatReader::Parquet(reader)
+                if (0..).zip(&own.types).all(|(at, own)| reader.column_type(at) == *own) =>
+            {
+                reader.metadata_for(plan)
+            }
+            _ => None,
+        };
+        Ok(Self::Parquet(parquet::ParquetWriter::new(output, plan, &own.types, metadata)?.into()))
     }
 
     /// A sink whose own columns, if it has any, come as [`ColumnCells`] of these types.
@@ -171,43 +233,30 @@ impl TableWriter {
     fn extended(path: &Path, table: &mut Table, fields: &[Field], has_texts: bool) -> Result<Self> {
         let place = output_name(path);
         let style = style_for(path, Some(table)).at(&place)?;
-        let mut plan = OutputColumns::new(table.names(), fields).at(&table.place)?;
+        let mut plan = OutputColumns::new(table.names(), fields).at(&table.first().name)?;
         if has_texts && style.is_none() {
             plan.add_texts(fields);
         }
         let output = Output::create(path)?;
         table.rewind()?;
-        let is_in_place = table.is_at(path);
-        let (sink, route) = match (&mut table.reader, style) {
-            (FormatReader::Csv(reader), Some(style)) => {
-                let mut writer = csv::CsvWriter::new(output, style, &plan, Some(&reader.layout));
-                reader.is_overwritten = is_in_place;
-                if is_in_place {
-                    writer.set_preamble(&reader.layout.preamble);
-                }
-                (FormatWriter::Csv(writer.into()), Route::AsTyped)
-            }
-            (FormatReader::Csv(reader), None) => {
-                let typing =
-                    isobit_threads::limit(table.threads, || Typing::find(reader, &table.selected));
-                let typing = typing.at(&table.place)?;
-                let own = plan.names.iter().zip(&typing.meanings);
-                let own = own.map(|(name, meaning)| meaning.column_type(name));
-                let own: Vec<_> = own.collect::<io::Result<_>>().at(&place)?;
-                let writer = parquet::ParquetWriter::new(output, &plan, &own, None).at(&place)?;
-                (FormatWriter::Parquet(writer.into()), Route::Converted(typing))
-            }
-            (FormatReader::Parquet(reader), Some(style)) => {
-                let (cursor, meanings) = reader.own_columns(&plan).at(&table.place)?;
-                let writer = csv::CsvWriter::new(output, style, &plan, None);
+        let (sink, route) = match &table.first().reader {
+            FormatReader::Parquet(reader) if style.is_none() && table.is_one_whole_file() => {
+                let (copier, writer) = parquet::Copier::new(reader, output, &plan).at(&place)?;
                 (
-                    FormatWriter::Csv(writer.into()),
-                    Route::Decoded(cursor, meanings, table.place.clone()),
+                    FormatWriter::Parquet(writer.into()),
+                    Route::Copied(copier, table.first().name.clone()),
                 )
             }
-            (FormatReader::Parquet(reader), None) => {
-                let (copier, writer) = parquet::Copier::new(reader, output, &plan).at(&place)?;
-                (FormatWriter::Parquet(writer.into()), Route::Copied(copier, table.place.clone()))
+            _ => {
+                let own = OwnColumns::new(table, &plan, style)?;
+                table.files.iter_mut().try_for_each(|file| file.carry(&plan))?;
+                let sink = match style {
+                    Some(style) => FormatWriter::extending_text(output, path, style, &plan, table),
+                    None => {
+                        FormatWriter::extending_parquet(output, &plan, &own, table).at(&place)?
+                    }
+                };
+                (sink, Route::Converted(own))
             }
         };
         Ok(Self { sink, route, dtypes: plan.dtypes, threads: table.threads, place })
@@ -246,7 +295,7 @@ impl TableWriter {
     }
 
     /// Writes and commits a table with a row for each id of the key that was selected at `key`.
-    /// Its first column is the original key, and `columns` follow, with an element for each id.
+    /// Its first columns are the original keys, and `columns` follow, with an element for each id.
     pub fn write_groups(
         path: &Path,
         table: &Table,
@@ -254,37 +303,51 @@ impl TableWriter {
         fields: &[Field],
         columns: &[&[u8]],
     ) -> Result<()> {
-        let Some(keys) = table.keys(key) else {
-            return invalid!("no key is selected at {key}").at(&table.place);
+        let Some(groups) = table.groups(key) else {
+            return invalid!("no key is selected at {key}").at(&table.first().name);
         };
-        let column = table.selected[key].column;
-        let name = &table.names()[column];
         let place = output_name(path);
-        if fields.iter().any(|field| field.name == name) {
+        let names = key_names(table, &groups.keys);
+        if let Some(Field { name, .. }) =
+            fields.iter().find(|field| names.iter().any(|name| name == field.name))
+        {
             return invalid!("the result `{name}` has the key's name; rename it").at(&place);
         }
-        let plan = OutputColumns::new(std::slice::from_ref(name), fields).at(&place)?;
-        let (meaning, own) = match &table.reader {
-            FormatReader::Csv(_) => {
-                let meaning = csv::key_meaning(keys);
-                (meaning, meaning.column_type(name).at(&place)?)
-            }
-            FormatReader::Parquet(reader) => {
-                (reader.meaning(column).at(&table.place)?, reader.column_type(column))
-            }
-        };
+        let plan = OutputColumns::new(&names, fields).at(&place)?;
+        let typed = groups.keys.iter().zip(&names).map(|(key, name)| {
+            let stored =
+                matches!(key.kind, KeyValues::Stored).then(|| table.stored_type(key.column));
+            stored.transpose()?.flatten().map_or_else(
+                || {
+                    let meaning = csv::key_meaning(&key.values);
+                    Ok((meaning, meaning.column_type(name).at(&place)?))
+                },
+                Ok,
+            )
+        });
+        let (meanings, own): (Vec<_>, Vec<_>) = typed.collect::<Result<_>>()?;
         let key_cells = |ids: std::ops::Range<usize>| {
-            let mut cells = ColumnCells::default();
-            for value in ids.map(|id| keys.get(id)) {
-                match (&table.reader, value) {
-                    (FormatReader::Csv(_), Some(text)) => csv::push_key(&mut cells, text, meaning),
-                    _ => cells.push(value),
+            let mut plain = Vec::new();
+            let column = |(index, key): (usize, &Key)| {
+                let mut cells = ColumnCells::default();
+                for value in ids.clone().map(|id| groups.value(id, index)) {
+                    match value.filter(|_| !matches!(key.kind, KeyValues::Stored)) {
+                        Some(text) => csv::push_converted(
+                            &mut cells,
+                            text,
+                            meanings[index],
+                            Marks::certain(b'.'),
+                            &mut plain,
+                        ),
+                        None => cells.push(value),
+                    }
                 }
-            }
-            vec![cells]
+                cells
+            };
+            groups.keys.iter().enumerate().map(column).collect()
         };
-        let mut writer = Self::alone(path, Some(table), plan, &[own], table.threads)?;
-        writer.write_in_steps(keys.len(), columns, &[meaning], key_cells).at(&place)?;
+        let mut writer = Self::alone(path, Some(table), plan, &own, table.threads)?;
+        writer.write_in_steps(groups.len(), columns, &meanings, key_cells).at(&place)?;
         writer.commit()
     }
 
@@ -294,18 +357,28 @@ impl TableWriter {
         let place = &self.place;
         check(&self.dtypes, rows, columns).at(place)?;
         isobit_threads::limit(self.threads, || match (&mut self.route, &mut self.sink) {
-            (Route::AsTyped, FormatWriter::Csv(writer)) if !batch.blocks.is_empty() => {
-                writer.write(InputPart::Typed(&batch.blocks), rows, columns).at(place)
+            (Route::Converted(own), FormatWriter::Csv(writer)) if own.fits(batch) => {
+                let runs;
+                let meanings = own.meanings(batch.file);
+                let part = match &batch.own {
+                    OwnRows::Typed(blocks) if own.is_as_typed(batch.file) => {
+                        InputPart::Typed(blocks)
+                    }
+                    OwnRows::Stored(cells) if own.is_in_order(batch.file) => {
+                        InputPart::Columns(cells, meanings)
+                    }
+                    other => {
+                        runs = own.convert(batch.file, other);
+                        match &runs[..] {
+                            [only] => InputPart::Columns(only, meanings),
+                            runs => InputPart::Runs(runs, meanings),
+                        }
+                    }
+                };
+                writer.write(part, rows, columns).at(place)
             }
-            (Route::Converted(typing), FormatWriter::Parquet(writer))
-                if !batch.blocks.is_empty() =>
-            {
-                let own = isobit_threads::map(&batch.blocks, |block| typing.convert(block));
-                writer.write_group(&own, columns).at(place)
-            }
-            (Route::Decoded(cursor, meanings, input), FormatWriter::Csv(writer)) => {
-                let own = cursor.follow(rows).at(input)?;
-                writer.write(InputPart::Columns(&own, meanings), rows, columns).at(place)
+            (Route::Converted(own), FormatWriter::Parquet(writer)) if own.fits(batch) => {
+                writer.write_group(&own.convert(batch.file, &batch.own), columns).at(place)
             }
             (Route::Copied(copier, input), FormatWriter::Parquet(writer)) => {
                 copier.check_input().at(input)?;
@@ -378,6 +451,23 @@ impl TableWriter {
     pub fn commit(self) -> Result<()> {
         self.sink.commit(&self.place)
     }
+}
+
+/// The headings of keys. A part of a date has its function's name, unless another key has that too.
+fn key_names(table: &Table, keys: &[Key]) -> Vec<String> {
+    let short = |key: &Key| match key.kind {
+        KeyValues::Part(part) => part.name(),
+        _ => table.names()[key.column].as_str(),
+    };
+    let name = |key: &Key| match key.kind {
+        KeyValues::Part(part)
+            if keys.iter().filter(|other| short(other) == part.name()).count() > 1 =>
+        {
+            format!("{}({})", part.name(), table.names()[key.column])
+        }
+        _ => short(key).to_owned(),
+    };
+    keys.iter().map(name).collect()
 }
 
 /// Checks that there is a column of `rows` elements for each type.

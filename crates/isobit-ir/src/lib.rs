@@ -24,7 +24,7 @@ pub mod transform;
 pub use dtype::{DType, Kind};
 pub use error::{Error, ErrorKind, nearest};
 pub use fold::Fold;
-pub use functions::{SEQUENCES, signatures};
+pub use functions::{SEQUENCES, is_elementwise, signatures};
 pub use graph::{Graph, Input, Settings};
 pub use plan::Plan;
 pub use scalar::Scalar;

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use isobit::{Argument, Kernel, Layout, OutputInfo, RunOptions, ViewMut};
-use isobit_files::{Format, NpyWriter, Scratch, Table};
+use isobit::{Argument, Device, Kernel, Layout, OutputInfo, RunOptions, ViewMut};
+use isobit_files::{Format, Notation, NpyWriter, Scratch, Table};
 
 use crate::memory::{Bytes, MOST_ON_THE_HEAP};
 use crate::{Job, Result, sink};
@@ -12,6 +12,8 @@ pub struct Whole<'a> {
     pub kernel: Kernel,
     pub arguments: Vec<Argument<'a>>,
     pub job: &'a Job<'a>,
+    /// What the outputs stand for. Any that it lacks are numbers.
+    pub notations: &'a [Notation],
 }
 
 impl Whole<'_> {
@@ -30,7 +32,7 @@ impl Whole<'_> {
         sink::fit(path, like, &mut infos)?;
         let results = self.compute(&infos)?;
         let columns: Vec<_> = results.iter().map(Bytes::get).collect();
-        sink::write_whole(path, like, &infos, &columns, self.job)
+        sink::write_whole(path, like, &infos, &columns, self.job, self.notations)
     }
 
     /// The outputs in C order, broadcast to the shapes in `infos`.
@@ -59,14 +61,26 @@ impl Whole<'_> {
                 0,
             )?);
         }
-        // A GPU's scratch memory is its own.
-        let size = match self.job.options.device.gpu() {
-            Some(_) => 0,
-            None => self.kernel.scratch_size(&self.arguments, &outputs)? as usize,
-        };
-        let mut scratch = (size > MOST_ON_THE_HEAP).then(|| Scratch::new(size)).transpose()?;
-        let scratch = scratch.as_mut().map(|scratch| scratch.bytes_mut().into());
-        let mut options = RunOptions { scratch, ..RunOptions::default() };
-        Ok(self.kernel.run_with(&self.arguments, &mut outputs, &mut options)?)
+        run_with_mapped_scratch(
+            &self.kernel, &self.arguments, &mut outputs, &self.job.options.device,
+        )
     }
+}
+
+/// Runs a kernel for this device, with its scratch memory on a file if that is large.
+pub fn run_with_mapped_scratch(
+    kernel: &Kernel,
+    arguments: &[Argument],
+    outputs: &mut [ViewMut],
+    device: &Device,
+) -> Result<()> {
+    // A GPU's scratch memory is its own.
+    let size = match device.gpu() {
+        Some(_) => 0,
+        None => kernel.scratch_size(arguments, outputs)? as usize,
+    };
+    let mut scratch = (size > MOST_ON_THE_HEAP).then(|| Scratch::new(size)).transpose()?;
+    let scratch = scratch.as_mut().map(|scratch| scratch.bytes_mut().into());
+    let mut options = RunOptions { scratch, ..RunOptions::default() };
+    Ok(kernel.run_with(arguments, outputs, &mut options)?)
 }

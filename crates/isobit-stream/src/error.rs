@@ -16,6 +16,9 @@ pub enum Error {
     /// The results do not fit the output's format.
     #[error("{0}")]
     Format(String),
+    /// A fault in one part of the work, which the text names.
+    #[error("{0}: {1}")]
+    Within(String, Box<Error>),
     /// Two passes over the table found different numbers of rows.
     #[error("the table changed while it was being read")]
     Changed,

@@ -2,11 +2,12 @@
 
 use isobit::{Argument, Input, Kernel, Listing, View};
 use isobit_files::Table;
-use isobit_ir::Fold;
 use isobit_ir::graph::{InGroups, Part, Port};
 use isobit_ir::plan::stream::{Carry, Level, Passes, ResultRows, Role, Task, WholeColumns};
+use isobit_ir::{Fold, Graph};
 
 use crate::Result;
+use crate::alone::{Alone, MOST_ON_A_GPU};
 use crate::inputs::Inputs;
 use crate::memory::Bytes;
 use crate::spooled::Spooled;
@@ -15,13 +16,30 @@ use crate::spooled::Spooled;
 const SHOWN_ROWS: usize = 1 << 16;
 
 pub fn on_table(inputs: &Inputs, table: &mut Table, listing: Listing) -> Result<String> {
-    Ok(match inputs.passes()? {
+    let route = match inputs.passes()? {
         Ok(passes) => streamed(inputs, &passes, listing)?,
-        Err(why) => format!(
-            "table: spooled to temporary files and computed whole, because {why}\n\n{}",
-            spooled(inputs, table, listing)?
-        ),
-    })
+        Err(why) => {
+            let spooled = Spooled::read(inputs, table)?;
+            match (inputs.graph(spooled.rows as u64), inputs.selected_key()) {
+                (Err(_), Some(key)) => alone(&Alone::new(inputs, &spooled, key, table)?, listing)?,
+                (graph, _) => format!(
+                    "table: spooled to temporary files and computed whole, because {why}\n\n{}",
+                    whole(inputs, &spooled, &graph?, listing)?
+                ),
+            }
+        }
+    };
+    let (first, rest) = route.split_once('\n').expect("a route has a heading");
+    Ok(format!("{first}\n{}{rest}", inputs.condition.map_or("", |condition| condition.describe())))
+}
+
+fn alone(alone: &Alone, listing: Listing) -> Result<String> {
+    let rows = alone.longest();
+    Ok(format!(
+        "table: spooled to temporary files and computed group by group, on the host if there are over \
+         {MOST_ON_A_GPU}; kernels are shown for {rows} rows\n\n{}",
+        alone.with_zeros(rows, |arguments| alone.kernel.explain_with(arguments, listing))?
+    ))
 }
 
 fn streamed(inputs: &Inputs, passes: &Passes, listing: Listing) -> Result<String> {
@@ -47,10 +65,9 @@ fn streamed(inputs: &Inputs, passes: &Passes, listing: Listing) -> Result<String
     Ok(text + &kernels.part(&passes.outputs)?)
 }
 
-fn spooled(inputs: &Inputs, table: &mut Table, listing: Listing) -> Result<String> {
-    let spooled = Spooled::read(inputs, table)?;
-    let (graph, own) = spooled.bind(inputs)?;
-    let plan = WholeColumns::new(&graph, spooled.rows as u64)?;
+fn whole(inputs: &Inputs, spooled: &Spooled, graph: &Graph, listing: Listing) -> Result<String> {
+    let own = spooled.arguments(inputs)?;
+    let plan = WholeColumns::new(graph, spooled.rows as u64)?;
     let zeros = Bytes::for_whole(spooled.rows * size_of::<u64>())?;
     let kernels = Kernels { inputs, own: &own, rows: spooled.rows, zeros: &zeros, listing };
     let mut text = String::new();

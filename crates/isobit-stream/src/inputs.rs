@@ -1,21 +1,20 @@
 //! What each name of a formula stands for: a column, or something that the job gives.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
-use isobit::{Argument, DType, Input, Layout, View};
-use isobit_files::{Table, Wanted};
+use isobit::{Argument, DType, Input, Kernel, Layout, Options, View};
+use isobit_files::{KeyName, Notation, Table, Wanted};
 use isobit_ir::graph::{Extent, OpenGraph, OpenInput};
 use isobit_ir::plan::stream::{Passes, StreamPlan, Unstreamable};
 use isobit_ir::{self as ir, ErrorKind, Graph, Program, Settings, Term};
 
-use crate::{Error, Job, Result};
-
-/// The name of the group key where the formula does not name it. No formula can: it has backticks.
-const HIDDEN_KEY: &str = "`key`";
+use crate::condition::Condition;
+use crate::rewrite::{self, Origin, Rewritten};
+use crate::{Job, Result, names};
 
 #[derive(Clone, Copy)]
-struct Column<'a> {
-    wanted: Wanted<'a>,
+struct Column {
     dtype: DType,
     /// Its place among the table's selected columns, unless only its length matters.
     selected: Option<usize>,
@@ -24,93 +23,84 @@ struct Column<'a> {
 /// A graph's inputs: the columns, and then the job's own.
 pub struct Inputs<'a> {
     pub job: &'a Job<'a>,
-    pub names: Vec<&'a str>,
-    columns: Vec<Column<'a>>,
-    /// The input of [`Job::group_by`].
+    /// The job's formula, over numbers alone.
+    program: Program,
+    /// What each of its outputs stands for.
+    pub notations: Vec<Notation>,
+    pub names: Vec<String>,
+    columns: Vec<Column>,
+    /// The input that numbers the groups of [`Job::group_by`].
     pub key: Option<usize>,
+    /// What decides the rows that the formula sees, if it does not see all.
+    pub condition: Option<&'a Condition<'a>>,
 }
 
 impl<'a> Inputs<'a> {
     /// Selects the columns that the formula needs.
     pub fn bind(job: &'a Job<'a>, table: &mut Table) -> Result<Self> {
-        let given: HashSet<_> = job.inputs.iter().map(|input| input.0).collect();
-        let in_order: Vec<_> = table.names().iter().map(String::as_str).collect();
-        let mut known: HashSet<_> = in_order.iter().copied().collect();
-        // In a formula, `t` and `T` are two things, and so are two spellings that it uses together.
-        let used: HashSet<_> = job.program.names().collect();
-        let is_respelled = |name: &&str| {
-            let is_free = !known.contains(name) && Program::constant(name).is_none();
-            let is_word = is_free && name.chars().count() > 1;
-            is_word && table.spelling(name).is_some_and(|own| !used.contains(own))
-        };
-        let respelled: Vec<_> = job.program.names().filter(is_respelled).collect();
-        known.extend(&respelled);
-        let unknown = |error| Error::Column(error, table.describe_columns());
-        let available = job.inputs.iter().map(|input| input.0).chain(in_order.iter().copied());
-        job.program
-            .check_names(&available.chain(respelled).collect::<Vec<_>>())
-            .map_err(unknown)?;
-
-        let is_unbound = |name: &&str| !known.contains(name) && !given.contains(name);
-        for name in job.program.names().filter(is_unbound) {
-            // A formula that uses both spellings tells them apart.
-            let is_alike = |own: &&&str| own.eq_ignore_ascii_case(name) && !used.contains(**own);
-            if let Some(value) = Program::constant(name)
-                && let Some(own) = in_order.iter().find(is_alike)
-            {
-                let message = format!(
-                    "`{name}` is a constant, and the table has a column `{own}`; write `{own}` for \
-                     the column, or give the input {name}={value} for the constant"
-                );
-                return Err(unknown(ir::Error::new(ErrorKind::Name, message)));
-            }
-        }
-
-        let is_column = |name: &&str| known.contains(name) && !given.contains(name);
-        let mut names: Vec<_> = job.program.names().filter(is_column).collect();
-        let keys = job.program.keys();
-        let want = |&name: &&'a str| match keys.contains(name) {
-            true => Wanted::Key(name),
-            false => Wanted::Number(name),
-        };
-        let mut wanted: Vec<_> = names.iter().map(want).collect();
-        let mut key = None;
-        if let Some(name) = job.group_by {
-            if !known.contains(name) && table.spelling(name).is_none() {
-                let message = format!(
-                    "there is no column `{name}` to group by{}",
-                    ir::nearest(name, in_order)
-                );
-                return Err(unknown(ir::Error::new(ErrorKind::Name, message)));
-            }
-            key = wanted.iter().position(|&other| other == Wanted::Key(name)).or_else(|| {
-                names.push(HIDDEN_KEY);
-                wanted.push(Wanted::Key(name));
-                Some(wanted.len() - 1)
-            });
-        }
-        names.extend(job.inputs.iter().map(|input| input.0));
-        let dtypes = table.select(&wanted)?.into_iter().zip(wanted).enumerate();
-        let columns =
-            dtypes.map(|(index, (dtype, wanted))| Column { wanted, dtype, selected: Some(index) });
-        let mut inputs = Self { job, names, columns: columns.collect(), key };
-        inputs.drop_unread_keys(table)?;
-        Ok(inputs)
+        let keys = names::keys(job, table)?;
+        Self::select(job, rewritten(job, &keys, table)?, &keys, table)
     }
 
-    /// A key's distinct values take memory, and `group_count(x, key)` never looks at those of `x`.
-    fn drop_unread_keys(&mut self, table: &mut Table) -> Result<()> {
-        let read = read_by_calls(&self.job.program);
+    /// [`Inputs::bind`] as if the job had no groups.
+    pub fn bind_ungrouped(job: &'a Job<'a>, table: &mut Table) -> Result<Self> {
+        Self::select(job, rewritten(job, &[], table)?, &[], table)
+    }
+
+    /// [`Inputs::bind`] for a formula that gives one bool, which is made to have a value for each row.
+    pub fn bind_for_each_row(job: &'a Job<'a>, table: &mut Table) -> Result<Self> {
+        let keys = names::keys(job, table)?;
+        let mut rewritten = rewritten(job, &keys, table)?;
+        let program = &rewritten.program;
+        let mut terms: Vec<_> = program.terms().cloned().zip(0..).collect();
+        let root = program.roots().next().expect("a program has an output");
+        let arguments = vec![(None, root), (None, terms.len())];
+        terms.push((Term::Name(Origin::Length.name()), root));
+        terms.push((Term::Call { function: "logical_or".into(), arguments }, root));
+        let last = terms.len() - 1;
+        rewritten.program = program.rewritten(terms, &[last])?;
+        rewritten.require(Origin::Length);
+        Self::select(job, rewritten, &keys, table)
+    }
+
+    fn select(
+        job: &'a Job<'a>,
+        mut rewritten: Rewritten,
+        keys: &[KeyName],
+        table: &mut Table,
+    ) -> Result<Self> {
+        let key = (!keys.is_empty()).then(|| rewritten.require(Origin::Groups));
+        let Rewritten { program, origins, notations, texts, text_ids } = rewritten;
+        let only_keys = program.keys();
+        let read = read_by_calls(&program);
         let mut wanted = Vec::new();
-        for (index, column) in self.columns.iter_mut().enumerate() {
-            let is_needed = matches!(column.wanted, Wanted::Number(_))
-                || read.contains(self.names[index])
-                || self.key == Some(index);
-            column.selected = is_needed.then_some(wanted.len());
-            wanted.extend(is_needed.then_some(column.wanted));
+        let mut places = Vec::new();
+        for &origin in &origins {
+            let own = match origin {
+                // A key's distinct values take memory, and `group_count(x, key)` never looks at those of `x`.
+                Origin::Number(name) if only_keys.contains(name) => {
+                    read.contains(name).then_some(Wanted::Key(name))
+                }
+                Origin::Number(name) => Some(Wanted::Number(name)),
+                Origin::Text(name) => Some(Wanted::Text(name)),
+                Origin::Date(name, scale) => Some(Wanted::Date(name, scale)),
+                Origin::Groups => Some(Wanted::Keys(keys)),
+                Origin::RowNumber => Some(Wanted::RowNumber),
+                Origin::Length => None,
+            };
+            places.push(own.map(|_| wanted.len()));
+            wanted.extend(own);
         }
-        table.select(&wanted)?;
-        Ok(())
+        let dtypes = table.select(&wanted)?;
+        table.number_texts(&texts, text_ids);
+        let column = |selected: Option<usize>| Column {
+            dtype: selected.map_or(DType::I64, |place| dtypes[place]),
+            selected,
+        };
+        let columns = places.into_iter().map(column).collect();
+        let given = job.inputs.iter().map(|input| input.0.to_owned());
+        let names = origins.into_iter().map(Origin::name).chain(given).collect();
+        Ok(Self { job, program, notations, names, columns, key, condition: None })
     }
 
     /// Whether any of the inputs is a column.
@@ -123,9 +113,28 @@ impl<'a> Inputs<'a> {
         self.columns.iter().filter(|column| column.selected.is_some()).count()
     }
 
+    /// The place of an input among the selected columns.
+    pub fn selected(&self, input: usize) -> Option<usize> {
+        self.columns.get(input)?.selected
+    }
+
     /// The place of the group key among the selected columns.
     pub fn selected_key(&self) -> Option<usize> {
-        self.columns[self.key?].selected
+        self.selected(self.key?)
+    }
+
+    /// Whether the formula may look at the values of an input.
+    pub fn reads(&self, input: usize) -> bool {
+        let has_values = self.columns.get(input).is_none_or(|column| column.selected.is_some());
+        has_values
+            && (self.key != Some(input)
+                || self.program.names().any(|name| name == self.names[input]))
+    }
+
+    /// The formula as it is without groups, for columns of any length.
+    pub fn kernel(&self, options: &Options) -> Kernel {
+        let names: Vec<_> = self.names.iter().map(String::as_str).collect();
+        Kernel::unconfigured(&self.program, &names, options)
     }
 
     fn settings(&self) -> Settings {
@@ -139,10 +148,11 @@ impl<'a> Inputs<'a> {
         for (_, argument) in &self.job.inputs {
             inputs.push(OpenInput::Known(describe(argument)?));
         }
-        let named: Vec<_> = self.names.iter().copied().zip(inputs).collect();
-        match OpenGraph::new(&self.job.program, &named, self.settings()) {
+        let named: Vec<_> = self.names.iter().map(String::as_str).zip(inputs).collect();
+        match OpenGraph::new(&self.program, &named, self.settings()) {
             Ok(graph) => Ok(StreamPlan::new(graph).passes()?),
-            Err(error) if matches!(error.kind, ErrorKind::Name | ErrorKind::Type) => {
+            Err(error) if error.kind == ErrorKind::Name => Err(error.into()),
+            Err(error) if error.kind == ErrorKind::Type && !self.has_types_alone() => {
                 Err(error.into())
             }
             // With the true number of rows it may pass, or else fail with the true shapes.
@@ -150,8 +160,22 @@ impl<'a> Inputs<'a> {
         }
     }
 
+    /// Whether there are groups, and the formula may have sound types for one of them alone.
+    fn has_types_alone(&self) -> bool {
+        const USUAL_ROWS: u64 = 1 << 10;
+        let settings = Settings { group_by: None, ..self.settings() };
+        self.key.is_some()
+            && !self
+                .graph_with(USUAL_ROWS, settings)
+                .is_err_and(|error| error.kind == ErrorKind::Type)
+    }
+
     /// The graph for a table of this many rows.
     pub fn graph(&self, rows: u64) -> std::result::Result<Graph, ir::Error> {
+        self.graph_with(rows, self.settings())
+    }
+
+    fn graph_with(&self, rows: u64, settings: Settings) -> std::result::Result<Graph, ir::Error> {
         let mut inputs = Vec::new();
         for column in &self.columns {
             inputs.push(Input::Array(column.dtype, layout(rows, column.selected.is_some())?));
@@ -159,30 +183,50 @@ impl<'a> Inputs<'a> {
         for (_, argument) in &self.job.inputs {
             inputs.push(describe(argument)?);
         }
-        let named: Vec<_> = self.names.iter().copied().zip(inputs).collect();
-        Graph::new(&self.job.program, &named, self.settings())
+        let named: Vec<_> = self.names.iter().map(String::as_str).zip(inputs).collect();
+        Graph::new(&self.program, &named, settings)
     }
 
-    /// The arguments for `rows` rows from row `start` of the selected columns, whose bytes `column`
+    /// The arguments for `rows` rows from row `start` of the selected columns, whose bytes `bytes`
     /// gives. One that it does not give is all zeros.
     pub fn arguments<'b>(
         &'b self,
         start: usize,
         rows: usize,
-        column: impl Fn(usize) -> Option<&'b [u8]>,
+        bytes: impl Fn(usize) -> Option<&'b [u8]>,
     ) -> Result<Vec<Argument<'b>>> {
         let mut arguments = Vec::new();
-        for &Column { dtype, selected, .. } in &self.columns {
-            let (bytes, offset, moves) = match selected.and_then(&column) {
-                Some(bytes) => (bytes, start as u64, true),
-                None => (bytemuck::cast_slice(&[0_u64; 2]), 0, false),
-            };
-            arguments
-                .push(View::from_bytes(bytes, dtype, layout(rows as u64, moves)?, offset)?.into());
+        for &Column { dtype, selected } in &self.columns {
+            arguments.push(column(selected.and_then(&bytes), dtype, start..start + rows)?.into());
         }
         arguments.extend(self.job.inputs.iter().map(|input| input.1.clone()));
         Ok(arguments)
     }
+}
+
+/// Some rows of a column, which is all zeros if it has no bytes.
+pub fn column(bytes: Option<&[u8]>, dtype: DType, rows: Range<usize>) -> Result<View<'_>> {
+    let layout = layout(rows.len() as u64, bytes.is_some())?;
+    let offset = bytes.map_or(0, |_| rows.start as u64);
+    Ok(View::from_bytes(bytes.unwrap_or(bytemuck::cast_slice(&[0_u64; 2])), dtype, layout, offset)?)
+}
+
+/// A job's formula over numbers alone, for rows that are grouped by these keys.
+fn rewritten<'a>(job: &'a Job, keys: &[KeyName<'a>], table: &mut Table) -> Result<Rewritten<'a>> {
+    let columns = names::columns(job, table)?;
+    let contents = table.contents(&columns)?;
+    let columns = rewrite::Columns {
+        contents: columns.into_iter().zip(contents).collect(),
+        keys: keys.iter().filter(|key| key.part.is_none()).map(|key| key.column).collect(),
+        arrays: job
+            .inputs
+            .iter()
+            .filter(|input| !matches!(input.1, Argument::Scalar(_)))
+            .map(|input| input.0)
+            .collect(),
+        order: table.date_order(),
+    };
+    Ok(rewrite::rewrite(&job.program, &columns)?)
 }
 
 /// The names that some call looks at the values of.

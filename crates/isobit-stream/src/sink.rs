@@ -4,12 +4,13 @@ use std::path::Path;
 
 use isobit::{OutputInfo, Program};
 use isobit_files::{
-    Batch, Field, Format, NpyAppender, NpyWriter, NpzWriter, Spool, Table, TableWriter,
+    Batch, Field, Format, Notation, NpyAppender, NpyWriter, NpzWriter, Spool, Table, TableWriter,
 };
 use isobit_ir::graph::Output;
 use isobit_ir::plan::stream::ResultRows;
 use isobit_ir::show_shape;
 
+use crate::inputs::Inputs;
 use crate::{Error, Job, Result};
 
 fn refuse<T>(path: &Path, cause: impl std::fmt::Display) -> Result<T> {
@@ -59,8 +60,14 @@ pub fn extents(info: &OutputInfo) -> Vec<usize> {
     info.shape.iter().map(|&extent| extent as usize).collect()
 }
 
-fn fields(infos: &[OutputInfo]) -> Vec<Field<'_>> {
-    infos.iter().map(|info| Field { name: &info.name, dtype: info.dtype }).collect()
+fn fields<'a>(infos: &'a [OutputInfo], notations: &[Notation]) -> Vec<Field<'a>> {
+    let notations = notations.iter().copied().chain(std::iter::repeat(Notation::Number));
+    let field = |(info, notation): (&'a OutputInfo, _)| Field {
+        name: &info.name,
+        dtype: info.dtype,
+        notation,
+    };
+    infos.iter().zip(notations).map(field).collect()
 }
 
 /// Whether the one result is printed as numbers alone, with no header.
@@ -104,6 +111,17 @@ fn spare(path: &Path, table: Option<&Table>) -> Result<()> {
     Ok(())
 }
 
+/// Refuses to put some of a table's rows in the place of all.
+pub fn check_condition(path: &Path, table: &Table, job: &Job) -> Result<()> {
+    if job.condition.is_some() && table.is_at(path) {
+        return refuse(
+            path,
+            "it is an input, whose rows that --where drops would be lost; write to another file",
+        );
+    }
+    Ok(())
+}
+
 fn start_archive(path: &Path, job: &Job) -> Result<NpzWriter> {
     let is_input = job.archives.iter().any(|archive| isobit_files::overwrites(path, archive));
     Ok(if is_input { NpzWriter::update(path) } else { NpzWriter::create(path) }?)
@@ -116,6 +134,7 @@ pub fn write_whole(
     infos: &[OutputInfo],
     columns: &[&[u8]],
     job: &Job,
+    notations: &[Notation],
 ) -> Result<()> {
     spare(path, like)?;
     let first = &infos[0];
@@ -137,8 +156,12 @@ pub fn write_whole(
         }
         _ => {
             let mut writer = match like {
-                Some(table) => TableWriter::create_like(path, table, &fields(infos))?,
-                None => TableWriter::create(path, &fields(infos), job.options.device.threads())?,
+                Some(table) => TableWriter::create_like(path, table, &fields(infos, notations))?,
+                None => TableWriter::create(
+                    path,
+                    &fields(infos, notations),
+                    job.options.device.threads(),
+                )?,
             };
             writer.write(columns)?;
             writer.commit()?;
@@ -154,9 +177,10 @@ pub fn write_groups(
     key: usize,
     infos: &[OutputInfo],
     columns: &[&[u8]],
+    notations: &[Notation],
 ) -> Result<()> {
     spare(path, Some(table))?;
-    Ok(TableWriter::write_groups(path, table, key, &fields(infos), columns)?)
+    Ok(TableWriter::write_groups(path, table, key, &fields(infos, notations), columns)?)
 }
 
 /// Takes results for each of a table's rows, batch by batch.
@@ -170,15 +194,22 @@ pub enum RowSink {
 
 impl RowSink {
     /// Call it just before the pass whose batches are written.
-    pub fn create(path: &Path, table: &mut Table, outputs: &[Output], job: &Job) -> Result<Self> {
-        let infos = infos(outputs);
+    pub fn create(
+        path: &Path,
+        table: &mut Table,
+        infos: Vec<OutputInfo>,
+        inputs: &Inputs,
+    ) -> Result<Self> {
+        table.rewind()?;
         Ok(match Format::of(path) {
             Some(Format::Npy) => Self::Npy(NpyAppender::create(path, infos[0].dtype)?),
             Some(Format::Npz) => {
                 let spools = infos.into_iter().map(|info| Ok((info, Spool::new()?)));
-                Self::Npz(start_archive(path, job)?.into(), spools.collect::<Result<_>>()?)
+                Self::Npz(start_archive(path, inputs.job)?.into(), spools.collect::<Result<_>>()?)
             }
-            _ => Self::Table(TableWriter::extend(path, table, &fields(&infos))?.into()),
+            _ => Self::Table(
+                TableWriter::extend(path, table, &fields(&infos, &inputs.notations))?.into(),
+            ),
         })
     }
 

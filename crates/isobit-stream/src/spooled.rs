@@ -4,9 +4,10 @@ use std::path::Path;
 
 use isobit::Argument;
 use isobit_files::{Scratch, Spool, Table};
-use isobit_ir::Graph;
 use isobit_ir::plan::stream::{ResultRows, WholeColumns};
 
+use crate::alone::Alone;
+use crate::arrays::Whole;
 use crate::inputs::Inputs;
 use crate::memory::Bytes;
 use crate::sink::{self, RowSink};
@@ -22,7 +23,7 @@ impl Spooled {
     pub fn read(inputs: &Inputs, table: &mut Table) -> Result<Self> {
         let spools = (0..inputs.selected_count()).map(|_| Spool::new());
         let mut spools = spools.collect::<isobit_files::Result<Vec<_>>>()?;
-        let rows = batches::for_each(table, inputs.job.options.device.threads(), |batch| {
+        let rows = batches::for_each(table, inputs, |batch| {
             let mut spools = spools.iter_mut().enumerate();
             Ok(spools.try_for_each(|(index, spool)| spool.append(batch.column(index)))?)
         })?;
@@ -30,11 +31,14 @@ impl Spooled {
         Ok(Self { columns, rows })
     }
 
-    /// The formula's graph and arguments.
-    pub fn bind<'a>(&'a self, inputs: &'a Inputs) -> Result<(Graph, Vec<Argument<'a>>)> {
-        let arguments =
-            inputs.arguments(0, self.rows, |index| Some(self.columns[index].bytes()))?;
-        Ok((inputs.graph(self.rows as u64)?, arguments))
+    /// The elements of the column that was selected at `index`.
+    pub fn column(&self, index: usize) -> &[u8] {
+        self.columns[index].bytes()
+    }
+
+    /// The formula's arguments.
+    pub fn arguments<'a>(&'a self, inputs: &'a Inputs) -> Result<Vec<Argument<'a>>> {
+        inputs.arguments(0, self.rows, |index| Some(self.column(index)))
     }
 
     /// The first row of each group. Keys are numbered in the order of their first rows.
@@ -52,15 +56,20 @@ impl Spooled {
 pub fn run(inputs: &Inputs, table: &mut Table, path: &Path) -> Result<()> {
     table.allow_rewind()?;
     let spooled = Spooled::read(inputs, table)?;
-    let (graph, arguments) = spooled.bind(inputs)?;
+    let graph = match (inputs.graph(spooled.rows as u64), inputs.selected_key()) {
+        (Err(_), Some(key)) => {
+            return Alone::new(inputs, &spooled, key, table)?.run(key, table, path);
+        }
+        (graph, _) => graph?,
+    };
+    let arguments = spooled.arguments(inputs)?;
     let kind = ResultRows::of(&graph, spooled.rows as u64, inputs.key, inputs.reads_table());
     sink::check_rows(path, kind)?;
-    let device = &inputs.job.options.device;
     let plan = WholeColumns::new(&graph, spooled.rows as u64)?;
     let made = whole_columns::run_levels(&plan, &arguments, inputs.job)?;
     let whole = whole_columns::bind(&plan.outputs, &arguments, &made, inputs.job)?;
-    let outputs = plan.outputs.outputs();
-    let mut infos = sink::infos(outputs);
+    let whole = Whole { notations: &inputs.notations, ..whole };
+    let mut infos = sink::infos(plan.outputs.outputs());
     if matches!(kind, ResultRows::Totals | ResultRows::Other) {
         return whole.write(infos, Some(table), path);
     }
@@ -83,11 +92,12 @@ pub fn run(inputs: &Inputs, table: &mut Table, path: &Path) -> Result<()> {
             key,
             &infos,
             &picked.iter().map(Vec::as_slice).collect::<Vec<_>>(),
+            &inputs.notations,
         );
     }
-    let mut sink = RowSink::create(path, table, outputs, inputs.job)?;
+    let mut sink = RowSink::create(path, table, infos.clone(), inputs)?;
     let mut start = 0;
-    let rows = batches::for_each(table, device.threads(), |batch| {
+    let rows = batches::for_each(table, inputs, |batch| {
         let end = start + batch.rows();
         let columns: Option<Vec<_>> =
             sized().map(|(bytes, size)| bytes.get(start * size..end * size)).collect();

@@ -54,7 +54,8 @@ pub fn run(inputs: &Inputs, passes: &Passes, table: &mut Table, path: &Path) -> 
     for (number, levels) in (1..).zip(&passes.levels) {
         table.rewind()?;
         if passes.rows == ResultRows::Table && number == passes.levels.len() {
-            let mut sink = RowSink::create(path, table, passes.outputs.outputs(), inputs.job)?;
+            let mut sink =
+                RowSink::create(path, table, sink::infos(passes.outputs.outputs()), inputs)?;
             stream.pass(levels, table, Some(&mut sink))?;
             return sink.commit();
         }
@@ -71,7 +72,7 @@ impl<'a> Stream<'a> {
         mut sink: Option<&mut RowSink>,
     ) -> Result<()> {
         let mut levels: Vec<_> = levels.iter().map(|level| self.start(level)).collect();
-        let rows = batches::for_each(table, self.cpu.threads, |batch| {
+        let rows = batches::for_each(table, self.inputs, |batch| {
             let mut columns = if sink.is_some() { self.allocate(batch.rows()) } else { Vec::new() };
             self.batch(batch, &mut levels, &mut columns)?;
             check(&levels)?;
@@ -168,9 +169,12 @@ impl<'a> Stream<'a> {
         self.outputs.run(0..rows, &own, &self.made, columns.iter_mut().map(Bytes::get_mut))?;
         let infos = sink::infos(self.outputs.part.outputs());
         let columns: Vec<_> = columns.iter().map(Bytes::get).collect();
+        let notations = &self.inputs.notations;
         match key {
-            Some(key) => sink::write_groups(path, table, key, &infos, &columns),
-            None => sink::write_whole(path, Some(table), &infos, &columns, self.inputs.job),
+            Some(key) => sink::write_groups(path, table, key, &infos, &columns, notations),
+            None => {
+                sink::write_whole(path, Some(table), &infos, &columns, self.inputs.job, notations)
+            }
         }
     }
 }

@@ -52,7 +52,7 @@ pub fn bind<'a>(
     job: &'a Job<'a>,
 ) -> Result<Whole<'a>> {
     let kernel = Kernel::from_part(part.clone(), &job.options.device);
-    Ok(Whole { kernel, arguments: part::arguments(part, own, made)?, job })
+    Ok(Whole { kernel, arguments: part::arguments(part, own, made)?, job, notations: &[] })
 }
 
 /// A cut's temporary.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
-use isobit::{Argument, Complex, Layout, Program, Scalar, View};
+use isobit::{Argument, Complex, Layout, Scalar, View};
 use isobit_files::{Array, Format, Npz};
 
 use crate::outcome::usage;
@@ -22,8 +22,7 @@ pub struct NamedInputs {
 
 impl NamedInputs {
     /// Opens each of `NAME=NUMBER`, `NAME=FILE.npy`, `NAME=FILE.npz` and `FILE.npz`.
-    pub fn open(words: &[&str], program: &Program) -> anyhow::Result<Self> {
-        let used: HashSet<_> = program.names().collect();
+    pub fn open(words: &[&str], used: &HashSet<&str>) -> anyhow::Result<Self> {
         let mut inputs = Vec::new();
         let mut archives = Vec::new();
         for &word in words {

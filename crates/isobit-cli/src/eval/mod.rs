@@ -8,8 +8,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use isobit::{Argument, Listing, Program};
-use isobit_files::Table;
+use isobit::{Listing, Program};
+use isobit_files::{DateOrder, ReadOptions, Table};
 use isobit_ir::MAX_FORMULA_BYTES;
 use isobit_stream::Job;
 
@@ -56,13 +56,28 @@ pub struct ExplainArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Tables")]
 struct TableOptions {
-    /// A CSV, TSV or Parquet file whose columns are variables; - is standard input
+    /// A CSV, TSV or Parquet file whose columns are variables; - is standard input. Several are one
+    /// table, one after the other
     #[arg(long, value_name = "FILE")]
-    table: Option<PathBuf>,
+    table: Vec<PathBuf>,
 
-    /// Take every reduction, scan, window and shift within the groups of this column
-    #[arg(long, value_name = "COLUMN", requires = "table")]
-    group_by: Option<String>,
+    /// Keep only the rows where this is true, such as '(shop != "c") & (year(date) == 2023)'
+    #[arg(
+        long = "where",
+        value_name = "CONDITION",
+        requires = "table",
+        allow_hyphen_values = true
+    )]
+    condition: Option<String>,
+
+    /// Give each group of rows its own results. A key is a column, or a part of its dates:
+    /// 'shop,year(date)'
+    #[arg(long, value_name = "KEYS", requires = "table")]
+    group_by: Vec<String>,
+
+    /// The order of day and month in a date such as 1/2/2024 [default: found from the column]
+    #[arg(long, value_name = "dmy|mdy", requires = "table", value_parser = date_order)]
+    dates: Option<DateOrder>,
 
     #[command(flatten)]
     reading: TableReadArgs,
@@ -99,21 +114,20 @@ impl EvalArgs {
             None => formula.to_owned(),
         };
         let program = Program::parse(&formula)?;
-        let inputs = NamedInputs::open(&words, &program)?;
+        let condition = self.table.condition.as_deref().map(Program::parse);
+        let condition = condition.transpose().context("--where")?;
+        let used = condition.iter().chain([&program]).flat_map(Program::names).collect();
+        let inputs = NamedInputs::open(&words, &used)?;
         let options = self.compute.options()?;
-        let TableOptions { table, group_by, reading } = &self.table;
-        let reading = reading.options(options.device.threads());
-        let arguments = inputs.arguments()?;
-        let is_column = column_names(&program, &arguments, group_by.as_deref());
-        let open = |path: &PathBuf| Table::open_with_names(path, &reading, &is_column);
-        let mut table = table.as_ref().map(open).transpose()?;
         let job = Job {
-            inputs: arguments,
+            inputs: inputs.arguments()?,
             options,
-            group_by: group_by.as_deref(),
+            group_by: self.table.group_by.iter().map(String::as_str).collect(),
+            condition,
             archives: &inputs.archives,
             ..Job::new(program)
         };
+        let mut table = self.table.open(&job)?;
         let outcome = work(&job, table.as_mut());
         table.iter().flat_map(Table::notes).for_each(|note| tell(format_args!("note: {note}")));
         outcome
@@ -137,18 +151,28 @@ impl EvalArgs {
     }
 }
 
-/// A test for the names that only a table can give. Those of one letter must match in case.
-fn column_names(
-    program: &Program,
-    inputs: &[(&str, Argument)],
-    group_by: Option<&str>,
-) -> impl Fn(&str) -> bool + use<> {
-    let fold =
-        |name: &str| if name.chars().count() > 1 { name.to_lowercase() } else { name.into() };
-    let given: HashSet<_> = inputs.iter().map(|input| input.0).collect();
-    let is_free = |name: &&str| !given.contains(name) && Program::constant(name).is_none();
-    let names: HashSet<_> = program.names().filter(is_free).chain(group_by).map(fold).collect();
-    move |name| names.contains(&fold(name))
+impl TableOptions {
+    fn open(&self, job: &Job) -> anyhow::Result<Option<Table>> {
+        let Some((first, others)) = self.table.split_first() else { return Ok(None) };
+        let reading =
+            ReadOptions { dates: self.dates, ..self.reading.options(job.options.device.threads()) };
+        // Names of one letter must match in case.
+        let fold =
+            |name: &str| if name.chars().count() > 1 { name.to_lowercase() } else { name.into() };
+        let names: HashSet<_> = job.column_names().into_iter().map(fold).collect();
+        let mut table =
+            Table::open_with_names(first, &reading, &|name| names.contains(&fold(name)))?;
+        others.iter().try_for_each(|path| table.append(path, &reading))?;
+        Ok(Some(table))
+    }
+}
+
+fn date_order(text: &str) -> Result<DateOrder, &'static str> {
+    match text.to_ascii_lowercase().as_str() {
+        "dmy" => Ok(DateOrder::Dmy),
+        "mdy" => Ok(DateOrder::Mdy),
+        _ => Err("the order is dmy or mdy"),
+    }
 }
 
 fn read_formula(path: &Path) -> anyhow::Result<String> {

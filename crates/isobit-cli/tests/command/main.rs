@@ -4,6 +4,7 @@ mod arrays;
 mod faults;
 mod layouts;
 mod others;
+mod panels;
 mod questions;
 mod simulations;
 mod support;

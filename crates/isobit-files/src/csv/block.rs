@@ -1,20 +1,19 @@
 //! Parsing one chunk of records.
 
+use super::extract::{Extract, Extracted, Extractor};
 use super::layout::CsvLayout;
-use super::number::{Marks, NumberError};
 use super::remarks::Remarks;
 use super::rows::{Policy, RecordFilter, RecordKind};
-use super::scan::{CsvScanner, count_lines, trim, unquote};
+use super::scan::{CsvScanner, count_lines};
 use super::source::{ChunkBytes, MAX_ROW_BYTES, SourceItem};
-use crate::batch::Texts;
-use crate::error::excerpt;
-use crate::keys::KeyDictionary;
 
 /// Rows as typed.
 pub(crate) struct TypedRows {
     text: ChunkBytes,
     rows: Vec<TypedRow>,
     separator: u8,
+    /// The line of the file that `text` starts on.
+    pub(super) line: u64,
 }
 
 /// A row without its line end or any trailing separators past the last column.
@@ -49,23 +48,41 @@ impl TypedRows {
             visit(&cells);
         }
     }
-}
 
-/// What to take from a column: numbers with these marks, or keys if there are none.
-pub(super) struct Extract {
-    pub column: usize,
-    pub marks: Option<Marks>,
-    /// Whether a cell that is no number is set aside as a text.
-    pub has_texts: bool,
+    /// Drops all rows but the `kept` ones, where its first row is number `first`.
+    pub(super) fn keep(&mut self, first: usize, kept: &[usize]) {
+        let mut kept = kept[kept.partition_point(|&row| row < first)..].iter().peekable();
+        let mut numbers = first..;
+        self.rows.retain(|_| numbers.next().is_some_and(|row| kept.next_if_eq(&&row).is_some()));
+    }
+
+    /// Some columns of its rows. An error's line is that of the file.
+    pub(super) fn extract(
+        &self,
+        layout: &CsvLayout,
+        extracts: &[Extract],
+    ) -> Result<Vec<Extracted>, LineError> {
+        let mut extractor = Extractor::new(layout, extracts);
+        let mut cells = Vec::new();
+        for row in self.rows.iter().filter(|_| !extracts.is_empty()) {
+            let start = row.start as usize;
+            let text = &self.text[start..row.end as usize];
+            // The row was split once already, so it has no flaw.
+            let _ = CsvScanner::new(text, self.separator).next_record(&mut cells);
+            extractor.add(text, &cells).map_err(|(offset, message)| LineError {
+                line: self.line + count_lines(&self.text[..start + offset]),
+                message,
+            })?;
+        }
+        Ok(extractor.columns)
+    }
 }
 
 /// A chunk's content. Its lines count from 0.
 pub(super) struct Parsed {
     pub block: TypedRows,
-    /// For each [`Extract`], the bits of its numbers, or ids into its entry of `keys`.
-    pub values: Vec<Vec<u64>>,
-    pub keys: Vec<KeyDictionary>,
-    pub texts: Vec<Texts>,
+    /// One for each [`Extract`].
+    pub columns: Vec<Extracted>,
     pub lines: u64,
     pub remarks: Remarks,
     /// The last row's line.
@@ -95,12 +112,9 @@ pub(super) fn parse(
     let line_at = |offset| count_lines(&text[..offset]);
     let fault = |offset, message| LineError { line: line_at(offset), message };
     let width = layout.names.len();
-    let mut values = vec![Vec::new(); extracts.len()];
-    let mut texts = vec![Texts::new(); extracts.len()];
-    let mut keys: Vec<_> = extracts.iter().map(|_| KeyDictionary::default()).collect();
+    let mut extractor = Extractor::new(layout, extracts);
     let mut rows = Vec::new();
     let mut cells = Vec::new();
-    let mut scratch = Vec::new();
     let mut remarks = Remarks::default();
     let mut scanner = CsvScanner::new(text, layout.separator);
     while scanner
@@ -115,45 +129,15 @@ pub(super) fn parse(
         if let RecordKind::Skipped(_) = verdict {
             continue;
         }
-        let columns = extracts.iter().zip(&mut values).zip(&mut keys).zip(&mut texts);
-        for (((extract, values), keys), texts) in columns {
-            let range = cells.get(extract.column).cloned().unwrap_or(start..start);
-            let cell = &text[range.clone()];
-            values.push(match extract.marks {
-                None => keys.id(Some(trim(&unquote(cell)))),
-                Some(marks) if extract.has_texts && is_text(cell, marks, &mut scratch) => {
-                    let typed = String::from_utf8(trim(&unquote(cell)).to_vec()).map_err(|_| {
-                        fault(range.start, ": a text is not UTF-8; save the file as that".into())
-                    })?;
-                    texts.push((rows.len(), typed));
-                    f64::NAN.to_bits()
-                }
-                Some(marks) => marks.read(cell, &mut scratch).map(f64::to_bits).map_err(|why| {
-                    let number = extract.column + 1;
-                    let name = &layout.names[extract.column];
-                    let name = excerpt(name.as_bytes());
-                    let cell = excerpt(trim(&unquote(cell)));
-                    let why = why.explain(marks);
-                    fault(range.start, format!(", column {number} ({name}): {cell} {why}"))
-                })?,
-            });
-        }
+        extractor.add(text, &cells).map_err(|(offset, message)| fault(offset, message))?;
         let end = cells[cells.len() - 1].end;
         let lacking = width - cells.len();
         rows.push(TypedRow { start: start as u32, end: end as u32, lacking: lacking as u32 });
     }
     let lines = count_lines(text);
     let last_row = rows.last().map(|row| lines - count_lines(&text[row.start as usize..]));
-    let block = TypedRows { text: buffer, rows, separator: layout.separator };
-    Ok(Parsed { block, values, keys, texts, lines, remarks, last_row })
-}
-
-/// Whether a cell is neither blank nor a numeral. Words such as `TRUE`, `NA` and `inf` are texts.
-fn is_text(cell: &[u8], marks: Marks, scratch: &mut Vec<u8>) -> bool {
-    match cell.iter().any(u8::is_ascii_digit) {
-        true => marks.read(cell, scratch) == Err(NumberError::NotANumber),
-        false => !trim(&unquote(cell)).is_empty(),
-    }
+    let block = TypedRows { text: buffer, rows, separator: layout.separator, line: 0 };
+    Ok(Parsed { block, columns: extractor.columns, lines, remarks, last_row })
 }
 
 fn too_long(text: &[u8], separator: u8) -> LineError {

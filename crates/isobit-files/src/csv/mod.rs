@@ -1,6 +1,7 @@
 //! Text tables. Everything works on bytes, so text in any ASCII-based encoding passes through.
 
 mod block;
+mod extract;
 mod header;
 mod layout;
 mod marks;
@@ -16,8 +17,8 @@ mod typing;
 mod writer;
 
 pub(crate) use block::TypedRows;
-pub(crate) use number::exact_value;
+pub(crate) use number::{Marks, exact_value, is_missing};
 pub(crate) use reader::CsvReader;
 pub(crate) use scan::unquote;
-pub(crate) use typing::{Typing, key_meaning, push_key};
+pub(crate) use typing::{Traits, key_meaning, push_converted};
 pub(crate) use writer::{CsvStyle, CsvWriter, InputPart};

@@ -9,7 +9,7 @@ const EXACT_INTEGERS: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// How a column's points and commas are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Marks {
+pub(crate) struct Marks {
     /// The decimal mark. The other mark may separate thousands.
     pub decimal: u8,
     /// Whether nothing settles what `1.234` means.
@@ -20,7 +20,7 @@ pub(super) struct Marks {
 
 /// Why a cell gives no number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum NumberError {
+pub(crate) enum NumberError {
     NotANumber,
     Inexact,
     Ambiguous,
@@ -47,18 +47,18 @@ impl NumberError {
 }
 
 /// Whether trimmed text stands for a missing value.
-pub(super) fn is_missing(text: &[u8]) -> bool {
+pub(crate) fn is_missing(text: &[u8]) -> bool {
     is_any_of(text, &["", "na", "n/a", "nan", "null", "-nan", "+nan"])
 }
 
 impl Marks {
-    pub(super) fn certain(decimal: u8) -> Self {
+    pub(crate) fn certain(decimal: u8) -> Self {
         Self { decimal, doubt_point: false, doubt_comma: false }
     }
 
     /// The correctly rounded value of a cell as typed. `scratch` is working space.
     #[inline(always)]
-    pub(super) fn read(self, cell: &[u8], scratch: &mut Vec<u8>) -> Result<f64, NumberError> {
+    pub(crate) fn read(self, cell: &[u8], scratch: &mut Vec<u8>) -> Result<f64, NumberError> {
         match self.read_plain(cell) {
             Some(value) => Ok(value),
             None => self.read_text(trim(&unquote(cell)), scratch),

@@ -2,22 +2,23 @@
 
 use std::io;
 
-use isobit_ir::DType;
-
-use super::block::{Extract, Parsed, parse};
+use super::block::{Parsed, TypedRows, parse};
+use super::extract::{Extract, join};
 use super::layout::CsvLayout;
 use super::marks::Survey;
 use super::number::Marks;
 use super::remarks::{Remark, Remarks};
 use super::rows::Policy;
 use super::sample::IsName;
-use super::scan::last_line;
+use super::scan::{CsvScanner, last_line, trim, unquote};
 use super::source::{ChunkSource, SourceItem};
 use super::writer::CsvStyle;
-use crate::batch::{AlignedBytes, Batch};
+use crate::batch::OwnRows;
+use crate::content::{Evidence, Question};
 use crate::error::{invalid, problem};
 use crate::format::OpenInput;
-use crate::table::{ReadOptions, Selected};
+use crate::input::{FileRows, Form, Request};
+use crate::table::ReadOptions;
 
 /// The text in a batch. It is the same for any thread count, and so are the files written.
 const BATCH_BYTES: usize = 1 << 22;
@@ -27,8 +28,10 @@ pub(crate) struct CsvReader {
     pub layout: CsvLayout,
     /// The decimal mark of the table, and how to read each column.
     decimal: u8,
-    pub(super) marks: Vec<Marks>,
+    pub marks: Vec<Marks>,
     extracts: Vec<Extract>,
+    /// The columns that decide which rows are kept, if not all are.
+    tested: Option<Vec<Extract>>,
     /// The next batch's text, once a pass has begun.
     ahead: Option<Vec<SourceItem>>,
     line: u64,
@@ -73,6 +76,7 @@ impl CsvReader {
             decimal,
             marks,
             extracts: Vec::new(),
+            tested: None,
             ahead: None,
             above: Vec::new(),
             remarks: Remarks::default(),
@@ -91,19 +95,44 @@ impl CsvReader {
         CsvStyle { separator, decimal: self.decimal, bom: self.source.has_bom, line_end }
     }
 
-    pub(crate) fn select(&mut self, selected: &[Selected]) -> io::Result<Vec<DType>> {
-        let extract = |&Selected { column, ref keys, has_texts }| Extract {
-            column,
-            has_texts,
-            marks: keys.is_none().then_some(self.marks[column]),
-        };
-        self.extracts = selected.iter().map(extract).collect();
-        self.policy.has_scenarios = selected.iter().any(|selected| selected.has_texts);
+    pub(crate) fn select(&mut self, requests: &[Request]) {
+        let extract = |&request: &Request| Extract { request, marks: self.marks[request.column] };
+        self.extracts = requests.iter().map(extract).collect();
+        self.policy.has_scenarios = requests.iter().any(|request| request.form == Form::Cells);
+    }
+
+    pub(crate) fn test_selected(&mut self) {
+        self.tested = Some(std::mem::take(&mut self.extracts));
+    }
+
+    /// What some columns show in the first rows and, in a file, as far on as the question takes.
+    /// A pipe becomes a file if its first dates leave their order open.
+    pub(crate) fn survey(
+        &mut self,
+        columns: &[usize],
+        question: Question,
+    ) -> io::Result<Vec<Evidence>> {
+        let separator = self.layout.separator;
+        let mut found = vec![Evidence::default(); columns.len()];
+        let is_open = |found: &[Evidence]| found.iter().any(|evidence| evidence.is_open(question));
         self.rewind()?;
-        Ok(selected
-            .iter()
-            .map(|s| if s.keys.is_some() { DType::I64 } else { DType::F64 })
-            .collect())
+        // A first row that is too long is reported by the parser, which knows its line.
+        match self.source.peek() {
+            Ok(text) => add_evidence(text, separator, columns, question, &mut found),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => return Ok(found),
+            Err(error) => return Err(error),
+        }
+        if question == Question::DateOrder && is_open(&found) {
+            self.source.allow_rewind()?;
+        }
+        while self.source.can_rewind()
+            && is_open(&found)
+            && let Some(SourceItem::Records(text)) = self.source.next_chunk(separator)?
+        {
+            add_evidence(&text, separator, columns, question, &mut found);
+        }
+        self.rewind()?;
+        Ok(found)
     }
 
     pub(crate) fn rewind(&mut self) -> io::Result<()> {
@@ -112,36 +141,47 @@ impl CsvReader {
         self.source.rewind()
     }
 
-    pub(crate) fn next_batch(&mut self, selected: &mut [Selected]) -> io::Result<Option<Batch>> {
-        let Some(parsed) = self.parse_next(!selected.is_empty())? else { return Ok(None) };
-        let rows = parsed.iter().map(|part| part.block.len()).sum();
-        let columns = isobit_threads::map(selected.iter_mut().enumerate(), |(index, selected)| {
-            let mut words = Vec::with_capacity(rows);
-            let mut texts = Vec::new();
-            for part in &parsed {
-                let own = part.texts[index].iter();
-                texts.extend(own.map(|(row, text)| (words.len() + row, text.clone())));
-                if let Some(keys) = &mut selected.keys {
-                    let ids: Vec<_> = part.keys[index].iter().map(|key| keys.id(key)).collect();
-                    words.extend(part.values[index].iter().map(|&local| ids[local as usize]));
-                } else {
-                    words.extend_from_slice(&part.values[index]);
-                }
-            }
-            AlignedBytes::from_words(words).with_texts(texts)
-        });
-        let blocks = parsed.into_iter().map(|part| part.block).collect();
-        Ok(Some(Batch { rows, columns, blocks }))
+    /// The next rows, with the tested columns if there are such, or else the selected ones.
+    pub(crate) fn next_rows(&mut self) -> io::Result<Option<FileRows>> {
+        let extracts = self.tested.as_ref().unwrap_or(&self.extracts).clone();
+        let Some(parsed) = self.parse_next(&extracts)? else { return Ok(None) };
+        let (blocks, columns): (Vec<_>, _) =
+            parsed.into_iter().map(|part| (part.block, part.columns)).unzip();
+        let count = blocks.iter().map(TypedRows::len).sum();
+        Ok(Some(FileRows { count, columns: join(&extracts, columns), own: OwnRows::Typed(blocks) }))
     }
 
-    /// The next chunks that hold any row, with the selected columns if `extract` is set.
-    fn parse_next(&mut self, extract: bool) -> io::Result<Option<Vec<Parsed>>> {
+    /// The next rows, only as they are typed.
+    pub(crate) fn next_blocks(&mut self) -> io::Result<Option<Vec<TypedRows>>> {
+        Ok(self.parse_next(&[])?.map(|parsed| parsed.into_iter().map(|part| part.block).collect()))
+    }
+
+    /// Some of these rows, with the selected columns.
+    pub(crate) fn keep(&self, mut blocks: Vec<TypedRows>, kept: &[usize]) -> io::Result<FileRows> {
+        let mut end = 0;
+        let numbered = blocks.iter_mut().map(|block| {
+            end += block.len();
+            (end - block.len(), block)
+        });
+        let (layout, extracts) = (&self.layout, &self.extracts);
+        let columns = isobit_threads::map(numbered.collect::<Vec<_>>(), |(first, block)| {
+            block.keep(first, kept);
+            block
+                .extract(layout, extracts)
+                .map_err(|fault| problem!("line {}{}", fault.line, fault.message))
+        });
+        let columns = join(extracts, columns.into_iter().collect::<io::Result<_>>()?);
+        Ok(FileRows { count: kept.len(), columns, own: OwnRows::Typed(blocks) })
+    }
+
+    /// The next chunks that hold any row.
+    fn parse_next(&mut self, extracts: &[Extract]) -> io::Result<Option<Vec<Parsed>>> {
         loop {
             let layout = &self.layout;
             let source = &mut self.source;
-            let extracts = if extract { &self.extracts[..] } else { &[] };
             let chunks = self.ahead.take().map_or_else(|| cut(source, layout.separator), Ok)?;
             if chunks.is_empty() {
+                source.free_buffers();
                 return Ok(None);
             }
             let tasks = chunks.into_iter().map(|chunk| {
@@ -158,11 +198,12 @@ impl CsvReader {
             );
             let mut parsed = Vec::new();
             for result in results {
-                let part = result.map_err(|fault| {
+                let mut part = result.map_err(|fault| {
                     problem!("line {}{}", self.line + fault.line, fault.message)
                 })?;
                 self.remarks.extend(&part.remarks, self.line);
                 self.last_row = self.last_row.max(part.last_row.map(|line| self.line + line));
+                part.block.line = self.line;
                 self.line += part.lines;
                 parsed.push(part);
             }
@@ -212,6 +253,27 @@ impl CsvReader {
             notes.extend(Remark::ALL.into_iter().filter_map(note));
         }
         notes
+    }
+}
+
+/// Shows each column's evidence its cells in some whole records, while it wants them.
+fn add_evidence(
+    text: &[u8],
+    separator: u8,
+    columns: &[usize],
+    question: Question,
+    found: &mut [Evidence],
+) {
+    let mut scanner = CsvScanner::new(text, separator);
+    let mut cells = Vec::new();
+    while found.iter().any(|evidence| evidence.wants_more(question))
+        && let Ok(true) = scanner.next_record(&mut cells)
+    {
+        for (evidence, &column) in found.iter_mut().zip(columns) {
+            if let Some(cell) = cells.get(column).filter(|_| evidence.wants_more(question)) {
+                evidence.add(trim(&unquote(&text[cell.clone()])));
+            }
+        }
     }
 }
 

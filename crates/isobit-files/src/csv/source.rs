@@ -163,6 +163,12 @@ impl ChunkSource {
         ChunkBytes { bytes: std::mem::replace(&mut self.pending, rest), home: self.spare.0.clone() }
     }
 
+    /// Lets go of the chunks' buffers, which would else add up over a table's files.
+    pub(super) fn free_buffers(&mut self) {
+        self.spare = channel();
+        self.pending.shrink_to_fit();
+    }
+
     pub(super) fn can_rewind(&self) -> bool {
         self.file.is_some()
     }

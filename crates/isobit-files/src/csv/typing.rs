@@ -1,22 +1,17 @@
 //! Giving a text table's columns types, where that loses nothing.
 
-use std::io;
-
 use isobit_ir::DType;
 use isobit_numerals::respell_plain;
 
-use super::block::TypedRows;
 use super::number::{Marks, NumberError, is_missing};
-use super::reader::CsvReader;
-use super::scan::{trim, unquote};
+use super::scan::trim;
 use crate::cells::ColumnCells;
 use crate::keys::KeyDictionary;
 use crate::parquet::Meaning;
-use crate::table::Selected;
 
 /// What a column's cells have shown.
 #[derive(Clone, Copy, Default)]
-struct Traits {
+pub(crate) struct Traits {
     numbers: bool,
     /// A cell that no number stands for: a word, `007`, `+44`, `5%`, or too many digits.
     words: bool,
@@ -30,7 +25,7 @@ struct Traits {
 }
 
 impl Traits {
-    fn merge(self, other: Self) -> Self {
+    pub(crate) fn merge(self, other: Self) -> Self {
         Self {
             numbers: self.numbers | other.numbers,
             words: self.words | other.words,
@@ -42,7 +37,7 @@ impl Traits {
         }
     }
 
-    fn add(&mut self, text: &[u8], marks: Marks, plain: &mut Vec<u8>) {
+    pub(crate) fn add(&mut self, text: &[u8], marks: Marks, plain: &mut Vec<u8>) {
         self.not_utf8 |= str::from_utf8(text).is_err();
         let text = trim(text);
         if self.words || is_missing(text) {
@@ -65,7 +60,7 @@ impl Traits {
     }
 
     /// `1.10` beside `1.1` may be a version, unless the caller computes with the column.
-    fn meaning(self, is_computed_with: bool) -> Meaning {
+    pub(crate) fn meaning(self, is_computed_with: bool) -> Meaning {
         let needs_zeros = self.padded && self.decimals.count_ones() > 1 && !is_computed_with;
         match self {
             Self { numbers: true, words: false, not_i64: false, .. } => Meaning::Number(DType::I64),
@@ -117,12 +112,14 @@ pub(crate) fn key_meaning(keys: &KeyDictionary) -> Meaning {
     }
 }
 
-/// Adds a key in the type that [`key_meaning`] found.
-pub(crate) fn push_key(cells: &mut ColumnCells, key: &[u8], meaning: Meaning) {
-    push(cells, key, meaning, Marks::certain(b'.'), &mut Vec::new());
-}
-
-fn push(cells: &mut ColumnCells, text: &[u8], meaning: Meaning, marks: Marks, plain: &mut Vec<u8>) {
+/// Adds a cell in the type that its column's [`Traits`] or [`key_meaning`] found.
+pub(crate) fn push_converted(
+    cells: &mut ColumnCells,
+    text: &[u8],
+    meaning: Meaning,
+    marks: Marks,
+    plain: &mut Vec<u8>,
+) {
     let Meaning::Number(dtype) = meaning else { return cells.push(Some(text)) };
     let text = trim(text);
     let bytes = if dtype == DType::I64 {
@@ -134,53 +131,4 @@ fn push(cells: &mut ColumnCells, text: &[u8], meaning: Meaning, marks: Marks, pl
         marks.read(text, plain).ok().filter(|value| !value.is_nan()).map(f64::to_ne_bytes)
     };
     cells.push(bytes.as_ref().map(|bytes| &bytes[..]));
-}
-
-/// The types of a text table's columns.
-pub(crate) struct Typing {
-    pub meanings: Vec<Meaning>,
-    marks: Vec<Marks>,
-}
-
-impl Typing {
-    /// Reads the whole table, and rewinds it.
-    pub(crate) fn find(reader: &mut CsvReader, selected: &[Selected]) -> io::Result<Self> {
-        reader.source.allow_rewind()?;
-        reader.rewind()?;
-        let marks = reader.marks.clone();
-        let blank = || vec![Traits::default(); marks.len()];
-        let merge = |a: Vec<Traits>, b| a.into_iter().zip(b).map(|(a, b)| a.merge(b)).collect();
-        let mut traits = blank();
-        while let Some(batch) = reader.next_batch(&mut [])? {
-            let of_block = |block: &TypedRows| {
-                let mut traits = blank();
-                let mut plain = Vec::new();
-                block.for_each_row(|cells| {
-                    for ((traits, cell), &marks) in traits.iter_mut().zip(cells).zip(&marks) {
-                        traits.add(&unquote(cell), marks, &mut plain);
-                    }
-                });
-                traits
-            };
-            traits = isobit_threads::map(&batch.blocks, of_block).into_iter().fold(traits, merge);
-        }
-        reader.rewind()?;
-        let mut meanings: Vec<_> = traits.iter().map(|traits| traits.meaning(false)).collect();
-        for number in selected.iter().filter(|selected| selected.keys.is_none()) {
-            meanings[number.column] = traits[number.column].meaning(true);
-        }
-        Ok(Self { meanings, marks })
-    }
-
-    /// A block's columns in their types.
-    pub(crate) fn convert(&self, block: &TypedRows) -> Vec<ColumnCells> {
-        let mut columns: Vec<_> = self.marks.iter().map(|_| ColumnCells::default()).collect();
-        let mut plain = Vec::new();
-        block.for_each_row(|cells| {
-            for (index, (column, cell)) in columns.iter_mut().zip(cells).enumerate() {
-                push(column, &unquote(cell), self.meanings[index], self.marks[index], &mut plain);
-            }
-        });
-        columns
-    }
 }

@@ -11,6 +11,7 @@ use super::scan::{quote_tail, unquote};
 use super::source::BOM;
 use crate::batch::Texts;
 use crate::cells::ColumnCells;
+use crate::dates::Notation;
 use crate::output::Output;
 use crate::parquet::Meaning;
 use crate::print::push_number;
@@ -48,6 +49,8 @@ pub(crate) enum InputPart<'a> {
     Typed(&'a [TypedRows]),
     /// Columns, with one meaning each.
     Columns(&'a [ColumnCells], &'a [Meaning]),
+    /// The same in runs of rows.
+    Runs(&'a [Vec<ColumnCells>], &'a [Meaning]),
 }
 
 pub(crate) struct CsvWriter {
@@ -62,6 +65,7 @@ struct RowPrinter {
     style: CsvStyle,
     slots: Vec<Slot>,
     dtypes: Vec<DType>,
+    notations: Vec<Notation>,
     /// Whether cells as typed are still valid: the separator is the input's.
     keeps_cells: bool,
     /// Whether whole rows as typed are: no column is replaced either.
@@ -86,8 +90,16 @@ impl CsvWriter {
         let keeps_rows = keeps_cells && plan.slots[..own].iter().all(|s| matches!(s, Slot::Own(_)));
         let slots = plan.slots.clone();
         let dtypes = plan.dtypes.clone();
-        let printer =
-            RowPrinter { style, slots, dtypes, keeps_cells, keeps_rows, texts: Vec::new() };
+        let notations = plan.notations.clone();
+        let printer = RowPrinter {
+            style,
+            slots,
+            dtypes,
+            notations,
+            keeps_cells,
+            keeps_rows,
+            texts: Vec::new(),
+        };
 
         let mut header = style.mark().to_vec();
         printer.push_row(&mut header, |out, position, slot| match (slot, typed) {
@@ -120,6 +132,7 @@ impl CsvWriter {
         };
         let tasks: Vec<_> = match own {
             InputPart::Typed(blocks) => blocks.iter().map(|block| take(block.len())).collect(),
+            InputPart::Runs(runs, _) => runs.iter().map(|run| take(run[0].len())).collect(),
             InputPart::Columns(..) => {
                 let step = CELLS_PER_TASK.div_ceil(printer.slots.len());
                 (0..rows).step_by(step).map(|first| take(step.min(rows - first))).collect()
@@ -131,7 +144,10 @@ impl CsvWriter {
             match own {
                 InputPart::Typed(blocks) => printer.push_block(out, &blocks[task], rows.start, new),
                 InputPart::Columns(cells, meanings) => {
-                    printer.push_rows(out, cells, meanings, rows, new)
+                    printer.push_rows(out, cells, 0, meanings, rows, new)
+                }
+                InputPart::Runs(runs, meanings) => {
+                    printer.push_rows(out, &runs[task], rows.start, meanings, rows, new)
                 }
             }
         };
@@ -187,10 +203,12 @@ impl RowPrinter {
         }
     }
 
+    /// `own` starts at row `first`.
     fn push_rows(
         &self,
         out: &mut Vec<u8>,
         own: &[ColumnCells],
+        first: usize,
         meanings: &[Meaning],
         rows: Range<usize>,
         new: &[&[u8]],
@@ -198,9 +216,13 @@ impl RowPrinter {
         for row in rows {
             self.push_row(out, |out, _, slot| match slot {
                 Slot::Own(column) => {
-                    if let Some(value) = own[column].get(row) {
+                    if let Some(value) = own[column].get(row - first) {
                         let start = out.len();
                         meanings[column].print(value, out);
+                        if matches!(meanings[column], Meaning::Number(_) | Meaning::Decimal { .. })
+                        {
+                            self.set_decimal_mark(&mut out[start..]);
+                        }
                         quote_tail(out, start, self.style.separator);
                     }
                 }
@@ -224,6 +246,14 @@ impl RowPrinter {
     }
 
     #[inline]
+    fn set_decimal_mark(&self, number: &mut [u8]) {
+        let decimal = self.style.decimal;
+        if decimal != b'.' {
+            number.iter_mut().filter(|byte| **byte == b'.').for_each(|byte| *byte = decimal);
+        }
+    }
+
+    #[inline]
     fn push_new(&self, out: &mut Vec<u8>, new: &[&[u8]], column: usize, row: usize) {
         if let Some(texts) = self.texts.get(column)
             && let Ok(found) = texts.binary_search_by_key(&row, |text| text.0)
@@ -233,10 +263,14 @@ impl RowPrinter {
         let CsvStyle { separator, decimal, .. } = self.style;
         let start = out.len();
         let dtype = self.dtypes[column];
-        push_number(out, dtype, &new[column][row * dtype.size()..][..dtype.size()]);
-        if decimal != b'.' {
-            out[start..].iter_mut().filter(|byte| **byte == b'.').for_each(|byte| *byte = decimal);
+        let element = &new[column][row * dtype.size()..][..dtype.size()];
+        let notation = self.notations[column];
+        if notation != Notation::Number {
+            Notation::count(element).into_iter().for_each(|count| notation.print(count, out));
+            return quote_tail(out, start, separator);
         }
+        push_number(out, dtype, element);
+        self.set_decimal_mark(&mut out[start..]);
         if separator == decimal || matches!(separator, b'+' | b'-') {
             quote_tail(out, start, separator);
         }

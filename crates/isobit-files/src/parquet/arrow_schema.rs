@@ -8,6 +8,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use isobit_ir::{DType, Kind};
 
+use super::Meaning;
 use super::key_values::{Changes, Revision};
 use crate::writer::Slot;
 
@@ -41,16 +42,16 @@ pub(super) fn extend(encoded: &str, changes: &Changes) -> Option<String> {
     let old_field = |column: usize| old.follow(fields + 4 + 4 * column);
     for (position, (&slot, name)) in plan.slots.iter().zip(&plan.names).enumerate() {
         let entry = list + 4 * position;
-        let dtype = match slot {
+        let meaning = match slot {
             Slot::Own(column) => {
                 new.into_old.push((entry, old_field(column)?));
                 continue;
             }
-            Slot::New(column) => Some(plan.dtypes[column]),
-            Slot::Texts(_) => None,
+            Slot::New(column) => plan.meaning(column),
+            Slot::Texts(_) => Meaning::Text,
         };
         let notes = if position < own { old.notes(old_field(position)?, 6)? } else { Vec::new() };
-        new.column(entry, name, dtype, notes);
+        new.column(entry, name, meaning, notes);
     }
     new.align(8);
     for (from, to) in std::mem::take(&mut new.into_old) {
@@ -185,29 +186,41 @@ impl MessageBuilder {
         }
     }
 
-    /// Adds a column of numbers of this type, or else of strings. `notes` are those of the column
+    /// Adds a new column. `notes` are those of the column
     /// that it replaces.
-    fn column(&mut self, from: usize, name: &str, dtype: Option<DType>, notes: Vec<MetadataEntry>) {
+    fn column(&mut self, from: usize, name: &str, meaning: Meaning, notes: Vec<MetadataEntry>) {
         const INT: u32 = 2;
         const FLOAT: u32 = 3;
         const STRING: u32 = 5;
         const BOOL: u32 = 6;
-        // Int: width, signedness. FloatingPoint: half, single or double.
-        let (tag, parameters) = match dtype {
-            None => (STRING, vec![]),
-            Some(DType::Bool) => (BOOL, vec![]),
-            Some(DType::F16) => (FLOAT, vec![Some(0)]),
-            Some(DType::BF16 | DType::F32) => (FLOAT, vec![Some(1)]),
-            Some(DType::F64) => (FLOAT, vec![Some(2)]),
-            Some(dtype) => {
+        const DATE: u32 = 8;
+        const TIME: u32 = 9;
+        const TIMESTAMP: u32 = 10;
+        const DAYS: Option<u32> = Some(0);
+        const MICROSECONDS: Option<u32> = Some(2);
+        // Int: width, signedness. FloatingPoint: half, single or double. Date: unit. Time: unit,
+        // width. Timestamp: unit, zone.
+        let (tag, parameters) = match meaning {
+            Meaning::Date => (DATE, vec![DAYS]),
+            Meaning::Time { .. } => (TIME, vec![MICROSECONDS, Some(64)]),
+            Meaning::Timestamp { utc, .. } => (TIMESTAMP, vec![MICROSECONDS, LINK.filter(|_| utc)]),
+            Meaning::Number(DType::Bool) => (BOOL, vec![]),
+            Meaning::Number(DType::F16) => (FLOAT, vec![Some(0)]),
+            Meaning::Number(DType::F32) => (FLOAT, vec![Some(1)]),
+            Meaning::Number(DType::F64) => (FLOAT, vec![Some(2)]),
+            Meaning::Number(dtype) => {
                 let is_signed = dtype.kind() == Kind::Signed;
                 (INT, vec![Some(8 * dtype.size() as u32), Some(is_signed.into())])
             }
+            _ => (STRING, vec![]),
         };
         // Field: name, nullable, type tag, type, dictionary, children, custom metadata.
         let field = self.table(from, &[LINK, Some(1), Some(tag), LINK, None, LINK, LINK]);
         self.string(field[0], name.as_bytes());
-        self.table(field[3], &parameters);
+        let parameters = self.table(field[3], &parameters);
+        if let Meaning::Timestamp { utc: true, .. } = meaning {
+            self.string(parameters[1], b"UTC");
+        }
         self.vector(field[5], 0, &[]);
         self.notes(field[6], notes, |key, _| {
             // Arrow's extension types, and polars' enums and categories.

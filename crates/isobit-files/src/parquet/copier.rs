@@ -16,7 +16,6 @@ use super::check::check_chunk;
 use super::file::ParquetFile;
 use super::footer::without_bounds;
 use super::io_error;
-use super::key_values::Changes;
 use super::reader::ParquetReader;
 use super::writer::{ParquetWriter, RowGroupWriter, write_column, write_elements};
 use crate::error::invalid;
@@ -43,10 +42,8 @@ impl Copier {
         plan: &OutputColumns,
     ) -> io::Result<(Self, ParquetWriter)> {
         let own: Vec<_> = (0..reader.names.len()).map(|c| reader.column_type(c)).collect();
-        let pairs = reader.file.metadata.file_metadata().key_value_metadata();
-        let pairs = pairs.map(|pairs| Changes::new(plan, own.len()).apply(pairs));
-        let writer = ParquetWriter::new(output, plan, &own, pairs)?;
-        let read: HashSet<_> = reader.cursor.leaves.iter().flatten().collect();
+        let writer = ParquetWriter::new(output, plan, &own, reader.metadata_for(plan))?;
+        let read: HashSet<_> = reader.selected.cursor.leaves.iter().flatten().collect();
         let copied = plan.slots.iter().flat_map(|&slot| match slot {
             Slot::Own(column) => &reader.leaves[column][..],
             Slot::New(_) | Slot::Texts(_) => &[],
@@ -121,7 +118,7 @@ impl Copier {
                     bytes.resize(rows * dtype.size(), 0);
                     waiting.seek(SeekFrom::Start(start + (rows * before[column]) as u64))?;
                     waiting.read_exact(&mut bytes)?;
-                    write_elements(sink, dtype, &bytes)?;
+                    write_elements(sink, dtype, writer.notations[column], &bytes)?;
                     start += (rows * whole_row) as u64;
                 }
                 Ok(())

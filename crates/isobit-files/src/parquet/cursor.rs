@@ -53,6 +53,7 @@ impl Cursor {
         let file = &self.file;
         while self.left == 0 {
             let Some(group) = file.metadata.row_groups().get(self.next_group) else {
+                self.readers.clear();
                 return Ok(None);
             };
             (self.left, self.run) = (group.num_rows() as usize, run_length(group));
@@ -75,10 +76,10 @@ impl Cursor {
     }
 
     /// The columns of the next run, which another cursor found to have `rows` rows.
-    pub(crate) fn follow(&mut self, rows: usize) -> io::Result<Vec<ColumnCells>> {
+    pub(super) fn follow(&mut self, rows: usize) -> io::Result<Vec<ColumnCells>> {
         match self.next_run()? {
             Some((count, columns)) if count == rows => Ok(columns),
-            _ => invalid!("its batches are not written in order"),
+            _ => invalid!("its columns have different numbers of rows"),
         }
     }
 }

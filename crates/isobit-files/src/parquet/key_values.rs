@@ -7,7 +7,7 @@ use isobit_ir::DType;
 use parquet::file::metadata::KeyValue;
 use serde_json::{Value, json};
 
-use super::arrow_schema;
+use super::{Meaning, arrow_schema};
 use crate::writer::{OutputColumns, Slot};
 
 /// What becomes of an entry.
@@ -17,24 +17,24 @@ pub(super) enum Revision {
     Drop,
 }
 
-/// How the output's columns differ from the input's. A type of `None` is text.
+/// How the output's columns differ from the input's.
 pub(super) struct Changes<'a> {
     pub plan: &'a OutputColumns,
     /// The number of the input's columns.
     pub own: usize,
-    replaced: HashMap<&'a str, Option<DType>>,
-    added: Vec<(&'a str, Option<DType>)>,
+    replaced: HashMap<&'a str, Meaning>,
+    added: Vec<(&'a str, Meaning)>,
 }
 
 impl<'a> Changes<'a> {
     pub(super) fn new(plan: &'a OutputColumns, own: usize) -> Self {
         let new = |position: usize| {
-            let dtype = match plan.slots[position] {
+            let meaning = match plan.slots[position] {
                 Slot::Own(_) => return None,
-                Slot::New(column) => Some(stored_type(plan.dtypes[column])),
-                Slot::Texts(_) => None,
+                Slot::New(column) => plan.meaning(column),
+                Slot::Texts(_) => Meaning::Text,
             };
-            Some((plan.names[position].as_str(), dtype))
+            Some((plan.names[position].as_str(), meaning))
         };
         let replaced = (0..own).filter_map(new).collect();
         let added = (own..plan.slots.len()).filter_map(new).collect();
@@ -76,14 +76,20 @@ impl<'a> Changes<'a> {
         let text = edit_list(text, "columns", |columns| {
             for column in columns {
                 let name = column.get("field_name").or(column.get("name")).and_then(Value::as_str);
-                let Some(&Some(dtype)) = name.and_then(|name| self.replaced.get(name)) else {
+                let Some(&meaning) = name.and_then(|name| self.replaced.get(name)) else {
                     continue;
                 };
-                // Where the type stays, so does its flavour, such as `Int64` or `int64[pyarrow]`.
-                let name = dtype.numpy_name();
-                if column["pandas_type"] != name {
-                    column["pandas_type"] = name.into();
-                    column["numpy_type"] = name.into();
+                let [kind, numpy] = match meaning {
+                    Meaning::Number(dtype) => [dtype.numpy_name(); 2],
+                    Meaning::Date => ["date", "object"],
+                    Meaning::Time { .. } => ["time", "object"],
+                    Meaning::Timestamp { .. } => ["datetime", "datetime64[us]"],
+                    _ => continue,
+                };
+                // Where a number's type stays, so does its flavour, such as `Int64` or `int64[pyarrow]`.
+                if column["pandas_type"] != kind || kind != numpy {
+                    column["pandas_type"] = kind.into();
+                    column["numpy_type"] = numpy.into();
                     column["metadata"] = Value::Null;
                 }
             }
@@ -101,15 +107,15 @@ impl<'a> Changes<'a> {
     fn spark(&self, text: &str) -> Option<String> {
         edit_list(text, "fields", |fields| {
             for field in fields.iter_mut() {
-                if let Some(&dtype) = self.replaced.get(field["name"].as_str()?) {
-                    field["type"] = spark_type(dtype)?.into();
+                if let Some(&meaning) = self.replaced.get(field["name"].as_str()?) {
+                    field["type"] = spark_type(meaning)?.into();
                     field["nullable"] = true.into();
                     let notes = field["metadata"].as_object_mut()?;
                     notes.remove("__CHAR_VARCHAR_TYPE_STRING");
                 }
             }
-            for &(name, dtype) in &self.added {
-                let kind = spark_type(dtype)?;
+            for &(name, meaning) in &self.added {
+                let kind = spark_type(meaning)?;
                 fields.push(json!({"name": name, "type": kind, "nullable": true, "metadata": {}}));
             }
             Some(())
@@ -117,13 +123,17 @@ impl<'a> Changes<'a> {
     }
 }
 
-fn stored_type(dtype: DType) -> DType {
-    if dtype == DType::BF16 { DType::F32 } else { dtype }
-}
-
 /// The type that Spark reads a column as, if it has one.
-fn spark_type(dtype: Option<DType>) -> Option<&'static str> {
-    let Some(dtype) = dtype else { return Some("string") };
+fn spark_type(meaning: Meaning) -> Option<&'static str> {
+    let dtype = match meaning {
+        Meaning::Number(dtype) => dtype,
+        Meaning::Text => return Some("string"),
+        Meaning::Date => return Some("date"),
+        Meaning::Timestamp { utc, .. } => {
+            return Some(if utc { "timestamp" } else { "timestamp_ntz" });
+        }
+        _ => return None,
+    };
     Some(match dtype {
         DType::Bool => "boolean",
         DType::I8 => "byte",

@@ -10,10 +10,12 @@ use parquet::basic::{ConvertedType, LogicalType, Repetition, TimeUnit, Type as P
 use parquet::schema::types::{ColumnDescriptor, Type, TypePtr};
 
 use super::io_error;
+use crate::dates::{Notation, push_date, push_time};
 use crate::error::invalid;
 use crate::print::{push_integer, push_number};
 
 const SECONDS_PER_DAY: i64 = 86_400;
+pub(super) const JULIAN_DAY_OF_1970: i64 = 2_440_588;
 /// Far above the 76 digits of Arrow's widest decimal.
 const MAX_DECIMAL_DIGITS: i32 = 1000;
 
@@ -92,7 +94,32 @@ impl Meaning {
         }
     }
 
-    /// A nullable column for numbers, text or bytes. Parquet has no bf16, and f32 holds it exactly.
+    /// That of a new column.
+    pub(crate) fn of_field(dtype: DType, notation: Notation) -> Self {
+        match notation {
+            Notation::Number if dtype == DType::BF16 => Self::Number(DType::F32),
+            Notation::Number => Self::Number(dtype),
+            Notation::Whole => Self::Number(DType::I64),
+            Notation::Date => Self::Date,
+            Notation::DateOrTimestamp | Notation::Timestamp => {
+                Self::Timestamp { digits: 6, utc: false }
+            }
+            Notation::Instant => Self::Timestamp { digits: 6, utc: true },
+            Notation::Time => Self::Time { digits: 6 },
+        }
+    }
+
+    /// A value as text, using `buffer` where the two differ.
+    pub(crate) fn spell<'a>(self, value: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
+        if matches!(self, Self::Text | Self::Binary) {
+            return value;
+        }
+        buffer.clear();
+        self.print(value, buffer);
+        buffer
+    }
+
+    /// A nullable column for a new field, text or bytes. Parquet has no bf16, and f32 holds it exactly.
     pub(crate) fn column_type(self, name: &str) -> io::Result<TypePtr> {
         let integer = |dtype: DType, signed| {
             let physical = if dtype.size() == 8 { Physical::INT64 } else { Physical::INT32 };
@@ -113,6 +140,13 @@ impl Meaning {
                     );
                 }
             },
+            Self::Date => (Physical::INT32, Some(LogicalType::Date)),
+            Self::Time { digits: 6 } => {
+                (Physical::INT64, Some(LogicalType::time(false, TimeUnit::MICROS)))
+            }
+            Self::Timestamp { digits: 6, utc } => {
+                (Physical::INT64, Some(LogicalType::timestamp(utc, TimeUnit::MICROS)))
+            }
             Self::Text => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
             _ => (Physical::BYTE_ARRAY, None),
         };
@@ -141,7 +175,6 @@ impl Meaning {
                 out.extend(utc.then_some(b'Z'));
             }
             Self::JulianTimestamp => {
-                const JULIAN_DAY_OF_1970: i64 = 2_440_588;
                 let [low, high, day] = read::<[u32; 3]>(value).map(i64::from);
                 push_date(out, day - JULIAN_DAY_OF_1970);
                 out.push(b'T');
@@ -170,7 +203,7 @@ pub(super) fn element<'a>(dtype: DType, value: &'a [u8], buffer: &'a mut [u8; 2]
 }
 
 /// A stored i32 or i64.
-fn integer(value: &[u8]) -> i64 {
+pub(super) fn integer(value: &[u8]) -> i64 {
     if value.len() == 4 { read::<i32>(value).into() } else { read(value) }
 }
 
@@ -197,35 +230,13 @@ fn push_decimal(out: &mut Vec<u8>, value: &[u8], scale: usize, big_endian: bool)
     }
 }
 
-/// Appends the Gregorian date that is `days` after 1970-01-01.
-fn push_date(out: &mut Vec<u8>, days: i64) {
-    // Counted from 0000-03-01, a leap day is the last of its year, of its 4 years and of its 400.
-    let days = days + 719_468;
-    let cycles = days.div_euclid(146_097);
-    let day = days.rem_euclid(146_097);
-    let centuries = (day / 36_524).min(3);
-    let day = day - centuries * 36_524;
-    let fours = day / 1461;
-    let day = day % 1461;
-    let years = (day / 365).min(3);
-    let day = day - years * 365;
-    // From March on, every 5 months have 153 days.
-    let month = (5 * day + 2) / 153;
-    let day = day - (153 * month + 2) / 5 + 1;
-    let year = cycles * 400 + centuries * 100 + fours * 4 + years + i64::from(month >= 10);
-    let sign = if year < 0 { "-" } else { "" };
-    let year = year.abs();
-    let month = (month + 2) % 12 + 1;
-    push(out, format_args!("{sign}{year:04}-{month:02}-{day:02}"));
-}
-
-/// Appends a time of day, with all the digits of its unit so that a column has one format.
-fn push_time(out: &mut Vec<u8>, units: i64, digits: u32) {
-    let seconds = units / 10i64.pow(digits);
-    let fraction = units % 10i64.pow(digits);
-    let hour = seconds / 3600;
-    let minute = seconds / 60 % 60;
-    let second = seconds % 60;
-    let digits = digits as usize;
-    push(out, format_args!("{hour:02}:{minute:02}:{second:02}.{fraction:0digits$}"));
+/// Whether two flat columns of one meaning have values of the same bytes and range.
+pub(crate) fn are_stored_alike(a: &Type, b: &Type) -> bool {
+    let storage = |column: &Type| match *column {
+        Type::PrimitiveType { physical_type, type_length, precision, .. } => {
+            Some((physical_type, type_length.max(0), precision.max(0)))
+        }
+        Type::GroupType { .. } => None,
+    };
+    storage(a) == storage(b)
 }

@@ -2,8 +2,10 @@
 
 mod arrow_schema;
 mod check;
+mod columns;
 mod copier;
 mod cursor;
+mod dates;
 mod file;
 mod footer;
 mod key_values;
@@ -19,8 +21,7 @@ use ::parquet::errors::ParquetError;
 
 pub(crate) use ::parquet::schema::types::TypePtr as ColumnType;
 pub(crate) use copier::Copier;
-pub(crate) use cursor::Cursor;
-pub(crate) use meaning::Meaning;
+pub(crate) use meaning::{Meaning, are_stored_alike};
 pub(crate) use reader::ParquetReader;
 pub(crate) use writer::ParquetWriter;
 

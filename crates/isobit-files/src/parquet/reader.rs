@@ -1,36 +1,71 @@
-//! Reading a Parquet table's columns as numbers and keys.
+//! Reading a Parquet table's columns run by run.
 
 use std::fs::File;
 use std::io;
 use std::sync::Arc;
 
-use bytemuck::pod_read_unaligned as read;
-use half::f16;
 use isobit_ir::DType;
+use parquet::file::metadata::KeyValue;
 use parquet::schema::types::{SchemaDescriptor, TypePtr};
 
+use super::columns::{Decoder, has_words};
 use super::cursor::Cursor;
+use super::dates::time_zone;
 use super::file::ParquetFile;
-use super::meaning::{Meaning, element};
-use super::times::{self, ArrowTime};
-use crate::batch::{AlignedBytes, Batch};
+use super::key_values::Changes;
+use super::meaning::Meaning;
+use super::times::ArrowTime;
+use crate::batch::OwnRows;
 use crate::cells::ColumnCells;
+use crate::content::{Content, Evidence, Question};
+use crate::dates::{Notation, TimeScale};
 use crate::error::invalid;
-use crate::keys::KeyDictionary;
-use crate::table::Selected;
-use crate::writer::{OutputColumns, Slot};
+use crate::input::{Decoded, FileRows, Form, Request};
+use crate::writer::OutputColumns;
+
+/// Some columns that are read together.
+pub(super) struct ColumnSet {
+    pub cursor: Cursor,
+    decoders: Vec<Decoder>,
+}
+
+impl ColumnSet {
+    fn none(file: &Arc<ParquetFile>) -> Self {
+        Self { cursor: Cursor::new(file.clone(), Vec::new()), decoders: Vec::new() }
+    }
+
+    /// `row_number` gives a row's number in the file, for messages.
+    fn decode(
+        &self,
+        columns: Vec<ColumnCells>,
+        names: &[String],
+        row_number: &(dyn Fn(usize) -> usize + Sync),
+    ) -> io::Result<Vec<Decoded>> {
+        let decoded = isobit_threads::map(self.decoders.iter().zip(columns), |(decoder, cells)| {
+            decoder.decode(cells).or_else(|(row, why)| {
+                invalid!(
+                    "row {}, column `{}`: {why}",
+                    row_number(row),
+                    names[decoder.request.column]
+                )
+            })
+        });
+        decoded.into_iter().collect()
+    }
+}
 
 pub(crate) struct ParquetReader {
     pub names: Vec<String>,
     pub(super) file: Arc<ParquetFile>,
     /// The leaf columns that store each column. A nested one may have several.
     pub(super) leaves: Vec<Vec<usize>>,
-    pub(super) cursor: Cursor,
-    /// What each selected column stores, and the type it is read as.
-    conversions: Vec<(Meaning, DType)>,
-    /// The digits of a second in each selected column that is read as a spreadsheet's durations.
-    durations: Vec<Option<u32>>,
-    rows_read: u64,
+    pub(super) selected: ColumnSet,
+    /// The columns that decide which rows are kept, if not all are.
+    tested: Option<ColumnSet>,
+    /// The columns that a writer needs.
+    carried: Option<Cursor>,
+    /// The rows of the last run.
+    run: std::ops::Range<usize>,
 }
 
 impl ParquetReader {
@@ -43,16 +78,8 @@ impl ParquetReader {
         for leaf in 0..schema.num_columns() {
             leaves[schema.get_column_root_idx(leaf)].push(leaf);
         }
-        let cursor = Cursor::new(file.clone(), Vec::new());
-        Ok(Self {
-            names,
-            file,
-            leaves,
-            cursor,
-            conversions: Vec::new(),
-            durations: Vec::new(),
-            rows_read: 0,
-        })
+        let selected = ColumnSet::none(&file);
+        Ok(Self { names, file, leaves, selected, tested: None, carried: None, run: 0..0 })
     }
 
     fn schema(&self) -> &SchemaDescriptor {
@@ -70,7 +97,7 @@ impl ParquetReader {
             [leaf] if is_primitive && self.schema().column(leaf).max_rep_level() == 0 => Ok(leaf),
             _ => invalid!(
                 "column `{}` is nested (a list, struct or map), \
-                 so it can only be carried over to a .parquet output",
+                 so it can only be carried over to a .parquet output, from all the rows of one file",
                 self.names[column]
             ),
         }
@@ -80,14 +107,63 @@ impl ParquetReader {
         Ok(Meaning::of(&self.schema().column(self.leaf(column)?)))
     }
 
-    /// A cursor on the columns that `plan` keeps, and their meanings.
-    pub(crate) fn own_columns(&self, plan: &OutputColumns) -> io::Result<(Cursor, Vec<Meaning>)> {
-        let columns = plan.slots[..self.names.len()].iter().map(|&slot| match slot {
-            Slot::Own(column) => Ok((Some(self.leaf(column)?), self.meaning(column)?)),
-            Slot::New(_) | Slot::Texts(_) => Ok((None, Meaning::Binary)),
-        });
-        let (leaves, meanings) = columns.collect::<io::Result<_>>()?;
-        Ok((Cursor::new(self.file.clone(), leaves), meanings))
+    /// A cursor on the marked columns. It gives no cells for the others.
+    pub(crate) fn cursor_on(&self, is_read: &[bool]) -> io::Result<Cursor> {
+        let leaves = (0..)
+            .zip(is_read)
+            .map(|(column, &is_read)| is_read.then(|| self.leaf(column)).transpose());
+        Ok(Cursor::new(self.file.clone(), leaves.collect::<io::Result<_>>()?))
+    }
+
+    /// Makes its rows come with the cells of the marked columns, until the next selection.
+    pub(crate) fn carry(&mut self, is_read: &[bool]) -> io::Result<()> {
+        self.carried = Some(self.cursor_on(is_read)?);
+        Ok(())
+    }
+
+    /// Its key-value metadata, made true of an output that has its columns in their types.
+    pub(crate) fn metadata_for(&self, plan: &OutputColumns) -> Option<Vec<KeyValue>> {
+        let pairs = self.file.metadata.file_metadata().key_value_metadata()?;
+        Some(Changes::new(plan, self.names.len()).apply(pairs))
+    }
+
+    /// What some columns hold: by their types, and for strings by their values.
+    pub(crate) fn survey(
+        &self,
+        columns: &[usize],
+        question: Question,
+    ) -> io::Result<Vec<Evidence>> {
+        let survey = |&column: &usize| {
+            Ok(Evidence::certain(match self.meaning(column)? {
+                Meaning::Number(_) | Meaning::Decimal { .. } => Content::Numbers,
+                Meaning::Date => Content::Dates(Notation::Date),
+                Meaning::Time { .. } => Content::Dates(Notation::Time),
+                Meaning::Timestamp { utc: true, .. } => Content::Dates(Notation::Instant),
+                Meaning::Timestamp { .. } | Meaning::JulianTimestamp => {
+                    Content::Dates(Notation::Timestamp)
+                }
+                Meaning::Binary | Meaning::Uuid | Meaning::Opaque => Content::Texts,
+                Meaning::Text => return self.survey_strings(column, question),
+            }))
+        };
+        columns.iter().map(survey).collect()
+    }
+
+    fn survey_strings(&self, column: usize, question: Question) -> io::Result<Evidence> {
+        let mut cursor = Cursor::new(self.file.clone(), vec![Some(self.leaf(column)?)]);
+        let mut evidence = Evidence::default();
+        while evidence.is_open(question)
+            && let Some((_, columns)) = cursor.next_run()?
+        {
+            for cell in columns[0].iter().flatten() {
+                if evidence.wants_more(question) {
+                    evidence.add(cell.trim_ascii());
+                }
+            }
+        }
+        // Strings are no numbers, even if they are all digits.
+        let are_dates = matches!(evidence.content(), Content::Dates(_) | Content::Missing);
+        Ok(if are_dates { evidence } else { Evidence::certain(Content::Texts) })
     }
 
     /// Whether a leaf holds a null, by the file's statistics or else by reading it.
@@ -124,8 +200,8 @@ impl ParquetReader {
     }
 
     /// The digits of a second, if a spreadsheet gets durations from the column. It takes no zone.
-    fn duration(&self, selected: &Selected) -> io::Result<Option<u32>> {
-        if !selected.has_texts {
+    fn duration(&self, selected: Request) -> io::Result<Option<u32>> {
+        if selected.form != Form::Cells {
             return Ok(None);
         }
         let holds_i64 = self.meaning(selected.column)? == Meaning::Number(DType::I64);
@@ -141,170 +217,69 @@ impl ParquetReader {
         }
     }
 
-    pub(crate) fn select(&mut self, selected: &[Selected]) -> io::Result<Vec<DType>> {
-        let mut leaves = Vec::new();
-        let mut conversions = Vec::new();
-        for &Selected { column, ref keys, has_texts } in selected {
-            let dtype = match self.meaning(column)? {
-                _ if keys.is_some() => DType::I64,
-                Meaning::Number(_) if has_texts => DType::F64,
-                meaning if has_texts && has_words(meaning) => DType::F64,
-                _ => self.number_type(column)?,
-            };
-            leaves.push(Some(self.leaf(column)?));
-            conversions.push((self.meaning(column)?, dtype));
-        }
-        self.cursor = Cursor::new(self.file.clone(), leaves);
-        self.conversions = conversions;
-        self.durations = selected.iter().map(|s| self.duration(s)).collect::<io::Result<_>>()?;
-        self.rewind();
-        Ok(self.conversions.iter().map(|&(_, dtype)| dtype).collect())
+    fn decoder(&self, request: Request) -> io::Result<Decoder> {
+        let Request { column, form } = request;
+        let meaning = self.meaning(column)?;
+        let dtype = match (form, meaning) {
+            (Form::Stored | Form::Spelled | Form::Date(_), _)
+            | (Form::Cells | Form::Float, Meaning::Number(_)) => DType::F64,
+            (Form::Cells, _) if has_words(meaning) => DType::F64,
+            _ => self.number_type(column)?,
+        };
+        let is_local = matches!(form, Form::Date(reading) if reading.scale == TimeScale::Local);
+        let zone = match is_local.then(|| ArrowTime::of(self.file.metadata.file_metadata(), column))
+        {
+            Some(Some(ArrowTime::Zoned(name))) => Some(time_zone(&name)?),
+            _ => None,
+        };
+        Ok(Decoder { request, meaning, dtype, duration: self.duration(request)?, zone })
+    }
+
+    pub(crate) fn select(&mut self, requests: &[Request]) -> io::Result<Vec<DType>> {
+        let decoders: Vec<_> =
+            requests.iter().map(|&request| self.decoder(request)).collect::<io::Result<_>>()?;
+        let leaves = requests.iter().map(|request| self.leaf(request.column).map(Some));
+        let cursor = Cursor::new(self.file.clone(), leaves.collect::<io::Result<_>>()?);
+        self.selected = ColumnSet { cursor, decoders };
+        self.carried = None;
+        Ok(self.selected.decoders.iter().map(|decoder| decoder.dtype).collect())
+    }
+
+    pub(crate) fn test_selected(&mut self) {
+        self.tested = Some(std::mem::replace(&mut self.selected, ColumnSet::none(&self.file)));
     }
 
     pub(crate) fn rewind(&mut self) {
-        self.cursor.rewind();
-        self.rows_read = 0;
+        let sets = self.tested.iter_mut().chain([&mut self.selected]);
+        sets.map(|set| &mut set.cursor).chain(&mut self.carried).for_each(Cursor::rewind);
+        self.run = 0..0;
     }
 
-    pub(crate) fn next_batch(&mut self, selected: &mut [Selected]) -> io::Result<Option<Batch>> {
-        let Some((rows, columns)) = self.cursor.next_run()? else { return Ok(None) };
-        let names = &self.names;
-        let first_row = self.rows_read + 1;
-        let columns = isobit_threads::map(
-            selected.iter_mut().zip(columns).zip(&self.conversions).zip(&self.durations),
-            |(((selected, cells), &(meaning, dtype)), &duration)| match &mut selected.keys {
-                Some(keys) => Ok(ids(&cells, meaning, keys)),
-                None if selected.has_texts && has_words(meaning) => Ok(words(&cells, meaning)),
-                None => match duration {
-                    Some(digits) => Ok(days(&cells, digits)),
-                    None => numbers(&cells, meaning, dtype).or_else(|(row, why)| {
-                        let row = first_row + row as u64;
-                        let name = &names[selected.column];
-                        invalid!("row {row}, column `{name}`: {why}")
-                    }),
-                },
-            },
-        );
-        let columns = columns.into_iter().collect::<io::Result<_>>()?;
-        self.rows_read += rows as u64;
-        Ok(Some(Batch { rows, columns, blocks: Vec::new() }))
-    }
-}
-
-fn has_words(meaning: Meaning) -> bool {
-    matches!(
-        meaning,
-        Meaning::Text
-            | Meaning::Number(DType::Bool)
-            | Meaning::Date
-            | Meaning::Time { .. }
-            | Meaning::Timestamp { .. }
-            | Meaning::JulianTimestamp
-    )
-}
-
-/// Durations, as a spreadsheet counts them.
-fn days(cells: &ColumnCells, digits: u32) -> AlignedBytes {
-    let days =
-        |cell: Option<&[u8]>| cell.map_or(f64::NAN, |units| times::days(read(units), digits));
-    AlignedBytes::from_words(cells.iter().map(|cell| days(cell).to_bits()).collect())
-}
-
-/// Strings, booleans, dates or times, as they are typed into a spreadsheet.
-fn words(cells: &ColumnCells, meaning: Meaning) -> AlignedBytes {
-    let typed = |value: &[u8]| match (meaning, value) {
-        (Meaning::Text, _) => format!("'{}", String::from_utf8_lossy(value)),
-        (Meaning::Number(_), [0, ..]) => "FALSE".into(),
-        (Meaning::Number(_), _) => "TRUE".into(),
-        _ => {
-            let mut text = Vec::new();
-            meaning.print(value, &mut text);
-            String::from_utf8_lossy(&text).into()
-        }
-    };
-    let texts = cells.iter().enumerate().filter_map(|(row, cell)| Some((row, typed(cell?))));
-    AlignedBytes::from_words(vec![f64::NAN.to_bits(); cells.iter().count()])
-        .with_texts(texts.collect())
-}
-
-/// The ids of the cells. Both zeros are one key, and so are all NaNs.
-fn ids(cells: &ColumnCells, meaning: Meaning, keys: &mut KeyDictionary) -> AlignedBytes {
-    let id = |cell: Option<&[u8]>| {
-        let (Meaning::Number(dtype @ (DType::F16 | DType::F32 | DType::F64)), Some(value)) =
-            (meaning, cell)
-        else {
-            return keys.id(cell);
+    /// The next rows, with the tested columns if there are such, or else the selected ones.
+    pub(crate) fn next_rows(&mut self) -> io::Result<Option<FileRows>> {
+        let set = self.tested.as_mut().unwrap_or(&mut self.selected);
+        let Some((count, columns)) = set.cursor.next_run()? else {
+            // The cursors that follow let go of their pages too.
+            self.carried
+                .iter_mut()
+                .chain([&mut self.selected.cursor])
+                .try_for_each(|cursor| cursor.next_run().map(drop))?;
+            return Ok(None);
         };
-        match widen(dtype, element(dtype, value, &mut [0; 2])) {
-            Some(0.0) => keys.id(Some(&[0; 8][..value.len()])),
-            Some(number) if number.is_nan() => keys.id(Some(&[0xff; 8][..value.len()])),
-            _ => keys.id(cell),
-        }
-    };
-    AlignedBytes::from_words(cells.iter().map(id).collect())
-}
-
-/// The cells as elements of `dtype`, or the row that has none and why.
-fn numbers(
-    cells: &ColumnCells,
-    meaning: Meaning,
-    dtype: DType,
-) -> Result<AlignedBytes, (usize, String)> {
-    if meaning == Meaning::Number(dtype) && dtype.size() >= 4 && !cells.has_nulls() {
-        return Ok(AlignedBytes::from_bytes(cells.bytes()));
+        let first = self.run.end;
+        self.run = first..first + count;
+        let columns = set.decode(columns, &self.names, &|row| first + row + 1)?;
+        let own = self.carried.as_mut().map_or(Ok(Vec::new()), |cursor| cursor.follow(count))?;
+        Ok(Some(FileRows { count, columns, own: OwnRows::Stored(own) }))
     }
-    let mut bytes = Vec::new();
-    let mut text = Vec::new();
-    let mut buffer = [0; 2];
-    for (row, cell) in cells.iter().enumerate() {
-        match (cell, meaning) {
-            (None, _) => match dtype {
-                DType::F16 => bytes.extend(f16::NAN.to_ne_bytes()),
-                DType::F32 => bytes.extend(f32::NAN.to_ne_bytes()),
-                DType::F64 => bytes.extend(f64::NAN.to_ne_bytes()),
-                _ => return Err((row, "it is null, and the file's statistics deny that".into())),
-            },
-            (Some(value), Meaning::Number(stored)) if stored == dtype => {
-                bytes.extend_from_slice(element(dtype, value, &mut buffer));
-            }
-            (Some(value), _) => {
-                let number = if let Meaning::Number(stored) = meaning {
-                    widen(stored, element(stored, value, &mut buffer))
-                } else {
-                    // A decimal's digits round once, where a division would round twice.
-                    text.clear();
-                    meaning.print(value, &mut text);
-                    crate::csv::exact_value(&text)
-                };
-                let Some(number) = number else {
-                    text.clear();
-                    meaning.print(value, &mut text);
-                    let value = String::from_utf8_lossy(&text);
-                    let why = "a column of decimals, or of integers with nulls, is read as f64";
-                    return Err((row, format!("f64 cannot hold {value} exactly, and {why}")));
-                };
-                bytes.extend(number.to_ne_bytes());
-            }
-        }
-    }
-    Ok(AlignedBytes::from_bytes(&bytes))
-}
 
-/// A real element as an f64, if that is exact.
-fn widen(dtype: DType, bytes: &[u8]) -> Option<f64> {
-    let integer: i128 = match dtype {
-        DType::F16 => return Some(f16::from_bits(read(bytes)).into()),
-        DType::F32 => return Some(read::<f32>(bytes).into()),
-        DType::F64 => return Some(read(bytes)),
-        DType::I8 => read::<i8>(bytes).into(),
-        DType::I16 => read::<i16>(bytes).into(),
-        DType::I32 => read::<i32>(bytes).into(),
-        DType::I64 => read::<i64>(bytes).into(),
-        DType::Bool | DType::U8 => bytes[0].into(),
-        DType::U16 => read::<u16>(bytes).into(),
-        DType::U32 => read::<u32>(bytes).into(),
-        DType::U64 => read::<u64>(bytes).into(),
-        DType::BF16 | DType::C64 | DType::C128 => return None,
-    };
-    Some(integer as f64).filter(|&number| number as i128 == integer)
+    /// Some of the last run's rows, with the selected columns. Call it once for each run.
+    pub(crate) fn keep(&mut self, own: &[ColumnCells], kept: &[usize]) -> io::Result<FileRows> {
+        let picked =
+            |columns: &[ColumnCells]| isobit_threads::map(columns, |cells| cells.picked(kept));
+        let columns = picked(&self.selected.cursor.follow(self.run.len())?);
+        let first = self.run.start;
+        let columns = self.selected.decode(columns, &self.names, &|row| first + kept[row] + 1)?;
+        Ok(FileRows { count: kept.len(), columns, own: OwnRows::Stored(picked(own)) })
+    }
 }

@@ -19,6 +19,7 @@ use super::io_error;
 use super::meaning::Meaning;
 use crate::batch::Texts;
 use crate::cells::ColumnCells;
+use crate::dates::{DAY, Notation};
 use crate::error::invalid;
 use crate::output::Output;
 use crate::table::Positions;
@@ -28,6 +29,7 @@ pub(crate) struct ParquetWriter {
     pub(super) file: RowGroups,
     pub(super) slots: Vec<Slot>,
     pub(super) dtypes: Vec<DType>,
+    pub(super) notations: Vec<Notation>,
     pub(super) texts: PendingTexts,
 }
 
@@ -111,7 +113,7 @@ impl ParquetWriter {
                 Slot::New(column) => {
                     let path = ColumnPath::new(vec![name.clone()]);
                     properties = properties.set_column_dictionary_enabled(path, false);
-                    let new = Meaning::Number(plan.dtypes[column]).column_type(name)?;
+                    let new = plan.meaning(column).column_type(name)?;
                     let replaced = own.get(fields.len());
                     writable(&new, replaced.and_then(|replaced| field_id(replaced)))?
                 }
@@ -127,7 +129,8 @@ impl ParquetWriter {
         file.output.write_all(b"PAR1")?;
         let slots = plan.slots.clone();
         let dtypes = plan.dtypes.clone();
-        Ok(Self { file, slots, dtypes, texts: PendingTexts::default() })
+        let notations = plan.notations.clone();
+        Ok(Self { file, slots, dtypes, notations, texts: PendingTexts::default() })
     }
 
     pub(crate) fn takes_texts(&self) -> bool {
@@ -157,7 +160,9 @@ impl ParquetWriter {
                     Slot::Own(column) => {
                         own.iter().try_for_each(|part| write_cells(writer, &part[column]))
                     }
-                    Slot::New(column) => write_elements(writer, self.dtypes[column], new[column]),
+                    Slot::New(column) => write_elements(
+                        writer, self.dtypes[column], self.notations[column], new[column],
+                    ),
                     Slot::Texts(column) => texts.write(writer, column),
                 })
             })
@@ -188,10 +193,15 @@ pub(super) fn write_column(
 pub(super) fn write_elements(
     writer: &mut ColumnWriter,
     dtype: DType,
+    notation: Notation,
     bytes: &[u8],
 ) -> io::Result<()> {
     let mut cells = ColumnCells::with_capacity(bytes.len() / dtype.size(), bytes.len());
     for element in bytes.chunks_exact(dtype.size()) {
+        if notation != Notation::Number {
+            push_count(&mut cells, notation, Notation::count(element))?;
+            continue;
+        }
         let mut push_word = |word: i32| cells.push(Some(&word.to_ne_bytes()));
         match dtype {
             DType::I8 => push_word(read::<i8>(element).into()),
@@ -204,6 +214,22 @@ pub(super) fn write_elements(
         }
     }
     write_cells(writer, &cells)
+}
+
+fn push_count(cells: &mut ColumnCells, notation: Notation, count: Option<i64>) -> io::Result<()> {
+    match (notation, count) {
+        (_, None) => cells.push(None),
+        (Notation::Date, Some(date)) if date % DAY != 0 => {
+            return invalid!(
+                "a result has a time of day, though its column began with dates alone; \
+                 add `+ 0.0` to write timestamps"
+            );
+        }
+        (Notation::Date, Some(date)) => cells.push(Some(&((date / DAY) as i32).to_ne_bytes())),
+        (Notation::Time, Some(time)) => cells.push(Some(&time.rem_euclid(DAY).to_ne_bytes())),
+        (_, Some(count)) => cells.push(Some(&count.to_ne_bytes())),
+    }
+    Ok(())
 }
 
 fn write_cells(writer: &mut ColumnWriter, cells: &ColumnCells) -> io::Result<()> {

@@ -66,7 +66,7 @@ impl Folder {
 }
 
 fn field(name: &str, dtype: DType) -> Field<'_> {
-    Field { name, dtype }
+    Field::new(name, dtype)
 }
 
 /// The rest of the pass's elements in the column selected at `index`.

@@ -11,6 +11,7 @@ mod casts;
 mod complex;
 mod convolve;
 mod creation;
+mod dates;
 mod decimals;
 mod dependence;
 mod diagonals;
@@ -76,6 +77,7 @@ const FAMILIES: &[(&[Definition], Dependence, Typing)] = &[
     (creation::FUNCTIONS, Dependence::Positional, Typing::Own),
     (diagonals::FUNCTIONS, Dependence::Positional, Typing::Own),
     (einsum::FUNCTIONS, Dependence::Positional, Typing::Own),
+    (dates::FUNCTIONS, Dependence::Elementwise, Typing::Own),
     (floats::FUNCTIONS, Dependence::Elementwise, Typing::Weak),
     (fourier::FUNCTIONS, Dependence::Positional, Typing::Weak),
     (indexing::FUNCTIONS, Dependence::Positional, Typing::Weak),
@@ -157,6 +159,11 @@ static FUNCTIONS: LazyLock<BTreeMap<&str, Builtin>> = LazyLock::new(|| {
 /// Every name of a function or operator, with the function's first name and its parameters.
 pub fn signatures() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
     FUNCTIONS.iter().map(|(&alias, function)| (alias, function.name, function.parameters))
+}
+
+/// Whether `name` is a function or operator whose results each depend on the operands at their own place.
+pub fn is_elementwise(name: &str) -> bool {
+    FUNCTIONS.get(name).is_some_and(|function| function.dependence == Dependence::Elementwise)
 }
 
 /// That of the function or operator `name`, which has been called.

@@ -5,6 +5,7 @@ mod lambda;
 mod lexer;
 mod parser;
 mod postfix;
+mod rewrite;
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -75,7 +76,7 @@ pub enum Term<T = usize> {
 
 impl<T> Term<T> {
     /// The same with other parts.
-    pub(crate) fn map<U>(&self, mut change: impl FnMut(&T) -> U) -> Term<U> {
+    pub fn map<U>(&self, mut change: impl FnMut(&T) -> U) -> Term<U> {
         match self {
             Self::Name(name) => Term::Name(name.clone()),
             Self::Number(number) => Term::Number(*number),

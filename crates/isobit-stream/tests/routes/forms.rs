@@ -12,7 +12,11 @@ const SPOOLED: &str = "_x = where(x > 0, x, shift(x, -1));";
 fn on_both_routes(text: &str, formula: &str, group_by: Option<&str>, wanted: &str) {
     let sample = Sample::new(text);
     for (start, route) in [("_x = x;", "streamed"), (SPOOLED, "spooled")] {
-        let job = Job { group_by, batch_rows: 2, ..job(&format!("{start} {formula}")) };
+        let job = Job {
+            group_by: Vec::from_iter(group_by),
+            batch_rows: 2,
+            ..job(&format!("{start} {formula}"))
+        };
         assert!(sample.route(&job).contains(route), "{formula}");
         assert_eq!(sample.text(&job).unwrap(), wanted, "{formula}, {route}");
     }

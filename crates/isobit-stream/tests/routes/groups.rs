@@ -81,7 +81,7 @@ fn group_by_group(columns: &Columns, formula: &str) -> Vec<Vec<u8>> {
 }
 
 fn grouped(formula: &str) -> Job<'static> {
-    Job { group_by: Some("k"), ..job(formula) }
+    Job { group_by: vec!["k"], ..job(formula) }
 }
 
 /// Compares a formula as it is at each batch size, and then spooled.
@@ -185,29 +185,57 @@ fn an_array_as_long_as_the_table_is_a_column() {
 }
 
 #[test]
-fn reaching_rows_in_any_other_way_is_refused() {
-    let sample = interleaved(4).sample();
+fn any_other_formula_runs_on_each_group_alone() {
+    let columns = interleaved(300);
     for formula in [
         "flip(x)",
-        "slice(x, 1)",
         "x - take(x, 0)",
-        "take(y, argmax(x))",
-        "take_along_axis(x, i64(y > 1))",
-        "flip(mean(x))",
-        "pad(x, 1)",
-        "pad_edge(x, 1)",
-        "concatenate([x, y])",
-        "reshape(x, (2, 2))",
+        "take(y, argmax(x)) + x * len(y)",
+        "f16(take_along_axis(y, i64(y < 0)))",
+        "flip(x * 1j + y)",
         "x + sum(stack([x, y]))",
-        "cumsum(stack([x, y]))",
-        "cumsum(stack([x, y]), axis=1)",
-        "shift(stack([x, y]), axis=1)",
-        "group_sum(stack([x, y]), 1)",
-        "softmax(stack([x, y]))",
-        "stack([x, y]) @ x",
-        "max_pool1d(expand_dims(x, 0), 2)",
-        "sum(sum(x))",
-        "cumsum(2 * mean(x))",
+        "cumsum(stack([x, y]), axis=1)[1] > 0",
+        "x + sum(sum(x)) + arange(len(x))",
+    ] {
+        compare(&columns, &format!("a = {formula}; last = x[-1]"), &[], &Device::cpu());
+    }
+    for device in gpus() {
+        compare(&columns, "a = cumsum(flip(x))", &[], &device);
+    }
+}
+
+/// The groups fill several threads' tasks, and the largest has mapped memory.
+#[test]
+fn many_groups_run_alone_side_by_side() {
+    let mut columns = interleaved(140_000);
+    let middling = columns.k.iter_mut().zip(0..).filter(|(key, _)| **key >= 0);
+    middling.for_each(|(key, row)| *key = row * row % 211);
+    compare(&columns, "a = flip(cumsum(y > 1)); first = x[0]", &[], &Device::cpu());
+}
+
+#[test]
+fn groups_alone_take_given_columns_and_give_a_row_each() {
+    let sample = Sample::new("k,v\nA,1\nB,2\nA,3\n");
+    let weights = [1.0, 10.0, 100.0];
+    let job = Job { inputs: vec![("w", (&weights).into())], ..grouped("c = (w + v)[-1]") };
+    assert!(sample.route(&job).contains("group by group"));
+    assert_eq!(sample.text(&job).unwrap(), "k,c\nA,103.0\nB,12.0\n");
+    assert_eq!(Sample::new("k,v\n").text(&grouped("c = v[0]")).unwrap(), "k,c\n");
+    assert_eq!(
+        Sample::new("k,v\nA,1\n").text(&grouped("c = flip(v)")).unwrap(),
+        "k,v,c\nA,1,1.0\n"
+    );
+}
+
+#[test]
+fn results_of_other_shapes_are_refused() {
+    let sample = Sample::new("k,x\nA,1\nB,2\nA,3\nB,4\n");
+    for formula in [
+        "x[:2]",
+        "slice(x, 1)",
+        "pad(x, 1)",
+        "concatenate([x, x])",
+        "cumsum(stack([x, x]), axis=1)",
     ] {
         let error = sample.text(&grouped(formula)).expect_err(formula).to_string();
         assert!(error.contains("with `--group-by`"), "{formula}: {error}");

@@ -1,0 +1,158 @@
+"""The command on panels in several CSV and Parquet files, beside pandas."""
+
+import datetime as dt
+import io
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import isobit
+
+PARTS = ["year", "month", "day", "weekday", "hour", "minute", "second"]
+CONDITION = '(shop != "c") & (year(date) == 2023)'
+ROOT = Path(__file__).parents[2]
+
+
+def attempt(folder, *words):
+    line = [sys.executable, "-m", "isobit", "eval", *words]
+    return subprocess.run(line, cwd=folder, capture_output=True, text=True, timeout=120)
+
+
+def run(folder, *words):
+    done = attempt(folder, *words)
+    assert done.returncode == 0, done.stderr
+    return (
+        pd.read_csv(io.StringIO(done.stdout), float_precision="round_trip") if done.stdout else None
+    )
+
+
+def panel(folder, formats, rows=600):
+    """Writes a file for each format. Gives their options, and the rows that meet the condition."""
+    rng = np.random.default_rng(19)
+    frames, options = [], []
+    for place, extension in enumerate(formats):
+        days = pd.Timestamp("2022-10-01") + pd.to_timedelta(rng.integers(0, 500, rows), "D")
+        frame = pd.DataFrame(
+            {
+                "shop": rng.choice(list("abcd"), rows),
+                "kind": rng.integers(0, 4, rows).astype(["i8", "i4"][place % 2]),
+                "date": days.date,
+                "v": rng.normal(size=rows).round(3),
+            }
+        )
+        frames.append(frame)
+        path = folder / f"{place}.{extension}"
+        own = frame.iloc[:, ::-1].rename(columns=str.title) if place % 2 else frame
+        if extension == "parquet":
+            own.to_parquet(path, row_group_size=7)
+        else:
+            own.to_csv(path, index=False, sep=",;"[place % 2], decimal=".,"[place % 2])
+        options += ["--table", path.name]
+    whole = pd.concat(frames, ignore_index=True)
+    kept = whole[(whole.shop != "c") & (pd.to_datetime(whole.date).dt.year == 2023)]
+    return [*options, "--where", CONDITION], kept.reset_index(drop=True)
+
+
+FORMATS = [["csv", "csv"], ["parquet"], ["parquet"] * 2, ["csv", "parquet"], ["parquet", "csv"]]
+
+
+@pytest.mark.parametrize("formats", FORMATS, ids="+".join)
+def test_groups_of_kept_rows(tmp_path, formats):
+    options, kept = panel(tmp_path, formats)
+    formula = "n = count(); top = max(v); first = min(date); span = max(date) - min(date)"
+    groups = kept.assign(date=pd.to_datetime(kept.date)).groupby(["shop", "kind"], sort=False)
+    wanted = groups.agg(
+        n=("v", "size"), top=("v", "max"), first=("date", "min"), span=("date", "max")
+    )
+    wanted["span"] = (wanted.span - wanted["first"]).dt.days.astype(float)
+    wanted["first"] = wanted["first"].dt.strftime("%Y-%m-%d")
+    got = run(tmp_path, formula, *options, "--group-by", "shop,kind")
+    pd.testing.assert_frame_equal(got, wanted.reset_index(), check_dtype=False, check_exact=True)
+
+
+@pytest.mark.parametrize("formats", FORMATS, ids="+".join)
+@pytest.mark.parametrize("output", ["out.csv", "out.parquet"])
+def test_kept_rows_are_written_whole(tmp_path, formats, output):
+    options, kept = panel(tmp_path, formats)
+    run(tmp_path, "d = v - v[0]", *options, "--group-by", "shop,kind", "-o", output)
+    path = tmp_path / output
+    got = (
+        pd.read_csv(path, float_precision="round_trip")
+        if output == "out.csv"
+        else pd.read_parquet(path)
+    )
+    wanted = kept.assign(d=kept.v - kept.groupby(["shop", "kind"]).v.transform("first"))
+    got, wanted = (frame.astype({"date": str}) for frame in (got, wanted))
+    pd.testing.assert_frame_equal(got, wanted, check_dtype=False, check_exact=True)
+
+
+@pytest.mark.parametrize("zone", [None, "UTC", "America/New_York", "+05:30"])
+def test_parts_and_differences_of_parquet_timestamps(tmp_path, zone):
+    seconds = np.random.default_rng(3).integers(10**8, 2 * 10**9, 300)
+    column = pa.array(seconds * 1000, pa.timestamp("ms", zone), mask=seconds % 9 == 0)
+    pq.write_table(pa.table({"t": column}), tmp_path / "in.parquet")
+    formula = "; ".join(f"{part} = {part}(t)" for part in PARTS) + "; gap = t - shift(t); u = t"
+    run(tmp_path, formula, "--table", "in.parquet", "-o", "out.parquet")
+    got = pd.read_parquet(tmp_path / "out.parquet")
+    for part in PARTS:
+        np.testing.assert_array_equal(got[part], getattr(got.t.dt, part), part)
+    np.testing.assert_array_equal(got.gap, got.t.diff() / pd.Timedelta(days=1))
+    assert (got.u == got.t).equals(got.t.notna())
+    assert pl.read_parquet(tmp_path / "out.parquet").schema["year"] == pl.Int64
+
+
+def test_dates_and_times_keep_their_parquet_types(tmp_path):
+    columns = {"d": [dt.date(2024, 2, 28), None], "t": [dt.time(9, 30), dt.time(17)], "x": [1, 2]}
+    pd.DataFrame(columns).to_parquet(tmp_path / "in.parquet")
+    run(
+        tmp_path,
+        "x = d + 2; late = max(t); at = d + t",
+        "--table",
+        "in.parquet",
+        "-o",
+        "out.parquet",
+    )
+    wanted = {"x": dt.date(2024, 3, 1), "late": dt.time(17), "at": dt.datetime(2024, 2, 28, 9, 30)}
+    path = tmp_path / "out.parquet"
+    for row in pl.read_parquet(path).row(0, named=True), pd.read_parquet(path).iloc[0]:
+        assert {name: row[name] for name in wanted} == wanted
+
+
+@pytest.mark.parametrize("unit", ["D", "s", "ns"])
+def test_parts_of_datetime64(unit):
+    nanoseconds = np.random.default_rng(5).integers(-(2**62), 2**62, 20_000)
+    dates = np.append(nanoseconds.view("M8[ns]"), np.datetime64("NaT", "ns")).astype(f"M8[{unit}]")
+    for part in PARTS:
+        wanted = getattr(pd.Series(dates).dt, part)
+        np.testing.assert_array_equal(getattr(isobit, part)(dates), wanted, part)
+
+
+def test_the_calendar_from_year_1_to_9999():
+    dates = [dt.date.fromordinal(day) for day in range(1, dt.date.max.toordinal(), 37)]
+    days = np.array(dates, "M8[D]")
+    for part in PARTS[:3]:
+        np.testing.assert_array_equal(
+            getattr(isobit, part)(days), [getattr(d, part) for d in dates]
+        )
+
+
+def test_the_example():
+    lines = (ROOT / "examples/panel/run.sh").read_text().replace("\\\n", "").splitlines()
+    commands = [shlex.split(line)[2:] for line in lines if line.startswith("isobit eval")]
+    rows, summary = (run(ROOT, *words) for words in commands)
+    prices = pd.read_csv(ROOT / "examples/panel/prices.csv")
+    returns = prices.close / prices.groupby("ticker").close.shift() - 1
+    volatility = returns.groupby(prices.ticker).transform(lambda own: own.rolling(5).std())
+    np.testing.assert_array_equal(rows.ret, returns)
+    np.testing.assert_allclose(rows.vol, volatility * 252**0.5, rtol=1e-10)
+    groups = prices[prices.date >= "2024-02-01"].groupby("ticker", sort=False)
+    np.testing.assert_allclose(summary.mid, groups.close.median(), rtol=1e-15)
+    assert list(summary.days) == list(groups.size())
