@@ -21,6 +21,15 @@ CONDITION = '(shop != "c") & (year(date) == 2023)'
 ROOT = Path(__file__).parents[2]
 
 
+def read_csv(source):
+    """With every number correctly rounded, which pandas' own reader does not promise."""
+    return pl.read_csv(source).to_pandas()
+
+
+def part_of(dates, part):
+    return getattr(dates.dt, "day_of_week" if part == "weekday" else part)
+
+
 def attempt(folder, *words):
     line = [sys.executable, "-m", "isobit", "eval", *words]
     return subprocess.run(line, cwd=folder, capture_output=True, text=True, timeout=120)
@@ -29,9 +38,7 @@ def attempt(folder, *words):
 def run(folder, *words):
     done = attempt(folder, *words)
     assert done.returncode == 0, done.stderr
-    return (
-        pd.read_csv(io.StringIO(done.stdout), float_precision="round_trip") if done.stdout else None
-    )
+    return read_csv(io.StringIO(done.stdout)) if done.stdout else None
 
 
 def panel(folder, formats, rows=600):
@@ -84,14 +91,23 @@ def test_kept_rows_are_written_whole(tmp_path, formats, output):
     options, kept = panel(tmp_path, formats)
     run(tmp_path, "d = v - v[0]", *options, "--group-by", "shop,kind", "-o", output)
     path = tmp_path / output
-    got = (
-        pd.read_csv(path, float_precision="round_trip")
-        if output == "out.csv"
-        else pd.read_parquet(path)
-    )
+    got = read_csv(path) if output == "out.csv" else pd.read_parquet(path)
     wanted = kept.assign(d=kept.v - kept.groupby(["shop", "kind"]).v.transform("first"))
     got, wanted = (frame.astype({"date": str}) for frame in (got, wanted))
     pd.testing.assert_frame_equal(got, wanted, check_dtype=False, check_exact=True)
+
+
+def test_functions_of_order_keep_to_their_groups(tmp_path):
+    options, kept = panel(tmp_path, ["csv"])
+    formula = (
+        "mid = median(v); low = quantile(v, 0.1); place = rank(v); near = rolling_median(v, 3)"
+    )
+    got = run(tmp_path, formula, *options, "--group-by", "shop,kind")
+    groups = kept.groupby(["shop", "kind"]).v
+    np.testing.assert_array_equal(got.mid, groups.transform(lambda v: isobit.median(v.to_numpy())))
+    np.testing.assert_allclose(got.low, groups.transform("quantile", 0.1), rtol=1e-14)
+    np.testing.assert_array_equal(got.place, groups.rank())
+    np.testing.assert_array_equal(got.near, groups.transform(lambda v: v.rolling(3).median()))
 
 
 @pytest.mark.parametrize("zone", [None, "UTC", "America/New_York", "+05:30"])
@@ -103,10 +119,10 @@ def test_parts_and_differences_of_parquet_timestamps(tmp_path, zone):
     run(tmp_path, formula, "--table", "in.parquet", "-o", "out.parquet")
     got = pd.read_parquet(tmp_path / "out.parquet")
     for part in PARTS:
-        np.testing.assert_array_equal(got[part], getattr(got.t.dt, part), part)
+        np.testing.assert_array_equal(got[part], part_of(got.t, part), part)
     np.testing.assert_array_equal(got.gap, got.t.diff() / pd.Timedelta(days=1))
     assert (got.u == got.t).equals(got.t.notna())
-    assert pl.read_parquet(tmp_path / "out.parquet").schema["year"] == pl.Int64
+    assert pq.read_schema(tmp_path / "out.parquet").field("year").type == pa.int64()
 
 
 def test_dates_and_times_keep_their_parquet_types(tmp_path):
@@ -131,7 +147,7 @@ def test_parts_of_datetime64(unit):
     nanoseconds = np.random.default_rng(5).integers(-(2**62), 2**62, 20_000)
     dates = np.append(nanoseconds.view("M8[ns]"), np.datetime64("NaT", "ns")).astype(f"M8[{unit}]")
     for part in PARTS:
-        wanted = getattr(pd.Series(dates).dt, part)
+        wanted = part_of(pd.Series(dates), part)
         np.testing.assert_array_equal(getattr(isobit, part)(dates), wanted, part)
 
 
