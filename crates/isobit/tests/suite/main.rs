@@ -6,6 +6,7 @@ mod api;
 mod complex;
 mod elementwise;
 mod exact;
+mod fourier;
 mod gaps;
 mod generated;
 mod gpu;
