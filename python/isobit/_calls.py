@@ -22,7 +22,8 @@ _HELP: dict[str, str] = json.loads(Path(__file__).with_name("_help.json").read_b
 _SEQUENCES = frozenset(SEQUENCES) - {"sequence"}
 """The parameters that take a list as its items. To any other, a list is an array."""
 _COUNTS = (_SEQUENCES - {"arrays", "init", "range"}).union(
-    "M N axis1 axis2 ddof decimals k n num offset periods start step stop window".split()
+    """M N axis1 axis2 bins ddof decimals k minlength n num offset periods start step stop
+    window""".split()
 )
 """The parameters that take a NumPy integer as a number, where it is otherwise an array."""
 _REDUCTIONS = {"max": "amax", "min": "amin"}
@@ -92,6 +93,18 @@ def _results(text: str, count: int | None, values: dict[str, Any], options: dict
     return tuple(evaluate(f"{targets} = {text}", values, **options).values())
 
 
+def _with_room(text: str, values: dict[str, Any], options: dict[str, Any]) -> str:
+    """A call of `bincount`, with `minlength` raised to NumPy's length."""
+    least = values.get("minlength", 0)
+    if "x" not in values or not isinstance(least, int) or least < 0:
+        return text
+    greatest = "max(concatenate([ravel(sat_i64(x)), [-1]]))"
+    found = evaluate(greatest, values, device=options.get("device"), threads=options.get("threads"))
+    has_length = "minlength" in values
+    values["minlength"] = max(least, int(found) + 1)
+    return text if has_length else f"{text[:-1]}, minlength=minlength)"
+
+
 def _function(name: str, first_name: str, parameters: str) -> Callable[..., Any]:
     signature = _signature(parameters)
     kinds = {key: each.kind for key, each in signature.parameters.items()}
@@ -117,6 +130,8 @@ def _function(name: str, first_name: str, parameters: str) -> Callable[..., Any]
                 raise TypeError(f"`{name}` takes ({parameters}), and has no parameter `{key}`")
             terms.append(f"{key}={_term(key, key, value, values)}")
         text = f"{written}({', '.join(terms)})"
+        if name == "bincount":
+            text = _with_room(text, values, options)
         try:
             return _results(text, counts.get(text), values, options)
         except TypeError as error:

@@ -25,7 +25,8 @@ Pair = Callable[[Axis, Axis], None]
 _MOVING_PARAMETERS = {"shape", "size", "stride", "width", "start", "indices"}
 _MOVING_FUNCTIONS = set(
     """column_stack convolve correlate diag diagonal diff einsum eye flip hstack identity
-    matrix_transpose moveaxis ravel repeat roll squeeze swapaxes tile trace vstack""".split()
+    matrix_transpose moveaxis ravel repeat roll squeeze swapaxes tile trace vstack
+    argsort bincount histogram sort top_k""".split()
 )
 """Functions with one of those parameters, and these, take elements away from their labels."""
 
@@ -130,6 +131,13 @@ class Tracer:
             return _taken(operands["x"], operands["indices"], setting("axis"))
         if name == "take_along_axis" and setting("axis") is not None:
             return self._broadcast([_without(operands["x"], setting("axis")), operands["indices"]])
+        if name == "searchsorted":
+            return self._broadcast([Labels(_without(operands["a"], -1).axes), operands["v"]])
+        if "q" in parameters and "keepdims" in parameters:
+            lines = _reduced(operands["x"], setting("axis"), bool(setting("keepdims")))
+            if lines.axes is None or operands["q"].axes is None:
+                return Labels(None, lines.sources())
+            return Labels(operands["q"].axes + lines.axes, lines.moved)
         if name == "expand_dims":
             return _with_axes(operands["x"], setting("axis"))
         if name == "transpose":
@@ -153,7 +161,7 @@ class Tracer:
         result = self._broadcast(list(operands.values()))
         if "keepdims" in parameters:
             return _reduced(result, setting("axis"), bool(setting("keepdims")))
-        if name in ("cumsum", "nancumsum", "cummax", "cummin") and setting("axis") is None:
+        if name in ("rank", "cumsum", "nancumsum", "cummax", "cummin") and setting("axis") is None:
             return result if len(result.axes or ()) == 1 else Labels((None,), result.sources())
         return result
 

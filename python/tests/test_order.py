@@ -1,8 +1,10 @@
 """The functions of order, against NumPy, SciPy and pandas."""
 
+import math
 import warnings
 from fractions import Fraction
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from scipy.stats import rankdata
 from support import DEVICES, SEED, assert_same, awkward
 
 import isobit
+import isobit.dask
 
 FLOATS = ["f2", "f4", "f8"]
 TYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", *FLOATS]
@@ -192,6 +195,66 @@ def test_rolling_median(window):
             assert_equal(got, wanted.astype(dtype if dtype in FLOATS else "f8"))
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i8", "f4", "f8"])
+def test_histogram(dtype):
+    for x, _ in arrays(dtype, count=4, gaps=0):
+        x = x // 1024 if dtype == "i8" else x
+        # Elements on the edges and beside them.
+        edges = np.histogram_bin_edges(x, 7)
+        if dtype in FLOATS:
+            x = np.concatenate([x.ravel(), edges, np.nextafter(edges[1:], edges[0])])
+        ranges = [(-1, 2), (0.1, 0.9), (1, 1), (np.float32(-0.3), np.float32(1.5))]
+        cases = [
+            {},
+            {"bins": 7},
+            {"bins": 1},
+            {"bins": [-2, 0, 0, 1.5]},
+            {"bins": 9, "density": True},
+        ]
+        for options in cases + [{"bins": 30, "range": each} for each in ranges]:
+            for weights in (None, np.arange(x.size, dtype="f8").reshape(x.shape)):
+                got = isobit.histogram(x, weights=weights, **options)
+                wanted = np.histogram(x, weights=weights, **options)
+                assert_equal(got[0], wanted[0])
+                assert_equal(got[1], wanted[1])
+
+
+def test_a_histogram_leaves_out_nan_and_takes_nothing():
+    for weights in (None, [1, 1, 1, 1]):
+        counts, _ = isobit.histogram([np.nan, 1, np.inf, 2], 2, (0, 2), weights=weights)
+        assert_equal(counts, [0, 2])
+    for got, wanted in zip(isobit.histogram([]), np.histogram([]), strict=True):
+        assert_equal(got, wanted)
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i4", "i8"])
+def test_bincount(dtype):
+    x = np.random.default_rng(SEED).integers(0, 40, 3000).astype(dtype)
+    weights = awkward(3000, seed=SEED)
+    assert_equal(isobit.bincount(x), np.bincount(x))
+    assert_equal(isobit.bincount(x[:0], minlength=2), [0, 0])
+    assert_equal(isobit.bincount(x[:0]), np.bincount(x[:0]))
+    for least in (3, 50):
+        assert_equal(isobit.bincount(x, None, least), np.bincount(x, None, least))
+    exact = [math.fsum(weights[x == each]) for each in range(50)]
+    assert_same(isobit.evaluate("bincount(x, w, 50)", {"x": x, "w": weights}), exact)
+
+
+def test_labelled_and_chunked_arrays():
+    frame = pd.DataFrame(awkward((30, 3), seed=SEED), columns=list("abc"))
+    x = frame.to_numpy()
+    grid = pd.Series([-1.0, 0.0, 1.0])
+    values = {"x": frame, "grid": grid}
+    centred = isobit.evaluate("x - quantile(x, [0.25, 0.5], 0)[1]", values)
+    assert_equal(np.asarray(centred), x - np.quantile(x, 0.5, 0))
+    assert_equal(np.asarray(isobit.searchsorted(grid, frame)), np.searchsorted(grid, x))
+    formula = (
+        "sort(x, 0) - median(x) + rank(x, axis=0) + rolling_median(x, 4, min_periods=1, axis=0)"
+    )
+    chunked = isobit.dask.evaluate(formula, {"x": da.from_array(x, chunks=(7, 2))})
+    assert_same(chunked.compute(), isobit.evaluate(formula, {"x": x}))
+
+
 def test_empty_arrays_and_numbers():
     for shape in [(0,), (3, 0), (0, 3)]:
         x = np.zeros(shape)
@@ -235,6 +298,15 @@ def test_sorts_fuse_with_what_is_around_them():
         ("quantile(i64(x)[:0], 0.5, method='lower')", ValueError, "no element"),
         ("searchsorted(1.0, x)", ValueError, "no axes"),
         ("rolling_median(x, 2, min_periods=3)", ValueError, "min_periods"),
+        ("histogram(x / 0)[0]", ValueError, "not finite"),
+        ("histogram(x, 3, (2, 1))[0]", ValueError, "must not decrease"),
+        ("histogram(x, x)[0]", ValueError, "must not decrease"),
+        ("histogram(x, 'auto')[0]", ValueError, "give `bins` a number"),
+        ("histogram(x + 2.0**53, 9)[0]", ValueError, "cannot hold 9 bins"),
+        ("bincount(x, minlength=9)", TypeError, "counts integers"),
+        ("bincount(i64(x))", ValueError, "`minlength`, here 0"),
+        ("bincount(i64(x), minlength=3)", ValueError, "`minlength`, here 3"),
+        ("bincount(-i64(x), minlength=3)", ValueError, "negative"),
     ],
 )
 def test_refusals(formula, error, message):

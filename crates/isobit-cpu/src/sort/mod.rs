@@ -1,8 +1,9 @@
 //! Sorting and selecting signed keys of 32 and 64 bits.
 //!
 //! `quicksort.rs` splits keys until a sorting network takes them in registers (`vector.rs`). Stable
-//! orders (`places.rs`) and moving windows (`moving.rs`) are built on that.
+//! orders (`places.rs`, `counting.rs`) and moving windows (`moving.rs`) are built on that.
 
+mod counting;
 mod moving;
 mod places;
 mod quicksort;

@@ -63,7 +63,8 @@ impl<K: Key> Sorter<K> {
         places: &mut [i64],
         team: Team,
     ) -> Result<(), Stopped> {
-        if keys.len() == length && self.order_monotonic(keys, places, team)? {
+        if keys.len() == length
+ && (self.order_monotonic(keys, places, team)? || self.order_by_counting(keys, places, team)?) {
             return Ok(());
         }
         let packing = self.packing(keys, length, team)?;
@@ -180,29 +181,10 @@ impl<K: Key> Sorter<K> {
     pub fn order_first(&self, keys: &[K], places: &mut [i64], team: Team) -> Result<(), Stopped> {
         let count = places.len();
         let bound = self.bound_of_first(keys, count, team)?;
-        // Keys that equal the bound can be among the first only until there are enough.
-        let mut ties = 0;
-        let mut candidates = Vec::new();
-        vectorised(
+        let candidates = vectorised(
             self.cpu.isa,
             #[inline(always)]
-            || {
-                let (stretches, rest) = keys.as_chunks::<STRETCH>();
-                let mut collect = |start: usize, stretch: &[K]| {
-                    for (place, &key) in (start..).zip(stretch) {
-                        if key < bound || key == bound && ties < count {
-                            ties += usize::from(key == bound);
-                            candidates.push(place);
-                        }
-                    }
-                };
-                for (index, stretch) in stretches.iter().enumerate() {
-                    if stretch.iter().fold(false, |any, &key| any | (key <= bound)) {
-                        collect(index * STRETCH, stretch);
-                    }
-                }
-                collect(keys.len() - rest.len(), rest);
-            },
+            || candidates(keys, bound, count),
         );
         let their_keys: Vec<_> = candidates.iter().map(|&place| keys[place]).collect();
         let mut order = vec![0; candidates.len()];
@@ -231,6 +213,27 @@ impl<K: Key> Sorter<K> {
         self.arrange(&mut least, Wanted::Places(&[count - 1]), team, &|_| {})?;
         Ok(least[count - 1])
     }
+}
+
+/// The places of the keys below `bound`, and of the first `ties` that equal it.
+#[inline(always)]
+fn candidates<K: Key>(keys: &[K], bound: K, mut ties: usize) -> Vec<usize> {
+    let mut places = Vec::new();
+    for (index, stretch) in keys.chunks(STRETCH).enumerate() {
+        let is_wanted = |key: K, ties: usize| (key < bound) | (key == bound) & (ties > 0);
+        if let Some(whole) = stretch.first_chunk::<STRETCH>()
+            && !whole.iter().fold(false, |any, &key| any | is_wanted(key, ties))
+        {
+            continue;
+        }
+        for (place, &key) in (index * STRETCH..).zip(stretch) {
+            if is_wanted(key, ties) {
+                ties -= usize::from(key == bound);
+                places.push(place);
+            }
+        }
+    }
+    places
 }
 
 impl Sorter<i64> {

@@ -1,10 +1,15 @@
 //! Partitioning and sorting networks, written once for any register of keys.
 #![allow(unsafe_code)]
 
+use isobit_simd::{LINE, prefetch};
+
 use super::Key;
 
 /// The registers that a partition reads between two choices of a side.
 const BLOCK: usize = 8;
+/// The blocks by which a partition's prefetches lead. The processor's own follow two interleaved
+/// streams poorly.
+const AHEAD: usize = 8;
 
 /// A register of keys. Its methods execute their instructions unconditionally, which is sound
 /// because only the routines of an instruction set that was detected name the type.
@@ -98,13 +103,25 @@ pub fn partition<V: Register>(keys: &mut [V::Key], pivot: V::Key) -> usize {
             unread = unread.add(V::LANES);
         }
         while unread < unread_end {
-            let from = if unread.offset_from_unsigned(sides.low) <= block {
+            let from;
+            let soon;
+            if unread.offset_from_unsigned(sides.low) <= block {
+                // This keeps the choice a branch. As a conditional move, it would make each block's
+                // loads wait for the whole of the last block.
+                std::hint::black_box(());
+                from = unread;
+                soon = from.wrapping_add(AHEAD * block);
                 unread = unread.add(block);
-                unread.sub(block)
             } else {
                 unread_end = unread_end.sub(block);
-                unread_end
-            };
+                from = unread_end;
+                soon = from.wrapping_sub(AHEAD * block);
+            }
+            if unread_end.offset_from_unsigned(unread) > 2 * AHEAD * block {
+                for line in 0..BLOCK * size_of::<V>() / LINE {
+                    prefetch(soon.cast::<u8>().wrapping_add(line * LINE));
+                }
+            }
             let registers = from.cast::<[V; BLOCK]>().read_unaligned();
             for &register in &registers {
                 sides.place(register, V::LANES);

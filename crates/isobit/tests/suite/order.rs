@@ -17,6 +17,9 @@ fn patterns(count: u64, random: &mut Random) -> Vec<Vec<i64>> {
     vec![
         drawn(|bits| bits as i64),
         drawn(|bits| (bits % 3) as i64),
+        // As many distinct keys as can be counted, and one more.
+        drawn(|bits| (bits % 256) as i64),
+        drawn(|bits| (bits % 257) as i64),
         drawn(|bits| [i64::MIN, i64::MAX, 0, -1][bits as usize % 4]),
         // Clusters that differ only in bits that have no room beside a place.
         drawn(|bits| (bits & 0xc000_0000_0000_003f) as i64),

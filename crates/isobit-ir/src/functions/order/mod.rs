@@ -1,5 +1,6 @@
 //! Functions of order: sorting, quantiles, ranks, searching and counting in bins.
 
+mod bins;
 mod quantiles;
 mod ranks;
 pub(super) mod search;
@@ -19,6 +20,8 @@ pub const POSITIONAL: &[Definition] = &[
     ("argsort", SORT, argsort),
     ("top_k", "x, k, axis=-1, largest=True", top_k),
     ("searchsorted", "a, v, side='left', sorter=None", search::searchsorted),
+    ("histogram", "x, bins=10, range=None, density=False, weights=None", bins::histogram),
+    ("bincount", "x, weights=None, minlength=0", bins::bincount),
 ];
 
 pub const LINES: &[Definition] = &[
