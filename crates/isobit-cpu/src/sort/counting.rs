@@ -75,7 +75,9 @@ impl<K: Key> Sorter<K> {
                 has_failed.fetch_or(tally.is_none(), Ordering::Relaxed);
             }
         })?;
-        let Some(tallies) = tallies.into_iter().collect::<Option<Vec<_>>>() else { return Ok(false) };
+        let Some(tallies) = tallies.into_iter().collect::<Option<Vec<_>>>() else {
+            return Ok(false);
+        };
 
         let mut entries = Vec::new();
         let mut ranges: Vec<Vec<IterMut<i64>>> = Vec::new();

@@ -64,7 +64,9 @@ impl<K: Key> Sorter<K> {
         team: Team,
     ) -> Result<(), Stopped> {
         if keys.len() == length
- && (self.order_monotonic(keys, places, team)? || self.order_by_counting(keys, places, team)?) {
+            && (self.order_monotonic(keys, places, team)?
+                || self.order_by_counting(keys, places, team)?)
+        {
             return Ok(());
         }
         let packing = self.packing(keys, length, team)?;

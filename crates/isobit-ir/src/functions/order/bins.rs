@@ -54,7 +54,9 @@ pub(super) fn bincount<'g>(call: &FunctionCall<'_, 'g>) -> Result<TermValue<'g>>
         return Err(too_short);
     }
     let places = x.saturated(DType::I64).rereadable()?;
-    places.lt(0.0).forbid(invalid(format!("`{}` has a negative element in {name}", call.written)))?;
+    places
+        .lt(0.0)
+        .forbid(invalid(format!("`{}` has a negative element in {name}", call.written)))?;
     places.ge(places.argument(length as i64)).forbid(too_short)?;
     let is_weighted = call.has("weights");
     weights(call, x)?.map_parts(call.graph, |weights| {
@@ -65,15 +67,21 @@ pub(super) fn bincount<'g>(call: &FunctionCall<'_, 'g>) -> Result<TermValue<'g>>
 /// The first edge and the last: those of the call's `range`, or else the extremes of `x`.
 fn outer_edges<'g>(call: &FunctionCall<'_, 'g>, x: Real<'g>) -> Result<[TermValue<'g>; 2]> {
     Ok(match call.named("range") {
-        TermValue::None if x.shape().contains(&0) => [0, 1].map(|end| TermValue::Integer(end, false)),
+        TermValue::None if x.shape().contains(&0) => {
+            [0, 1].map(|end| TermValue::Integer(end, false))
+        }
         TermValue::None => {
             let all = Over::new(Reach::Axes((0..x.shape().len()).collect()), false);
             [all.extreme(x, true)?.into(), all.extreme(x, false)?.into()]
         }
-        TermValue::Tuple(ends) if ends.len() == 2 && ends.iter().all(|end| end.shape().is_empty()) => {
+        TermValue::Tuple(ends)
+            if ends.len() == 2 && ends.iter().all(|end| end.shape().is_empty()) =>
+        {
             [ends[0].clone(), ends[1].clone()]
         }
-        TermValue::Real(ends) if *ends.shape() == [2] => [ends.at(0, 0)?.into(), ends.at(0, 1)?.into()],
+        TermValue::Real(ends) if *ends.shape() == [2] => {
+            [ends.at(0, 0)?.into(), ends.at(0, 1)?.into()]
+        }
         _ => fail!(Type, "`range` of `{}` is a pair of numbers", call.written),
     })
 }
@@ -106,7 +114,8 @@ fn equal_edges<'g>(call: &FunctionCall<'_, 'g>, x: Real<'g>, count: u64) -> Resu
     let edges = indices.eq(indices.argument(count as i64)).select(last, offsets + first);
     let edges = edges.cast(result).stored()?;
     let [lower, upper] = sides(edges)?;
-    (!lower.lt(upper)).forbid(invalid(format!("the range of `{name}` cannot hold {count} bins")))?;
+    (!lower.lt(upper))
+        .forbid(invalid(format!("the range of `{name}` cannot hold {count} bins")))?;
     Ok(edges)
 }
 
@@ -143,7 +152,11 @@ pub(super) fn histogram<'g>(call: &FunctionCall<'_, 'g>) -> Result<TermValue<'g>
     x.need_closed()?;
     let x = if x.dtype == DType::Bool { x.cast(DType::U8) } else { x }.rereadable()?;
     if matches!(call.value(1), TermValue::Text(_)) {
-        fail!(Value, "`{}` must know its length before it runs; give `bins` a number", call.written);
+        fail!(
+            Value,
+            "`{}` must know its length before it runs; give `bins` a number",
+            call.written
+        );
     }
     let edges = match call.value(1).shape()[..] {
         [] => equal_edges(call, x, call.count("bins", 1)?)?,
