@@ -16,7 +16,7 @@ import isobit
 from benchmarks.common import header, processor, row, seconds
 
 TYPES = {"f32": np.float32, "f64": np.float64, "i16": np.int16, "i32": np.int32, "i64": np.int64}
-LONG = [(10**4,), (10**5,), (10**6,), (10**7,)]
+LONG: list[tuple[int, ...]] = [(10**4,), (10**5,), (10**6,), (10**7,)]
 MATRICES = [(100_000, 3), (100_000, 10), (10_000, 100), (1000, 1000)]
 ORDERS: dict[str, Callable[[Any], Any]] = {
     "random": lambda x: x,
