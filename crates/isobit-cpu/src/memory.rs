@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use isobit_ir::Plan;
 use isobit_ir::graph::Buffer;
+use isobit_ir::plan::Access;
 use isobit_simd::Span;
 
 /// An array's bytes, aligned to its element.
@@ -69,6 +70,14 @@ impl<'a> Memory<'a> {
     /// Regions with no plan behind them. The caller's work keeps its threads' writes apart.
     pub(crate) fn of_regions(inputs: &'a [Region<'a>], outputs: &'a [Region<'a>]) -> Self {
         Self { inputs, outputs, scratch: Span::EMPTY, temporaries: &[], host: &[] }
+    }
+
+    /// The bytes of an access's buffer, with its first element as the origin.
+    #[inline]
+    pub(crate) fn first_of(&self, access: &Access) -> Region<'a> {
+        let size = access.element.size();
+        let (span, origin) = self.locate(access.buffer, size);
+        Region { span, origin: ((origin + access.offset) as usize).wrapping_mul(size) }
     }
 
     /// A buffer's bytes, and the index of its origin among elements of `size` bytes.

@@ -23,6 +23,8 @@ pub enum ErrorKind {
     Overflow,
     /// An index is out of range.
     Index,
+    /// A matrix is not one that a factorisation takes, such as a singular one.
+    LinAlg,
 }
 
 /// A fault in a formula. Its text quotes the formula and points at the place.

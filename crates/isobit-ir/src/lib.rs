@@ -13,6 +13,7 @@ mod fold;
 mod functions;
 pub mod graph;
 pub mod lane;
+pub mod linalg;
 pub mod plan;
 pub mod primitive;
 pub mod product;

@@ -8,6 +8,8 @@ use pyo3::exceptions::{
 };
 use pyo3::prelude::*;
 
+pyo3::import_exception!(numpy.linalg, LinAlgError);
+
 /// The exception for an error. A formula's has the place in its text.
 #[cold]
 pub fn raised(error: impl Into<Error>) -> PyErr {
@@ -19,6 +21,7 @@ pub fn raised(error: impl Into<Error>) -> PyErr {
             ErrorKind::Name => PyNameError::new_err(text),
             ErrorKind::Type => PyTypeError::new_err(text),
             ErrorKind::Overflow => PyOverflowError::new_err(text),
+            ErrorKind::LinAlg => LinAlgError::new_err(text),
             ErrorKind::Index => PyIndexError::new_err(text),
             ErrorKind::Shape | ErrorKind::Value => PyValueError::new_err(text),
         },

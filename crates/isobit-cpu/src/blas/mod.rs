@@ -16,6 +16,7 @@ mod complex_gemm;
 mod element;
 mod elementwise;
 mod gemv;
+pub(crate) mod octets;
 mod operand;
 mod rank;
 mod register;

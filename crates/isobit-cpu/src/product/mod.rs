@@ -38,6 +38,7 @@ use isobit_ir::product::{Order, Product, Scales, Triangle};
 use isobit_math::{DefaultRounding, Width};
 use isobit_simd::Span;
 use isobit_threads::threads_for;
+pub(crate) use strided::gemm_in_team;
 pub use strided::{Strided, gemm_strided};
 
 use self::operand::MatrixView;

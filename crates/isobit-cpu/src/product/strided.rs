@@ -65,13 +65,32 @@ impl Strided {
 pub unsafe fn gemm_strided(
     cpu: Cpu,
     dtype: DType,
-    shape @ [m, n, k]: [usize; 3],
+    shape: [usize; 3],
     alpha: [f64; 2],
     a: Strided,
     b: Strided,
     beta: [f64; 2],
     c: Strided,
     triangle: Option<Triangle>,
+) -> Result<(), Stopped> {
+    let team = Team { threads: cpu.threads, ..Team::ALONE };
+    // SAFETY: the caller's terms.
+    unsafe { gemm_in_team(cpu, dtype, shape, [alpha, beta], [a, b, c], triangle, team) }
+}
+
+/// [`gemm_strided`] on the threads of a run, which may be stopped.
+///
+/// # Safety
+/// The same terms.
+#[inline(always)]
+pub unsafe fn gemm_in_team(
+    cpu: Cpu,
+    dtype: DType,
+    shape @ [m, n, k]: [usize; 3],
+    [alpha, beta]: [[f64; 2]; 2],
+    [a, b, c]: [Strided; 3],
+    triangle: Option<Triangle>,
+    team: Team,
 ) -> Result<(), Stopped> {
     if m == 0 || n == 0 {
         return Ok(());
@@ -109,6 +128,5 @@ pub unsafe fn gemm_strided(
     };
     let regions =
         [left, right, out].map(|grid| Region { span: grid.span, origin: grid.start as usize });
-    let team = Team { threads: cpu.threads, ..Team::ALONE };
     super::multiply(cpu, &product, Scales { alpha, beta }, regions, regions[2], team)
 }

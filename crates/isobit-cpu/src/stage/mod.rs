@@ -4,6 +4,7 @@
 mod chain;
 mod delayed;
 mod group;
+mod linalg;
 mod map;
 mod passes;
 mod product;
@@ -91,6 +92,10 @@ macro_rules! dispatch {
             }
             Work::Group(fold) => {
                 let $kind = group::CpuGroup { fold };
+                $body
+            }
+            Work::Linalg(ref job, ref stored) => {
+                let $kind = linalg::CpuLinalg { job, stored };
                 $body
             }
             Work::Product(ref product) => {

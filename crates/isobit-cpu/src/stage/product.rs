@@ -7,7 +7,7 @@ use isobit_ir::product::{Product, Scales};
 
 use super::CpuKind;
 use crate::product::multiply;
-use crate::{CpuStage, Memory, Region, Stopped, Team};
+use crate::{CpuStage, Memory, Stopped, Team};
 
 pub struct CpuProduct<'a> {
     pub product: &'a Product,
@@ -28,11 +28,7 @@ impl CpuKind for CpuProduct<'_> {
 
 impl CpuStage {
     fn product(&self, product: &Product, memory: &Memory, team: Team) -> Result<(), Stopped> {
-        let region = |access: &Access| {
-            let size = access.element.size();
-            let (span, origin) = memory.locate(access.buffer, size);
-            Region { span, origin: ((origin + access.offset) as usize).wrapping_mul(size) }
-        };
+        let region = |access: &Access| memory.first_of(access);
         let stage = &self.stage;
         let out = region(&self.stage.stores[0]);
         let inputs = [0, 1, 2].map(|index| stage.loads.get(index).map_or(out, region));

@@ -6,6 +6,7 @@
 
 mod chain;
 mod group;
+mod host;
 mod lane_program;
 mod map;
 mod memory;
@@ -56,6 +57,7 @@ fn print(stage: &Stage, target: Target, gpu: Option<&Gpu>) -> Result<PrintedStag
         Work::Sort(sorting) => sort::print(stage, *sorting, target),
         Work::Transform(kind) => transform::print(stage, kind, target),
         Work::Group(fold) => group::print(stage, *fold, target),
+        Work::Linalg(..) => refuse!("it runs on the host"),
         Work::Product(matrices) => product::print(matrices.as_ref().clone().into(), target, gpu),
     }
 }
@@ -75,7 +77,8 @@ pub(crate) struct StageRun<'a> {
 pub struct GpuStage {
     stage: Stage,
     kind: Box<dyn StageKind>,
-    module: Module,
+    /// `None` if it runs on the host.
+    module: Option<Module>,
     /// `None` if its functions look nothing up.
     tables: Option<Arc<Buffer>>,
     scratch: u64,
@@ -89,6 +92,9 @@ impl GpuStage {
 
     /// Prints the kernels, and compiles them unless a cache has them.
     pub fn new(gpu: &Gpu, stage: Stage) -> Result<Self> {
+        if stage.is_for_host() {
+            return Ok(Self::for_host(stage));
+        }
         Self::compile(gpu, stage, |stage, target| print(stage, target, Some(gpu)))
     }
 
@@ -103,7 +109,7 @@ impl GpuStage {
         })?;
         let tables = (!tables.is_empty()).then(|| module.tables(gpu, &tables)).transpose()?;
         let scratch = kind.scratch(gpu, &stage);
-        Ok(Self { stage, kind, module, tables, scratch })
+        Ok(Self { stage, kind, module: Some(module), tables, scratch })
     }
 
     /// The stage.
@@ -118,7 +124,9 @@ impl GpuStage {
 
     /// Enqueues some of the stage's [units](Stage::units) on the queue of `gpu`, and waits for nothing.
     pub fn enqueue(&self, gpu: &Gpu, memory: &Memory, units: Range<u64>) -> Result<()> {
-        let Self { stage, module, .. } = self;
+        let Self { stage, module: Some(module), .. } = self else {
+            refuse!("the stage runs on the host")
+        };
         let count = stage.units();
         if units.end > count {
             refuse!("a stage of {count} units has none at {}", units.end - 1);

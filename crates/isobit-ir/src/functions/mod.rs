@@ -22,6 +22,7 @@ mod indexing;
 mod integer_products;
 mod integers;
 mod interp;
+mod linalg;
 mod lists;
 mod logic;
 mod normalisation;
@@ -82,6 +83,7 @@ const FAMILIES: &[(&[Definition], Dependence, Typing)] = &[
     (fourier::FUNCTIONS, Dependence::Positional, Typing::Weak),
     (indexing::FUNCTIONS, Dependence::Positional, Typing::Weak),
     (interp::FUNCTIONS, Dependence::Positional, Typing::Own),
+    (linalg::FUNCTIONS, Dependence::Positional, Typing::Own),
     (logic::FUNCTIONS, Dependence::Elementwise, Typing::Weak),
     (normalisation::FUNCTIONS, Dependence::Line, Typing::Weak),
     (normalisation::REDUCTIONS, Dependence::Reduction, Typing::Weak),

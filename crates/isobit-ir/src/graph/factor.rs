@@ -85,6 +85,11 @@ impl<'g> Factor<'g> {
         self.view
     }
 
+    /// Where the elements lie, once they need no conjugating.
+    pub fn into_plain_view(self) -> Result<View> {
+        Ok(self.plain()?.view)
+    }
+
     /// Where the parts lie, and whether the second is negated.
     fn find(parts: &[Real<'g>]) -> Option<(View, bool)> {
         let graph = parts[0].graph;

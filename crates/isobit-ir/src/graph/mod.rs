@@ -11,6 +11,7 @@ mod control;
 mod factor;
 mod groups;
 mod lambda;
+mod linalg;
 mod open;
 mod part;
 mod real;
@@ -34,6 +35,7 @@ use isobit_layout::{Layout, Shape};
 use isobit_math::op::{MAX_OPERANDS, Op};
 use isobit_math::{Number, Width};
 pub(crate) use lambda::Lambda;
+pub(crate) use linalg::{Factorised, Matrices};
 pub use open::OpenAxes;
 pub(crate) use part::Lengths;
 pub use part::{Part, Port};
@@ -214,6 +216,15 @@ pub enum Source {
         /// The host nodes of the parts of `alpha` and `beta`, then the loads of `a`, `b` and any `c`.
         operands: SmallVec<[Id; 3]>,
     },
+    /// By factorising matrices. Temporaries that differ only in `result` come from one stage.
+    Linalg {
+        /// How.
+        task: std::sync::Arc<crate::linalg::Task>,
+        /// The nodes that the task takes.
+        operands: SmallVec<[Id; 3]>,
+        /// Which of its results this is.
+        result: usize,
+    },
 }
 
 /// An array of words in C order, complete before anything reads it.
@@ -302,6 +313,7 @@ impl Source {
             | Self::Sort { operands, .. }
             | Self::Transform { operands, .. }
             | Self::Product { operands, .. }
+            | Self::Linalg { operands, .. }
             | Self::InGroups { operands, .. } => operands.clone(),
             Self::Shift { operand, .. } => [*operand][..].into(),
             Self::Pieces(pieces) => pieces.iter().map(|piece| piece.0).collect(),

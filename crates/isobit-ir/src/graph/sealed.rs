@@ -48,7 +48,7 @@ impl Graph {
     }
 
     /// Faults that depend on the data: each temporary is one 32-bit word, and the run fails with
-    /// the error if that word is 1.
+    /// the error if that word is positive.
     pub fn checks(&self) -> &[(usize, Error)] {
         &self.checks
     }

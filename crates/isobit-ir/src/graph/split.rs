@@ -233,6 +233,7 @@ fn extract(
             | Source::Sort { operands, .. }
             | Source::Transform { operands, .. }
             | Source::Product { operands, .. }
+            | Source::Linalg { operands, .. }
             | Source::InGroups { operands, .. } => operands.iter_mut().for_each(renumber),
             Source::Shift { operand, .. } => renumber(operand),
             Source::Pieces(pieces) => pieces.iter_mut().for_each(|piece| renumber(&mut piece.0)),

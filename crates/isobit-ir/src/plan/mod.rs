@@ -41,6 +41,8 @@ pub struct Plan {
     pub scratch: u64,
     /// The graph's [checks](crate::Graph::checks) that these stages compute.
     pub checks: Vec<(usize, Error)>,
+    /// For each check on a stack of matrices, its temporary and the shape of the stack.
+    checked_stacks: Vec<(usize, Shape)>,
     /// The host nodes, numbered from 0, each with its width.
     host: Vec<(NodeKind, Width)>,
     /// The bytes of each temporary in the scratch memory: the graph's, then the checkpoints.

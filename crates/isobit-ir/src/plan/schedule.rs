@@ -9,7 +9,7 @@ use isobit_math::{Number, Width};
 use super::checkpoints::Checkpoints;
 use super::depths::depths;
 use super::kinds::product::{self, Destination};
-use super::kinds::{map, reduce};
+use super::kinds::{linalg, map, reduce};
 use super::order::Order;
 use super::{Code, Convolution, Plan, Stage, Step, StepKind, Work, scratch};
 use crate::error::{Result, fail};
@@ -164,11 +164,13 @@ impl Scheduler<'_> {
         let depths = depths(graph, roots);
         self.plan.checks =
             graph.checks.iter().filter(|check| depths.contains_key(&check.0)).cloned().collect();
+        self.plan.checked_stacks = linalg::checked_stacks(graph);
         let mut passes = BTreeMap::<_, Vec<_>>::new();
         for (index, depth) in depths {
             let temporary = &graph.temporaries[index];
             // What cannot be fused has its index for a key, and so a pass of its own.
-            let key = reduce::fusion_key(&temporary.source).ok_or(index);
+            let key = reduce::fusion_key(&temporary.source)
+                .ok_or_else(|| linalg::first_sibling(graph, index));
             passes.entry((depth, key)).or_default().push(index);
             if !self.homes.contains_key(&index) {
                 self.plan.sizes[index] = bytes(&temporary.shape, temporary.width)?;

@@ -130,7 +130,8 @@ impl AutoChoice {
     /// The choice, unless a GPU has no chance; and the reason in words.
     pub fn new(plan: &Plan, cpu: &Cpu) -> (Option<Self>, impl Fn() -> String + use<>) {
         let on_cpu: f64 = plan.stages.iter().map(|stage| cpu_seconds(stage, cpu)).sum();
-        let on_gpu = gpu_seconds(plan);
+        let for_host = plan.stages.iter().filter(|stage| stage.is_for_host());
+        let on_gpu = gpu_seconds(plan) + for_host.map(|stage| cpu_seconds(stage, cpu)).sum::<f64>();
         let steps: usize = plan.stages.iter().map(|stage| stage.code.steps.len()).sum();
         let compiling = COMPILING * plan.stages.len() as f64 + COMPILING_STEP * steps as f64;
         let times = RunTimes { on_cpu, on_gpu, compiling, cpu_runs: 0, gpu_runs: 0, missed: 0.0 };

@@ -5,6 +5,7 @@ mod explain;
 mod in_place;
 mod on_cpu;
 mod on_gpu;
+mod on_host;
 mod overlap;
 mod packing;
 mod prepared;

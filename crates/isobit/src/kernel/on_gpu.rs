@@ -205,6 +205,9 @@ fn enqueue(
                 _ if options.interrupt.is_some_and(|stop| stop()) => {
                     return Err(Error::Interrupted);
                 }
+                _ if stage.stage().is_for_host() => {
+                    super::on_host::run(stage.stage(), device.cpu, gpu, &memory, options)?;
+                }
                 Some(scheduler) => window::on_gpu(scheduler, gpu, stage, &memory)?,
                 None => stage.enqueue(gpu, &memory, 0..stage.stage().units())?,
             }

@@ -118,7 +118,7 @@ impl Prepared {
         if self.scratch == 0 { 0 } else { self.scratch + 16 }
     }
 
-    /// Fails with the first check whose word, which `read` gives by its byte in the scratch, is 1.
+    /// Fails with the first check whose word, which `read` gives by its byte in the scratch, is positive.
     #[inline]
     pub fn check(&self, read: impl Fn(u64) -> Result<u32>) -> Result<()> {
         check(&self.plan, read)
@@ -128,9 +128,10 @@ impl Prepared {
 /// [`Prepared::check`] for any plan.
 #[inline]
 pub fn check(plan: &Plan, read: impl Fn(u64) -> Result<u32>) -> Result<()> {
-    for (temporary, error) in &plan.checks {
-        if read(plan.temporaries[*temporary].start)? == 1 {
-            return Err(error.clone().into());
+    for check in &plan.checks {
+        let word = read(plan.temporaries[check.0].start)? as i32;
+        if word > 0 {
+            return Err(plan.failure(check, word).into());
         }
     }
     Ok(())

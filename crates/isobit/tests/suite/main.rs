@@ -14,6 +14,7 @@ mod gpu_folds;
 mod in_place;
 mod interrupts;
 mod lanes;
+mod linalg;
 mod long_formulas;
 mod operators;
 mod order;

@@ -2,13 +2,18 @@
 //! complex number takes two neighbouring lanes.
 //!
 //! The x86 types execute their instructions unconditionally. That is sound because nothing outside
-//! `blas` can call their methods, and inside it only `Vectorised::run` names them.
+//! `blas` can call their methods, and inside it only `Vectorised::run` and `with_octets!` name them.
 
 mod portable;
+#[cfg(target_arch = "x86_64")]
+mod twice;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
 use std::ops::{Add, Div, Mul, Neg, Range, Sub};
+
+#[cfg(target_arch = "x86_64")]
+pub use twice::Twice;
 
 /// The most lanes of any register.
 pub const MOST_LANES: usize = 16;

@@ -100,6 +100,7 @@ impl Nest {
                 .concat()
             }
             Work::Product(_) | Work::Group(_) | Work::Sort(_) => return None,
+            Work::Linalg(..) => return None,
         };
         Some(Self { position, stage: stage.clone(), loops })
     }

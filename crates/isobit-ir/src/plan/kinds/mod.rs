@@ -2,6 +2,7 @@
 //! matches on them: [`Scheduler::schedule`] on the way in from the graph, and `dispatch!` afterwards.
 
 mod group;
+pub(super) mod linalg;
 pub(super) mod map;
 pub(super) mod product;
 pub(super) mod reduce;
@@ -40,6 +41,9 @@ pub enum Work {
     /// Has no code, but multiplies matrices. The loads are `a`, `b` and any `c`, and the parameters
     /// are the parts of `alpha` and `beta`, as f64. A line is a row of the result.
     Product(Box<Product>),
+    /// Has no code, but factorises the matrices of its loads on the host. Each store gets the job's
+    /// result with that number. A line is a matrix.
+    Linalg(Box<crate::linalg::Job>, Vec<usize>),
 }
 
 /// Evaluates `$body` with `$kind` as the [`StageKind`] of a `&Work`. It is a macro so that the calls
@@ -71,6 +75,10 @@ macro_rules! dispatch {
                 let $kind = group::GroupKind { fold };
                 $body
             }
+            Work::Linalg(ref job, _) => {
+                let $kind = linalg::LinalgKind { job };
+                $body
+            }
             Work::Product(ref product) => {
                 let $kind = product::ProductKind { product };
                 $body
@@ -80,7 +88,7 @@ macro_rules! dispatch {
 }
 
 impl Scheduler<'_> {
-    /// Adds the stages of temporaries that are computed together. Only reductions come several at once.
+    /// Adds the stages of temporaries that are computed together.
     pub(super) fn schedule(&mut self, temporaries: &[usize]) -> Result<()> {
         let first = temporaries[0];
         match &self.graph.temporaries[first].source {
@@ -100,6 +108,9 @@ impl Scheduler<'_> {
             }
             &Source::Transform { transform, axis, ref operands } => {
                 transform::TransformKind { transform }.schedule(self, first, operands, axis)
+            }
+            Source::Linalg { task, operands, .. } => {
+                linalg::schedule(self, temporaries, task, operands)
             }
             Source::Product { product, operands } => {
                 product::schedule(self, first, product, operands)

@@ -120,6 +120,6 @@ fn carry(source: &Source, rank: usize) -> Option<(Carry, OpenAxes)> {
         Source::InGroups { work, .. } => (Carry::InGroups(*work), OpenAxes::LAST),
         // A sort has no open axis.
         Source::Sort { .. } => return None,
-        Source::Pieces(_) | Source::Product { .. } => return None,
+        Source::Pieces(_) | Source::Product { .. } | Source::Linalg { .. } => return None,
     })
 }
