@@ -152,6 +152,8 @@ CASES: dict[str, Callable[[], Case]] = {
     "conv-3x3": partial(convolution, (8, 64, 56, 56), (64, 64, 3, 3), padding=1),
     "conv-7x7": partial(convolution, (8, 3, 224, 224), (64, 3, 7, 7), stride=2, padding=3),
     "conv-depthwise": partial(convolution, (8, 128, 56, 56), (128, 1, 3, 3), padding=1, groups=128),
+    "conv-1x1": partial(convolution, (8, 256, 56, 56), (64, 256, 1, 1), stride=1),
+    "conv-small-images": partial(convolution, (8, 512, 7, 7), (512, 512, 3, 3), padding=1),
     "attention": attention,
     "linear-gelu": linear_gelu,
     "softmax": softmax,

@@ -8,10 +8,12 @@ use crate::convolution::block_shape;
 
 /// Local temporaries of fewer bytes than this stay in the cache even when they are whole.
 const WORTHWHILE: u64 = 512 << 10;
+/// Those of more bytes than this are worth not allocating, even if that takes longer.
+const HUGE: u64 = 1 << 30;
 /// The bytes of a block's local temporaries, which stay in the second-level cache.
 const LOCAL: u64 = 512 << 10;
 /// The most of them in any block.
-const MOST_LOCAL: u64 = 64 << 20;
+const MOST_LOCAL: u64 = 12 << 20;
 /// The columns of a block, if they can be cut, and the multiple that fills every kernel's tiles.
 const COLUMNS: u64 = 256;
 const COLUMN_UNIT: u64 = 64;
@@ -96,11 +98,11 @@ fn of_products(chain: &Chain, threads: u64) -> Option<Vec<u64>> {
     let width = columns.min(COLUMNS.max(LOCAL / place.saturating_mul(rows)));
     let row = place.saturating_mul(width);
     let least = if has_columns && terms >= LONG_SUM { MANY_ROWS } else { ROWS };
-    let height = rows.min(least.max(LOCAL / row));
+    let height = rows.min(least.max(LOCAL / row)).min(MOST_LOCAL / row);
     let bytes = row.saturating_mul(height);
     // Blocks of whole rows each read all the right operands, which can cost more than they save.
     let rereads = !has_columns && height < rows.min(2 * ROWS) && right_operands / 2 > bytes;
-    if rereads || bytes > MOST_LOCAL {
+    if height == 0 || rereads && local < HUGE {
         return None;
     }
     let mut target =
