@@ -17,7 +17,7 @@ STACK = 100_000
 
 def operands(name: str, shape: tuple[int, ...], dtype: str) -> list[Any]:
     rng = np.random.default_rng(0)
-    a = rng.normal(size=shape) + (1j * rng.normal(size=shape) if "complex" in dtype else 0)
+    a: Any = rng.normal(size=shape) + (1j * rng.normal(size=shape) if "complex" in dtype else 0)
     if name in ("cholesky", "eigh", "eigvalsh"):
         a = a + a.mT.conj() + 4 * shape[-1] * np.eye(shape[-1])
     sides = [rng.normal(size=(*shape[:-1], 1))] if name in ("solve", "lstsq") else []
