@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import functools
+import itertools
 import json
 import keyword
 import operator
@@ -26,6 +27,8 @@ _COUNTS = (_SEQUENCES - {"arrays", "init", "range"}).union(
     window""".split()
 )
 """The parameters that take a NumPy integer as a number, where it is otherwise an array."""
+_WRITTEN_OUT = (type(None), bool, str)
+"""The types of values that go into a call's text."""
 _REDUCTIONS = {"max": "amax", "min": "amin"}
 """As a module's functions these are NumPy's, and never Python's own."""
 _EPOCH = np.datetime64(0, "us")
@@ -83,6 +86,11 @@ def _term(parameter: str, name: str, value: Any, values: dict[str, Any]) -> str:
     return name
 
 
+def _takes_arrays(parameter: str) -> bool:
+    """Whether `_term` gives any array or number a name, as it is."""
+    return parameter != "dtype" and parameter not in _SEQUENCES | _COUNTS
+
+
 def _results(text: str, count: int | None, values: dict[str, Any], options: dict[str, Any]) -> Any:
     """The value of a call that gives a tuple of `count` arrays, or if that is None one array."""
     if count is None:
@@ -113,8 +121,27 @@ def _function(name: str, first_name: str, parameters: str) -> Callable[..., Any]
     written = _REDUCTIONS.get(name, name)
     # The number of results that each call has had, if it has several.
     counts: dict[str, int] = {}
+    # The texts of the usual calls, which have only arrays and numbers, by the count of those.
+    arrays = list(itertools.takewhile(_takes_arrays, places))
+    usual = {end: f"{written}({', '.join(arrays[:end])})" for end in range(1, len(arrays) + 1)}
 
     def call(*arguments: Any, **keywords: Any) -> Any:
+        text = usual.get(len(arguments))
+        if text and text not in counts and (not keywords or _OPTIONS.keys() >= keywords.keys()):
+            values: dict[str, Any] = {}
+            for place, value in enumerate(arguments):
+                if isinstance(value, _WRITTEN_OUT):
+                    break
+                values[arrays[place]] = value
+            else:
+                try:
+                    return evaluate(text, values, **keywords)
+                except TypeError as error:
+                    if not _SEVERAL.match(str(error)):
+                        raise
+        return general_call(arguments, keywords)
+
+    def general_call(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         if len(arguments) > len(places) and not is_variadic:
             raise TypeError(
                 f"`{name}` takes ({parameters}), not {len(arguments)} positional values"

@@ -4,6 +4,8 @@ On CUDA, a call goes on the current stream of the first GPU array's library, and
 asked to order its work before that stream. PyTorch and CuPy allocate the results and free memory in
 stream order, so a call on their arrays alone only enqueues. With any other array it waits for the
 kernel, because that array's owner could otherwise reuse the memory too early.
+
+The native module makes the usual calls on those two libraries' arrays itself: see `_exchange`.
 """
 
 import sys
@@ -13,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from isobit import _exchange
 from isobit._columns import is_column
 from isobit._native import Borrowed, DeviceArray, Formula
 from isobit._sources import library_of
@@ -75,7 +78,7 @@ class _Torch(_Home):
         return nullcontext() if self.cuda is None else sys.modules["torch"].cuda.device(self.cuda)
 
     def stream(self) -> int:
-        return int(sys.modules["torch"].cuda.current_stream(self.cuda).cuda_stream)
+        return _exchange.torch_stream(self.cuda)
 
     def empty(self, dtype: str, shape: Sequence[int]) -> Any:
         torch = sys.modules["torch"]
@@ -93,10 +96,10 @@ class _CuPy(_Home):
         return device
 
     def stream(self) -> int:
-        return int(sys.modules["cupy"].cuda.get_current_stream().ptr)
+        return _exchange.cupy_stream(self.cuda)
 
     def empty(self, dtype: str, shape: Sequence[int]) -> Any:
-        return sys.modules["cupy"].empty(tuple(shape), dtype)
+        return _exchange.cupy_empty(self.model, tuple(shape), dtype)
 
     def finish(self, result: Any) -> Any:
         return result
@@ -111,9 +114,7 @@ def _cuda_index(tensor: Any) -> int | None:
 
 
 def _is_lazy(value: Any) -> bool:
-    """PyTorch keeps a conjugate, a negation or being all zeros as a flag, which DLPack drops."""
-    is_torch = library_of(value) == "torch"
-    return is_torch and bool(value.is_conj() or value.is_neg() or value._is_zerotensor())
+    return library_of(value) == "torch" and _exchange.is_lazy(value)
 
 
 def _resolved(value: Any) -> Any:
@@ -130,8 +131,7 @@ def _refuse_freed(tensor: Any) -> None:
     if tensor.layout != sys.modules["torch"].strided or not tensor.numel():
         return
     reach = sum((n - 1) * step for n, step in zip(tensor.shape, tensor.stride(), strict=True))
-    needed = (tensor.storage_offset() + reach + 1) * tensor.element_size()
-    if tensor.untyped_storage().nbytes() < needed:
+    if _exchange.torch_storage(tensor) < (reach + 1) * tensor.element_size():
         raise ValueError("a tensor has elements but no memory for them: its storage was resized")
 
 
@@ -182,13 +182,13 @@ def run(
                     results[index] = home.empty(dtype, shape)
         targets = [_borrow(result, stream) for result in results]
         for out in outs:
-            # Autograd notices by the version that a tensor which it saved has changed.
-            if library_of(out) == "torch" and not out.is_inference():
-                sys.modules["torch"].autograd.graph.increment_version(out)
+            if library_of(out) == "torch":
+                _exchange.torch_written(out)
         try:
             formula.run(inputs, targets, choices)
         finally:
             is_mixed = any(library_of(tensor) != library for tensor, _ in on_gpu)
             if on_gpu and (is_mixed or not home.frees_in_stream_order):
-                _borrow(model, stream).wait()
+                lent = zip((*operands, *outs), (*inputs, *targets), strict=True)
+                next(borrowed for each, borrowed in lent if each is model).wait()
         return [home.finish(x) if out is None else x for out, x in zip(outs, results, strict=True)]

@@ -108,3 +108,42 @@ def test_what_cannot_be_done_is_refused():
         isobit.exp(x, device="cpu")
     with pytest.raises((BufferError, RuntimeError), match="detach"):
         isobit.exp(x.clone().requires_grad_())
+
+
+def test_replays_on_two_streams_keep_their_scratch_apart():
+    arrays = [RNG.normal(size=300_000).astype(np.float32) for _ in range(2)]
+    kernel = isobit.compile("cumsum(x - mean(x))")
+    tensors = [torch.from_numpy(x).cuda() for x in arrays]
+    outs = [torch.empty_like(x) for x in tensors]
+    streams = [torch.cuda.Stream() for _ in arrays]
+    torch.cuda.synchronize()
+    for _ in range(30):
+        for x, out, stream in zip(tensors, outs, streams, strict=True):
+            with torch.cuda.stream(stream):
+                kernel(x=x.neg_(), out=out)
+    torch.cuda.synchronize()
+    for x, out in zip(arrays, outs, strict=True):
+        assert_same(out, kernel(x=x))
+
+
+def test_a_captured_call_owns_its_scratch():
+    array = RNG.normal(size=300_000).astype(np.float32)
+    kernel = isobit.compile("cumsum(x - mean(x))")
+    x = torch.zeros(array.shape, device="cuda")
+    kernel(x=x)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        y = kernel(x=x)
+    for scale in 1, 2:
+        x.copy_(torch.from_numpy(array * scale))
+        graph.replay()
+        assert_same(y, kernel(x=array * scale))
+
+
+def test_cupy_arrays_stay_on_cupys_current_stream(monkeypatch):
+    cupy = pytest.importorskip("cupy")
+    monkeypatch.delattr("isobit._convert.run")
+    with cupy.cuda.Stream(non_blocking=True):
+        x = cupy.arange(1 << 22, dtype=cupy.int32)
+        y = isobit.add(x[::-1], x)
+        assert isinstance(y, cupy.ndarray) and bool((y == x.size - 1).all())

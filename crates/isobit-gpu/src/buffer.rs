@@ -2,24 +2,52 @@
 #![allow(unsafe_code)]
 
 use std::ops::Range;
+use std::sync::Once;
 
 use crate::driver::Handle;
+use crate::pool::Block;
 use crate::{Api, Gpu, Result, refuse};
 
-/// Bytes on a device. Dropping it frees them once the work that uses them is done.
+/// The part of a device's memory that its pool may hold. Other libraries cannot have that back.
+const POOLED_PART: u64 = 16;
+
+/// Bytes on a device. Dropping it gives them up once the work that uses them is done.
 #[derive(Debug)]
 pub struct Buffer {
     gpu: Gpu,
     handle: Handle,
     len: u64,
-    owned: bool,
+    owner: Owner,
+    /// Whether earlier work on its own queue may still be using the memory.
+    is_reused: bool,
+    /// Complete once another queue or the caller has had access.
+    shared: Once,
+}
+
+/// Who gets a buffer's memory when it is dropped.
+#[derive(Clone, Copy, Debug)]
+enum Owner {
+    Caller,
+    Pool(Block),
+    /// The capture of a stream that it was allocated in.
+    Capture,
 }
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if let (true, Ok(driver)) = (self.owned, self.gpu.driver()) {
-            // SAFETY: `allocate` made it.
-            unsafe { driver.free(self.handle) };
+        let Ok(driver) = self.gpu.driver() else { return };
+        // SAFETY: `allocate` made it in this way. A block is kept only if no other queue can be using it.
+        unsafe {
+            match self.owner {
+                Owner::Caller => {}
+                Owner::Capture => driver.free_on(self.gpu.driver_queue(), self.handle),
+                Owner::Pool(_) if self.shared.is_completed() && !driver.finish_all() => {
+                    driver.free(self.handle);
+                }
+                Owner::Pool(block) => {
+                    self.gpu.context().pool.keep(driver, block, self.gpu.pool_limit());
+                }
+            }
         }
     }
 }
@@ -32,7 +60,18 @@ impl Buffer {
 
     /// The `cl_mem` or `CUdeviceptr`.
     pub fn handle(&self) -> usize {
+        self.share();
         self.handle
+    }
+
+    /// Makes it fit for work that is not ordered with its own queue.
+    fn share(&self) {
+        self.shared.call_once(|| {
+            if self.is_reused {
+                // A queue that has failed runs nothing more, and tells whoever next waits for it.
+                _ = self.gpu.finish();
+            }
+        });
     }
 
     /// The number of bytes.
@@ -61,6 +100,9 @@ impl Buffer {
         if offset.checked_add(bytes).is_none_or(|end| end > self.len) {
             refuse!("{bytes} bytes from {offset} on do not fit a buffer of {}", self.len);
         }
+        if matches!(self.owner, Owner::Pool(_)) && gpu.queue() != self.gpu.queue() {
+            self.share();
+        }
         Ok((self.handle, offset))
     }
 }
@@ -76,8 +118,51 @@ impl Gpu {
                 self.name()
             );
         }
-        let handle = self.driver()?.allocate(bytes.max(1))?;
-        Ok(Buffer { gpu: self.clone(), handle, len: bytes, owned: true })
+        let driver = self.driver()?;
+        let wanted = bytes.max(1);
+        let Some(timeline) = self.timeline()? else {
+            // SAFETY: `self` keeps the queue alive.
+            let handle = unsafe { driver.allocate_on(self.driver_queue(), wanted) }?;
+            return Ok(self.buffer(handle, bytes, Owner::Capture));
+        };
+        if let Some(block) = self.context().pool.take(wanted, timeline) {
+            let mut buffer = self.buffer(block.handle, bytes, Owner::Pool(block));
+            buffer.is_reused = true;
+            return Ok(buffer);
+        }
+        let handle = self.making_room(|| driver.allocate(wanted))?;
+        Ok(self.buffer(handle, bytes, Owner::Pool(Block { handle, bytes: wanted, timeline })))
+    }
+
+    fn buffer(&self, handle: Handle, len: u64, owner: Owner) -> Buffer {
+        Buffer { gpu: self.clone(), handle, len, owner, is_reused: false, shared: Once::new() }
+    }
+
+    fn pool_limit(&self) -> u64 {
+        self.info().memory / POOLED_PART
+    }
+
+    /// The bytes of dropped buffers that are kept for new ones: at most a sixteenth of the memory.
+    pub fn pooled_bytes(&self) -> u64 {
+        self.driver().map_or(0, |_| self.context().pool.bytes())
+    }
+
+    /// Frees those, and says whether there were any. An allocation that fails does so by itself.
+    pub fn release_pool(&self) -> bool {
+        // SAFETY: the pool has only this driver's blocks.
+        self.driver().is_ok_and(|driver| unsafe { self.context().pool.release(driver) })
+    }
+
+    /// The bytes that new buffers could have. OpenCL does not tell what others are using.
+    pub fn available_memory(&self) -> Result<u64> {
+        let free = self.driver()?.free_memory().map(|free| free + self.pooled_bytes());
+        Ok(free.map_or(self.info().memory, |free| free.min(self.info().memory)))
+    }
+
+    /// Tries a command, and if it fails tries again with the pool released. OpenCL allocates only at
+    /// the first command that uses a buffer.
+    pub(crate) fn making_room<T>(&self, command: impl Fn() -> Result<T>) -> Result<T> {
+        command().or_else(|error| if self.release_pool() { command() } else { Err(error) })
     }
 
     /// The caller's own buffer. Dropping the result does not free it.
@@ -86,13 +171,16 @@ impl Gpu {
     /// `handle` is a `cl_mem` or `CUdeviceptr` of this context with at least `bytes` bytes, and
     /// outlives the result and the work that is enqueued on it.
     pub unsafe fn adopt(&self, handle: usize, bytes: u64) -> Buffer {
-        Buffer { gpu: self.clone(), handle, len: bytes, owned: false }
+        self.buffer(handle, bytes, Owner::Caller)
     }
 
     /// A new buffer that holds `bytes`.
     pub fn upload(&self, bytes: &[u8]) -> Result<Buffer> {
-        let buffer = self.allocate(bytes.len() as u64)?;
-        self.write(&buffer, 0, bytes).map(|()| buffer)
+        let mut buffer = self.allocate(bytes.len() as u64)?;
+        self.write(&buffer, 0, bytes)?;
+        // The write has waited for all earlier work, or else there is no byte to share.
+        buffer.is_reused = false;
+        Ok(buffer)
     }
 
     /// Copies `from` into a buffer at `offset`, after the work on the queue, and waits for that.
@@ -102,7 +190,8 @@ impl Gpu {
             return Ok(());
         }
         // SAFETY: the range is checked, and the queue finishes before `from` is given back.
-        unsafe { self.driver()?.write(self.driver_queue(), to, from) }.and(self.finish())
+        self.making_room(|| unsafe { self.driver()?.write(self.driver_queue(), to, from) })
+            .and(self.finish())
     }
 
     /// Fills `to` from a buffer at `offset`, after the work on the queue, and waits for that.
@@ -123,6 +212,6 @@ impl Gpu {
             return Ok(());
         }
         // SAFETY: the ranges are checked.
-        unsafe { self.driver()?.copy(self.driver_queue(), to, from, bytes) }
+        self.making_room(|| unsafe { self.driver()?.copy(self.driver_queue(), to, from, bytes) })
     }
 }

@@ -4,25 +4,33 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use isobit_threads::generation;
+
 use crate::driver::cuda::Cuda;
 use crate::driver::opencl::{self, OpenCl};
-use crate::driver::{Driver, Handle, Queue};
+use crate::driver::{Driver, Queue, Timeline};
 use crate::module::ModuleCache;
+use crate::pool::Pool;
+use crate::replay::LaunchLog;
 use crate::staging::Pinned;
 use crate::{Api, Info, Result, known_answers, lock, refuse};
 
 /// A driver's context, which buffers and modules keep alive.
 pub(crate) struct Context {
     driver: Box<dyn Driver>,
-    /// The process that opened it.
-    process: u32,
+    /// The [`generation`] of the process that opened it.
+    generation: usize,
+    pub pool: Pool,
     /// Made for the first large transfer.
     pub pinned: Mutex<Option<Pinned>>,
 }
 
 impl Drop for Context {
     fn drop(&mut self) {
-        if let (Some(pinned), Ok(driver)) = (*lock(&self.pinned), self.driver()) {
+        let Ok(driver) = self.driver() else { return };
+        // SAFETY: the pool has only this driver's blocks.
+        unsafe { self.pool.release(driver) };
+        if let Some(pinned) = *lock(&self.pinned) {
             // SAFETY: `Driver::pin` made it, and every transfer through it has ended.
             unsafe { driver.unpin(pinned) };
         }
@@ -31,7 +39,7 @@ impl Drop for Context {
 
 impl Context {
     pub fn driver(&self) -> Result<&dyn Driver> {
-        if self.process != std::process::id() {
+        if self.generation != generation() {
             refuse!("a GPU that was opened before `fork` cannot be used after it");
         }
         Ok(&*self.driver)
@@ -45,8 +53,8 @@ struct OwnedQueue {
 }
 
 impl OwnedQueue {
-    fn new(context: Arc<Context>, handle: Handle) -> Arc<Self> {
-        Arc::new(Self { context, queue: Queue::new(handle) })
+    fn new(context: Arc<Context>, queue: Queue) -> Arc<Self> {
+        Arc::new(Self { context, queue })
     }
 }
 
@@ -70,6 +78,8 @@ pub struct Gpu {
     stressed: bool,
     /// See [`Gpu::with_kernel_group_limit`].
     pub(crate) kernel_group_limit: u64,
+    /// Where its launches are noted, while a run is being recorded.
+    pub(crate) log: Option<Arc<LaunchLog>>,
 }
 
 impl std::fmt::Debug for Gpu {
@@ -130,7 +140,8 @@ impl Gpu {
     ///
     /// # Safety
     /// `queue` is a `cl_command_queue` of this device and context, or a `CUstream` of the device's
-    /// primary context that outlives the result.
+    /// primary context that outlives the result. With the per-thread stream, each buffer that the
+    /// result allocates stays on one thread.
     pub unsafe fn with_queue(&self, queue: usize) -> Result<Self> {
         // SAFETY: the caller's terms.
         let queue = unsafe { self.driver()?.queue(Some(queue)) }?;
@@ -142,7 +153,8 @@ impl Gpu {
         let queue = unsafe { driver.queue(None) }?;
         let context = Arc::new(Context {
             driver: Box::new(driver),
-            process: std::process::id(),
+            generation: generation(),
+            pool: Pool::default(),
             pinned: Mutex::default(),
         });
         known_answers::check(Self {
@@ -151,13 +163,35 @@ impl Gpu {
             modules: Arc::default(),
             stressed: false,
             kernel_group_limit: u64::MAX,
+            log: None,
         })
     }
 
     /// The same, as if it had no f64.
     #[doc(hidden)]
     pub fn without_f64(&self) -> Self {
-        Self { info: Arc::new(Info { f64: false, ..Info::clone(&self.info) }), ..self.clone() }
+        self.with_info(Info { f64: false, ..self.info().clone() })
+    }
+
+    /// The same, as if it had only so much memory.
+    #[doc(hidden)]
+    pub fn with_memory(&self, bytes: u64) -> Self {
+        self.with_info(Info { memory: bytes, largest_buffer: bytes, ..self.info().clone() })
+    }
+
+    /// The same, as if its kernels took only so many arguments.
+    #[doc(hidden)]
+    pub fn with_argument_limit(&self, arguments: usize) -> Self {
+        self.with_info(Info { arguments, ..self.info().clone() })
+    }
+
+    fn with_info(&self, info: Info) -> Self {
+        Self { info: Arc::new(info), ..self.clone() }
+    }
+
+    /// The same, noting each launch in `log`.
+    pub(crate) fn logging(&self, log: Arc<LaunchLog>) -> Self {
+        Self { log: Some(log), ..self.clone() }
     }
 
     /// The same with rare paths made common, for tests: reductions skip their fast passes, and
@@ -209,8 +243,22 @@ impl Gpu {
         &self.queue.context
     }
 
+    /// The queue, for anything but the launch of a kernel. A record cannot repeat that.
     pub(crate) fn driver_queue(&self) -> &Queue {
+        if let Some(log) = &self.log {
+            log.abandon();
+        }
+        self.launch_queue()
+    }
+
+    pub(crate) fn launch_queue(&self) -> &Queue {
         &self.queue.queue
+    }
+
+    /// See [`Driver::timeline`].
+    pub(crate) fn timeline(&self) -> Result<Option<Timeline>> {
+        // SAFETY: `self` keeps the queue alive.
+        unsafe { self.driver()?.timeline(self.driver_queue()) }
     }
 
     pub(crate) fn driver(&self) -> Result<&dyn Driver> {

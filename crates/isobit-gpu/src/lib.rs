@@ -11,8 +11,10 @@ mod gpu;
 mod known_answers;
 mod module;
 pub mod parameters;
+mod pool;
 pub mod print;
 pub mod product;
+mod replay;
 mod stage;
 mod staging;
 
@@ -22,6 +24,7 @@ pub use driver::{Api, Info, compile_cubin};
 pub use gpu::Gpu;
 pub use module::{KernelSource, Module};
 pub use parameters::Region;
+pub use replay::Replays;
 pub use stage::{Fusion, GpuStage, Memory};
 pub use staging::HostCopy;
 
@@ -29,17 +32,7 @@ pub use staging::HostCopy;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A kernel has more inputs than the device takes. The same work can still run in another form.
-    #[error("the formula needs {needed} kernel arguments, but {device} takes {most}")]
-    TooManyArguments {
-        /// The kernel's arguments.
-        needed: usize,
-        /// The device's name.
-        device: String,
-        /// Its limit.
-        most: usize,
-    },
-    /// Any other cause, in words.
+    /// The cause, in words.
     #[error("{0}")]
     Other(String),
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, Weak};
 use isobit_math::DefaultRounding;
 use isobit_threads::{Cache, hash_of};
 
-use crate::driver::{Grid, Handle};
+use crate::driver::{Grid, Handle, Launch};
 use crate::gpu::Context;
 use crate::parameters::{ArgumentWords, Parameter, Signature, Signatures};
 use crate::print::Target;
@@ -170,8 +170,8 @@ impl Gpu {
         loop {
             let (KernelSource { text, signatures, group }, description) = print(target)?;
             let most = self.info().arguments;
-            if let Some(&(_, needed)) = signatures.kernels.iter().find(|(_, count)| *count > most) {
-                return Err(Error::TooManyArguments { needed, device: self.name(), most });
+            if signatures.kernels.iter().any(|&(_, count)| count > most) {
+                refuse!("{} allows a kernel only {most} arguments", self.name());
             }
             let module = self.compile(&text, false)?;
             let mut limit = group;
@@ -204,24 +204,25 @@ impl Gpu {
         arguments.bind(&mut bound)?;
         debug_assert_eq!(bound.words.len(), kernel.count, "the list is another source's");
         // SAFETY: the caller's terms, and the words come from the type that declared the parameters.
-        unsafe { self.launch_words(&module.0, kernel.name(), groups, group, &bound.words) }
+        unsafe { self.launch_words(module, kernel.name(), groups, group, &bound.words) }
     }
 
     /// The part of [`Gpu::launch`] that is the same for all kernels.
     unsafe fn launch_words(
         &self,
-        module: &Loaded,
+        module: &Module,
         kernel: &'static str,
         groups: u64,
         group: u64,
         words: &[u64],
     ) -> Result<()> {
-        if !Arc::ptr_eq(&module.context, self.context()) {
+        if !Arc::ptr_eq(&module.0.context, self.context()) {
             refuse!("a kernel of another context was given to {}", self.name());
         }
-        let driver = self.driver()?;
-        let mut functions = lock(&module.functions);
-        let function = module.function(&mut functions, kernel)?;
+        // A forked child fails here, before a lock that its parent may have held.
+        self.driver()?;
+        let mut functions = lock(&module.0.functions);
+        let function = module.0.function(&mut functions, kernel)?;
         if group > function.largest_group.min(self.kernel_group_limit) {
             refuse!("{} cannot run this kernel in groups of {group}", self.name());
         }
@@ -233,11 +234,37 @@ impl Gpu {
         if groups == 0 {
             return Ok(());
         }
+        let grid = Grid { groups, group };
+        let launch = Launch { function: function.handle, grid, arguments: words };
+        if let Some(log) = &self.log {
+            log.add(module, launch);
+        }
+        // SAFETY: the caller's terms, and the lock keeps other launches of the function out.
+        unsafe { self.submit(launch) }
+    }
+
+    /// Repeats a launch of one of the module's kernels.
+    ///
+    /// # Safety
+    /// It has been made in this context, and the buffers that it names are as they were.
+    pub(crate) unsafe fn launch_again(
+        &self,
+        module: &Module,
+        launch: Launch<&[u64]>,
+    ) -> Result<()> {
+        self.driver()?;
+        let _functions = lock(&module.0.functions);
+        // SAFETY: the caller's terms, and the lock keeps other launches of the function out.
+        unsafe { self.submit(launch) }
+    }
+
+    /// # Safety
+    /// The terms of [`Driver::launch`](crate::driver::Driver::launch).
+    unsafe fn submit(&self, launch: Launch<&[u64]>) -> Result<()> {
+        let driver = self.driver()?;
         // Some drivers finish compiling, or start their threads, at a launch.
         let _rounding = DefaultRounding::enter();
-        // SAFETY: the caller's terms, and the lock keeps other launches of the function out.
-        unsafe {
-            driver.launch(self.driver_queue(), function.handle, Grid { groups, group }, words)
-        }
+        // SAFETY: the caller's terms.
+        self.making_room(|| unsafe { driver.launch(self.launch_queue(), launch) })
     }
 }

@@ -56,13 +56,13 @@ impl Gpu {
                 copy(staged, part);
                 self.finish()?;
                 // SAFETY: the range is checked, and the piece is left alone until a `finish`.
-                unsafe {
+                self.making_room(|| unsafe {
                     self.driver()?.write(
                         self.driver_queue(),
                         (handle, offset + (turn * piece) as u64),
                         staged,
                     )
-                }
+                })
             })
         })
     }

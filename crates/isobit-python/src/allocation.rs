@@ -5,12 +5,12 @@ use std::ffi::{CStr, c_void};
 use std::ptr::{NonNull, null_mut};
 use std::sync::Arc;
 
-use isobit::Layout;
+use isobit::{Device, Layout};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyTuple};
 
-use crate::dlpack::{self, LEGACY, Legacy, VERSIONED, Versioned};
+use crate::dlpack::{self, CudaStream, LEGACY, Legacy, VERSIONED, Versioned};
 use crate::error::{dtype_named, raise, raised};
 
 /// An array in C order that another library's `from_dlpack` takes with no copy.
@@ -74,9 +74,11 @@ impl DeviceArray {
     /// Unspecified contents, on the CUDA device with this index or else on the host.
     #[new]
     fn new(py: Python, dtype: &str, shape: Vec<u64>, cuda: Option<i32>) -> PyResult<Self> {
-        let name = cuda.map_or("cpu".into(), |index| format!("cuda:{index}"));
         let dtype = dtype_named(dtype)?;
-        let device = crate::plan::open(py, &name, true)?;
+        let device = match cuda {
+            Some(index) => CudaStream::get(py, index, 0)?.gpu.clone().into(),
+            None => Device::cpu(),
+        };
         let layout = Layout::row_major(&shape).map_err(raised)?;
         let mut tensor = isobit::Tensor::unfilled(dtype, layout, &device).map_err(raised)?;
         let view = tensor.view_mut();

@@ -84,15 +84,15 @@ pub fn argument<'a>(value: &'a Bound<PyAny>) -> PyResult<Option<Argument<'a>>> {
         return Ok(Some(Argument::Array(view)));
     }
     match value.cast_exact::<Borrowed>() {
-        Ok(tensor) => Ok(Some(Argument::Array(tensor.get().view()?))),
+        Ok(tensor) => Ok(Some(Argument::Array(tensor.get().elements.view()?))),
         Err(_) => Ok(scalar(value)?.map(Argument::Scalar)),
     }
 }
 
 #[inline]
-fn target<'a>(value: &'a Bound<PyAny>) -> PyResult<Option<ViewMut<'a>>> {
+pub fn target<'a>(value: &'a Bound<PyAny>) -> PyResult<Option<ViewMut<'a>>> {
     match value.cast_exact::<Borrowed>() {
-        Ok(tensor) => tensor.get().view_mut().map(Some),
+        Ok(tensor) => tensor.get().elements.view_mut().map(Some),
         Err(_) => ndarray::view_mut(value),
     }
 }
@@ -115,7 +115,9 @@ impl Formula {
         let py = this.py();
         let formula = this.get();
         let mut results = formula.destinations(out)?;
-        if !formula.run_plain(py, values, &mut results, choices)? {
+        if !formula.run_plain(py, values, &mut results, choices)?
+            && !formula.run_on_tensors(py, values, &mut results, choices)?
+        {
             let CallOptions { casting, device, threads, relaxed } = choices;
             let arguments =
                 (this, values, &results[..], (casting.name(), device, threads, relaxed));
@@ -210,7 +212,7 @@ impl Formula {
     }
 
     #[inline]
-    fn plan(
+    pub fn plan(
         &self,
         py: Python,
         inputs: &[Argument],

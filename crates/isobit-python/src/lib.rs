@@ -1,8 +1,8 @@
 //! The module `isobit._native`. In: formulas and Python's objects. Out: arrays and exceptions.
 //!
-//! A call on NumPy arrays and numbers never leaves this crate. Anything else (tables, other
-//! libraries' arrays) goes to the Python package, which turns it into those or into DLPack tensors
-//! and calls back.
+//! A call on NumPy arrays and numbers never leaves this crate, and one on PyTorch's or CuPy's arrays
+//! only asks the library a few things. Anything else (tables, other libraries' arrays) goes to the
+//! Python package, which turns it into those or into DLPack tensors and calls back.
 
 mod accumulator;
 mod allocation;
@@ -21,6 +21,7 @@ mod ndarray;
 mod plan;
 mod signals;
 mod snapshot;
+mod tensors;
 mod workbook;
 
 use pyo3::prelude::*;

@@ -6,7 +6,8 @@
 use std::ops::Range;
 use std::path::Path;
 
-use crate::memory::Bytes;
+use crate::memory;
+use isobit::stream::Bytes;
 use isobit::{Argument, DType, Kernel, Layout, Options, OutputInfo, View, ViewMut};
 use isobit_files::Table;
 use isobit_ir::plan::stream::ResultRows;
@@ -63,7 +64,7 @@ impl<'a> Arrangement<'a> {
     /// A column, group by group.
     fn gather(&self, column: &[u8], dtype: DType) -> Result<Bytes> {
         let size = dtype.size();
-        let mut gathered = Bytes::for_whole(column.len())?;
+        let mut gathered = memory::for_whole(column.len())?;
         let bytes = gathered.get_mut();
         for (element, place) in column.chunks_exact(size).zip(self.places()) {
             copy(&mut bytes[place * size..][..size], element);
@@ -198,7 +199,7 @@ impl<'a> Alone<'a> {
             dtype.size() * if values == Values::One { groups } else { rows }
         };
         let room =
-            results.iter().map(|&result| Bytes::for_whole(size(result, order.len(), ids.len())));
+            results.iter().map(|&result| memory::for_whole(size(result, order.len(), ids.len())));
         let mut computed: Vec<_> = room.collect::<Result<_>>().map_err(|error| (None, error))?;
         let mut rests: Vec<_> = computed.iter_mut().map(Bytes::get_mut).collect();
         let mut tasks = Vec::new();

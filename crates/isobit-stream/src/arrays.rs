@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use isobit::stream::Bytes;
 use isobit::{Argument, Device, Kernel, Layout, OutputInfo, RunOptions, ViewMut};
 use isobit_files::{Format, Notation, NpyWriter, Scratch, Table};
 
-use crate::memory::{Bytes, MOST_ON_THE_HEAP};
+use crate::memory::{self, MOST_ON_THE_HEAP};
 use crate::{Job, Result, sink};
 
 pub struct Whole<'a> {
@@ -38,7 +39,7 @@ impl Whole<'_> {
     /// The outputs in C order, broadcast to the shapes in `infos`.
     pub fn compute(&self, infos: &[OutputInfo]) -> Result<Vec<Bytes>> {
         let room = |info: &OutputInfo| {
-            Bytes::for_whole(
+            memory::for_whole(
                 sink::extents(info).into_iter().fold(info.dtype.size(), usize::saturating_mul),
             )
         };

@@ -1,6 +1,6 @@
 //! The condition that a table's rows have to meet.
 
-use crate::memory::Bytes;
+use isobit::stream::Bytes;
 use isobit::{DType, Kernel, Layout, Options, Program, ViewMut};
 use isobit_files::{Array, Batch, Table, Wanted};
 use isobit_ir::plan::stream::Passes;

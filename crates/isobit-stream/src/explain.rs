@@ -1,16 +1,16 @@
 //! A table's route, in words.
 
+use isobit::stream::Bytes;
 use isobit::{Argument, Input, Kernel, Listing, View};
 use isobit_files::Table;
 use isobit_ir::graph::{InGroups, Part, Port};
 use isobit_ir::plan::stream::{Carry, Level, Passes, ResultRows, Role, Task, WholeColumns};
 use isobit_ir::{Fold, Graph};
 
-use crate::Result;
 use crate::alone::{Alone, MOST_ON_A_GPU};
 use crate::inputs::Inputs;
-use crate::memory::Bytes;
 use crate::spooled::Spooled;
+use crate::{Result, memory};
 
 /// The batch that the kernels are shown for.
 const SHOWN_ROWS: usize = 1 << 16;
@@ -68,7 +68,7 @@ fn streamed(inputs: &Inputs, passes: &Passes, listing: Listing) -> Result<String
 fn whole(inputs: &Inputs, spooled: &Spooled, graph: &Graph, listing: Listing) -> Result<String> {
     let own = spooled.arguments(inputs)?;
     let plan = WholeColumns::new(graph, spooled.rows as u64)?;
-    let zeros = Bytes::for_whole(spooled.rows * size_of::<u64>())?;
+    let zeros = memory::for_whole(spooled.rows * size_of::<u64>())?;
     let kernels = Kernels { inputs, own: &own, rows: spooled.rows, zeros: &zeros, listing };
     let mut text = String::new();
     for level in &plan.levels {

@@ -27,15 +27,12 @@
 mod alone;
 mod arrays;
 mod batches;
-mod carried;
 mod condition;
 mod error;
 mod explain;
-mod in_groups;
 mod inputs;
 mod memory;
 mod names;
-mod part;
 mod rewrite;
 mod sink;
 mod spooled;

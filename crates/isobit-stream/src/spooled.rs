@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use isobit::Argument;
+use isobit::stream::Bytes;
 use isobit_files::{Scratch, Spool, Table};
 use isobit_ir::plan::stream::{ResultRows, WholeColumns};
 
 use crate::alone::Alone;
 use crate::arrays::Whole;
 use crate::inputs::Inputs;
-use crate::memory::Bytes;
 use crate::sink::{self, RowSink};
 use crate::{Error, Result, batches, whole_columns};
 

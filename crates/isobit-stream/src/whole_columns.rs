@@ -4,6 +4,8 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use isobit::stream::part::{self, Made};
+use isobit::stream::{Carried, Series, host_of};
 use isobit::{Argument, Kernel};
 use isobit_cpu::Cpu;
 use isobit_ir::graph::{Output, Part, Port};
@@ -11,10 +13,7 @@ use isobit_ir::plan::stream::{Cut, Level, WholeColumns};
 use isobit_math::DefaultRounding;
 
 use crate::arrays::Whole;
-use crate::carried::{Carried, host_of};
-use crate::memory::Series;
-use crate::part::{self, Made};
-use crate::{Job, Result, sink};
+use crate::{Job, Result, memory, sink};
 
 /// The rows that the host takes at a time.
 const BATCH_ROWS: usize = 1 << 16;
@@ -57,9 +56,9 @@ pub fn bind<'a>(
 
 /// A cut's temporary.
 fn make(cut: &Cut, operands: &[&Series], cpu: &Cpu) -> Result<Series> {
-    let rows = operands[0].len();
+    let rows = operands[0].words().count();
     let row = |place: usize| if cut.carry.looks_ahead() { rows - 1 - place } else { place };
-    let mut made = Series::for_whole(cut.width, rows)?;
+    let mut made = Series { width: cut.width, bytes: memory::for_whole(rows * cut.width.size())? };
     let mut pass = |carried: &mut Carried, operands: &[&Series]| {
         for start in (0..rows).step_by(BATCH_ROWS) {
             let count = BATCH_ROWS.min(rows - start);

@@ -16,7 +16,7 @@ static GENERATION: AtomicUsize = AtomicUsize::new(1);
 
 /// A number that differs between a process and each of its ancestors.
 #[inline]
-pub(crate) fn generation() -> usize {
+pub fn generation() -> usize {
     #[cfg(unix)]
     handlers::register();
     GENERATION.load(Relaxed)

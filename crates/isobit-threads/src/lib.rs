@@ -16,7 +16,7 @@ mod ranks;
 mod worker;
 
 pub use cache::{Cache, hash_of};
-pub use fork::{LazyLock, Mutex, MutexGuard, NoFork};
+pub use fork::{LazyLock, Mutex, MutexGuard, NoFork, generation};
 pub use job::{cores, limit, polling};
 pub use pace::{Pace, threads_for};
 pub use parallel::{for_each, join, map, read_ahead};

@@ -21,6 +21,8 @@ mod error;
 mod kernel;
 pub mod operators;
 mod product;
+#[doc(hidden)]
+pub mod stream;
 mod tensor;
 pub mod tuning;
 

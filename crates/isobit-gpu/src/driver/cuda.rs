@@ -1,14 +1,14 @@
 //! The CUDA driver.
 
 use std::ffi::{CStr, c_void};
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use cudarc::driver::{DriverError, result};
 use smallvec::SmallVec;
 
 use super::nvrtc::{Compiler, Version};
-use super::{Api, Driver, Grid, Handle, Info, Queue};
+use super::{Api, Driver, Handle, Info, Launch, Queue, Timeline};
 use crate::staging::Pinned;
 use crate::{Error, Result, refuse};
 
@@ -78,6 +78,9 @@ impl Cuda {
 
     /// Does `work` with the context current, then gives the thread its own context back.
     fn within<T>(&self, work: impl FnOnce() -> std::result::Result<T, DriverError>) -> Result<T> {
+        if result::ctx::get_current()? == Some(self.context as _) {
+            return Ok(work()?);
+        }
         // SAFETY: the context is retained.
         unsafe { sys::cuCtxPushCurrent_v2(self.context as _) }.result()?;
         let outcome = work();
@@ -91,10 +94,56 @@ fn address((buffer, offset): (Handle, u64)) -> sys::CUdeviceptr {
     buffer as u64 + offset
 }
 
+/// The address of each argument, as the driver takes them. It only reads there.
+fn places(arguments: &[u64]) -> SmallVec<[*mut c_void; 64]> {
+    arguments.iter().map(|word| std::ptr::from_ref(word).cast_mut().cast()).collect()
+}
+
+/// Adds each launch to an empty graph, after the one before, and gives the graph's executable form.
+///
+/// # Safety
+/// The graph is live, and the launches' context is current.
+unsafe fn instantiate(
+    graph: sys::CUgraph,
+    launches: &[Launch<&[u64]>],
+) -> std::result::Result<Handle, DriverError> {
+    let mut last = None;
+    for Launch { function, grid, arguments } in launches {
+        let mut places = places(arguments);
+        let kernel = sys::CUDA_KERNEL_NODE_PARAMS {
+            func: *function as _,
+            gridDimX: grid.groups,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: grid.group,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: 0,
+            kernelParams: places.as_mut_ptr(),
+            extra: null_mut(),
+            kern: null_mut(),
+            ctx: null_mut(),
+        };
+        let before = last.as_ref().map_or(null(), std::ptr::from_ref);
+        let count = usize::from(last.is_some());
+        let mut node = null_mut();
+        // SAFETY: the caller's terms. The driver copies the arguments.
+        unsafe {
+            sys::cuGraphAddKernelNode_v2(&raw mut node, graph, before, count, &raw const kernel)
+        }
+        .result()?;
+        last = Some(node);
+    }
+    let mut executable = null_mut();
+    // SAFETY: the caller's terms.
+    unsafe { sys::cuGraphInstantiateWithFlags(&raw mut executable, graph, 0) }.result()?;
+    Ok(executable as Handle)
+}
+
 impl Driver for Cuda {
     /// The default stream, unless another is given: other libraries' work is ordered with it.
-    unsafe fn queue(&self, given: Option<Handle>) -> Result<Handle> {
-        Ok(given.unwrap_or(0))
+    unsafe fn queue(&self, given: Option<Handle>) -> Result<Queue> {
+        Ok(Queue::new(given.unwrap_or(0), true))
     }
 
     unsafe fn release_queue(&self, _: &Queue) {}
@@ -102,6 +151,39 @@ impl Driver for Cuda {
     unsafe fn finish(&self, queue: &Queue) -> Result<()> {
         // SAFETY: the trait's terms.
         self.within(|| unsafe { result::stream::synchronize(queue.handle as _) })
+    }
+
+    fn finish_all(&self) -> bool {
+        self.within(result::ctx::synchronize).is_ok()
+    }
+
+    /// A stream's handle would not do: each thread has a stream of its own behind one of them.
+    unsafe fn timeline(&self, queue: &Queue) -> Result<Option<Timeline>> {
+        let stream = queue.handle as _;
+        // SAFETY: the trait's terms, and the second call writes one integer.
+        self.within(|| unsafe {
+            let status = result::stream::is_capturing(stream)?;
+            if status != sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE {
+                return Ok(None);
+            }
+            let mut id = 0;
+            sys::cuStreamGetId(stream, &raw mut id).result().map(|()| Some(Timeline(id)))
+        })
+    }
+
+    fn free_memory(&self) -> Option<u64> {
+        self.within(result::mem_get_info).ok().map(|(free, _)| free as u64)
+    }
+
+    unsafe fn allocate_on(&self, queue: &Queue, bytes: u64) -> Result<Handle> {
+        // SAFETY: the trait's terms.
+        self.within(|| unsafe { result::malloc_async(queue.handle as _, bytes as usize) })
+            .map(|start| start as Handle)
+    }
+
+    unsafe fn free_on(&self, queue: &Queue, buffer: Handle) {
+        // SAFETY: the trait's terms.
+        _ = self.within(|| unsafe { result::free_async(buffer as u64, queue.handle as _) });
     }
 
     fn allocate(&self, bytes: u64) -> Result<Handle> {
@@ -201,20 +283,36 @@ impl Driver for Cuda {
         Ok(threads as u64)
     }
 
-    unsafe fn launch(
-        &self,
-        queue: &Queue,
-        function: Handle,
-        grid: Grid,
-        arguments: &[u64],
-    ) -> Result<()> {
-        let mut places: SmallVec<[*mut c_void; 64]> =
-            arguments.iter().map(|word| std::ptr::from_ref(word).cast_mut().cast()).collect();
+    unsafe fn launch(&self, queue: &Queue, launch: Launch<&[u64]>) -> Result<()> {
+        let Launch { function, grid, arguments } = launch;
+        let mut places = places(arguments);
         let groups = (grid.groups, 1, 1);
         let group = (grid.group, 1, 1);
         // SAFETY: the trait's terms. The driver only reads the arguments, before it returns.
         self.within(|| unsafe {
             result::launch_kernel(function as _, groups, group, 0, queue.handle as _, &mut places)
         })
+    }
+
+    unsafe fn graph(&self, launches: &[Launch<&[u64]>]) -> Option<Handle> {
+        // SAFETY: the trait's terms. The executable form does not need the graph that it came from.
+        let made = self.within(|| unsafe {
+            let mut graph = null_mut();
+            sys::cuGraphCreate(&raw mut graph, 0).result()?;
+            let executable = instantiate(graph, launches);
+            _ = sys::cuGraphDestroy(graph);
+            executable
+        });
+        made.ok()
+    }
+
+    unsafe fn launch_graph(&self, queue: &Queue, graph: Handle) -> Result<()> {
+        // SAFETY: the trait's terms.
+        self.within(|| unsafe { sys::cuGraphLaunch(graph as _, queue.handle as _) }.result())
+    }
+
+    unsafe fn release_graph(&self, graph: Handle) {
+        // SAFETY: the trait's terms.
+        _ = self.within(|| unsafe { sys::cuGraphExecDestroy(graph as _) }.result());
     }
 }

@@ -113,25 +113,50 @@ pub(crate) struct Queue {
     pub handle: Handle,
     /// Only OpenCL has any: CUDA's own calls report an earlier failure.
     events: Mutex<events::Events>,
+    /// Whether it runs its commands one after another by itself.
+    is_in_order: bool,
 }
 
 impl Queue {
-    pub fn new(handle: Handle) -> Self {
-        Self { handle, events: Mutex::default() }
+    fn new(handle: Handle, is_in_order: bool) -> Self {
+        Self { handle, events: Mutex::default(), is_in_order }
     }
 }
+
+/// A sequence of commands that run in order. No other has its number while any of them is pending.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Timeline(u64);
 
 /// A context on one device.
 ///
 /// The unsafe methods need live handles of this context, and ranges inside their buffers.
 pub(crate) trait Driver: Send + Sync {
     /// Makes a queue, or takes a share of the `given` one.
-    unsafe fn queue(&self, given: Option<Handle>) -> Result<Handle>;
+    unsafe fn queue(&self, given: Option<Handle>) -> Result<Queue>;
     unsafe fn release_queue(&self, queue: &Queue);
     /// Waits for all that is on the queue. It is an error if any of it failed.
     unsafe fn finish(&self, queue: &Queue) -> Result<()>;
+    /// Waits for all queues of the context, if the driver can, and says whether it has.
+    fn finish_all(&self) -> bool {
+        false
+    }
+    /// `None` while the queue's owner is capturing its commands, to run them later and again.
+    unsafe fn timeline(&self, queue: &Queue) -> Result<Option<Timeline>>;
 
+    /// The bytes that nobody has allocated, if the driver tells.
+    fn free_memory(&self) -> Option<u64> {
+        None
+    }
     fn allocate(&self, bytes: u64) -> Result<Handle>;
+    /// Allocates as a command on the queue, so that a capture of it owns the memory.
+    unsafe fn allocate_on(&self, _: &Queue, bytes: u64) -> Result<Handle> {
+        self.allocate(bytes)
+    }
+    /// Frees what [`Driver::allocate_on`] gave.
+    unsafe fn free_on(&self, _: &Queue, buffer: Handle) {
+        // SAFETY: the trait's terms.
+        unsafe { self.free(buffer) }
+    }
     /// Frees a buffer once the work that uses it is done.
     unsafe fn free(&self, buffer: Handle);
     /// Host memory that the device can reach by itself.
@@ -164,14 +189,34 @@ pub(crate) trait Driver: Send + Sync {
     /// The most threads in a group of this kernel. One that needs many registers gets fewer than
     /// the device's limit.
     unsafe fn largest_group(&self, function: Handle) -> Result<u64>;
-    /// Each argument is a buffer's handle or a number. No other thread launches `function` meanwhile.
-    unsafe fn launch(
-        &self,
-        queue: &Queue,
-        function: Handle,
-        grid: Grid,
-        arguments: &[u64],
-    ) -> Result<()>;
+    /// No other thread launches the function meanwhile.
+    unsafe fn launch(&self, queue: &Queue, launch: Launch<&[u64]>) -> Result<()>;
+
+    /// These launches, one after another, as a single command. `None` if the driver cannot make one.
+    unsafe fn graph(&self, _: &[Launch<&[u64]>]) -> Option<Handle> {
+        None
+    }
+    /// No other thread launches the graph meanwhile.
+    unsafe fn launch_graph(&self, _: &Queue, _graph: Handle) -> Result<()> {
+        refuse!("the driver has no graphs")
+    }
+    /// Frees a graph once its launches are done.
+    unsafe fn release_graph(&self, _graph: Handle) {}
+}
+
+/// A kernel and what it is given.
+#[derive(Clone, Copy)]
+pub(crate) struct Launch<Words> {
+    pub function: Handle,
+    pub grid: Grid,
+    /// Each is a buffer's handle or a number.
+    pub arguments: Words,
+}
+
+impl Launch<Vec<u64>> {
+    pub fn borrowed(&self) -> Launch<&[u64]> {
+        Launch { function: self.function, grid: self.grid, arguments: &self.arguments }
+    }
 }
 
 /// The threads of a launch.

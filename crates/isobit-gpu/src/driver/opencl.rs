@@ -4,11 +4,13 @@ use std::ffi::{CStr, CString};
 use std::ptr::{null, null_mut};
 
 use cl3::device::*;
-use cl3::error_codes::{DLOPEN_RUNTIME_LOAD_FAILED, error_text};
+use cl3::error_codes::{
+    CL_SUCCESS, DLOPEN_FUNCTION_NOT_AVAILABLE, DLOPEN_RUNTIME_LOAD_FAILED, error_text,
+};
 use cl3::types::{CL_FALSE, CL_TRUE, cl_device_id, cl_event};
 use cl3::{command_queue as queues, context, kernel, memory, platform, program};
 
-use super::{Api, Driver, Grid, Handle, Info, Queue};
+use super::{Api, Driver, Handle, Info, Launch, Queue, Timeline};
 use crate::staging::Pinned;
 use crate::{Error, Result, lock, refuse};
 
@@ -78,6 +80,7 @@ pub struct OpenCl {
     context: Handle,
     device: Handle,
     exact_division: bool,
+    is_nvidia: bool,
 }
 
 impl OpenCl {
@@ -120,7 +123,8 @@ impl OpenCl {
             }
             None => checked(context::create_context(&[id], null(), None, null_mut()))? as Handle,
         };
-        Ok((Self { context, device, exact_division }, info))
+        let is_nvidia = number(id, CL_DEVICE_VENDOR_ID) == NVIDIA;
+        Ok((Self { context, device, exact_division, is_nvidia }, info))
     }
 
     /// Builds a new program, or releases it.
@@ -147,9 +151,7 @@ impl OpenCl {
     /// # Safety
     /// `queue` is live.
     unsafe fn keep_order(queue: &Queue) -> Result<()> {
-        let properties =
-            queues::get_command_queue_info(queue.handle as _, queues::CL_QUEUE_PROPERTIES);
-        if u64::from(checked(properties)?) & queues::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0 {
+        if queue.is_in_order {
             return Ok(());
         }
         // SAFETY: the caller's terms.
@@ -167,16 +169,19 @@ impl Drop for OpenCl {
 }
 
 impl Driver for OpenCl {
-    unsafe fn queue(&self, given: Option<Handle>) -> Result<Handle> {
+    unsafe fn queue(&self, given: Option<Handle>) -> Result<Queue> {
         // SAFETY: the trait's terms.
-        checked(unsafe {
+        let handle = checked(unsafe {
             match given {
                 Some(given) => queues::retain_command_queue(given as _).map(|()| given),
                 #[allow(deprecated)]
                 None => queues::create_command_queue(self.context as _, self.device as _, 0)
                     .map(|queue| queue as Handle),
             }
-        })
+        })?;
+        let properties = queues::get_command_queue_info(handle as _, queues::CL_QUEUE_PROPERTIES);
+        let any_order = queues::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+        Ok(Queue::new(handle, properties.is_ok_and(|bits| u64::from(bits) & any_order == 0)))
     }
 
     unsafe fn release_queue(&self, queue: &Queue) {
@@ -188,6 +193,11 @@ impl Driver for OpenCl {
     unsafe fn finish(&self, queue: &Queue) -> Result<()> {
         checked(queues::finish(queue.handle as _))?;
         lock(&queue.events).check()
+    }
+
+    /// A released queue lives on, and keeps its handle, until its commands are done.
+    unsafe fn timeline(&self, queue: &Queue) -> Result<Option<Timeline>> {
+        Ok(Some(Timeline(queue.handle as u64)))
     }
 
     fn allocate(&self, bytes: u64) -> Result<Handle> {
@@ -340,20 +350,15 @@ impl Driver for OpenCl {
         };
         let mut threads = usize::from(ask(kernel::CL_KERNEL_WORK_GROUP_SIZE)?);
         // NVIDIA's driver answers 256 for any kernel, but compiles one to fit the size that it requires.
-        if number(self.device as _, CL_DEVICE_VENDOR_ID) == NVIDIA {
+        if self.is_nvidia {
             let required = Vec::<usize>::from(ask(kernel::CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?);
             threads = threads.max(required.iter().product());
         }
         Ok(threads as u64)
     }
 
-    unsafe fn launch(
-        &self,
-        queue: &Queue,
-        function: Handle,
-        grid: Grid,
-        arguments: &[u64],
-    ) -> Result<()> {
+    unsafe fn launch(&self, queue: &Queue, launch: Launch<&[u64]>) -> Result<()> {
+        let Launch { function, grid, arguments } = launch;
         let all = grid.groups as usize * grid.group as usize;
         let group = grid.group as usize;
         // SAFETY: the trait's terms. A `cl_mem` has 8 bytes, as a number does.
@@ -367,21 +372,27 @@ impl Driver for OpenCl {
                 ))?;
             }
             Self::keep_order(queue)?;
-            let all = &raw const all;
-            let group = &raw const group;
-            enqueued(
-                queue,
-                queues::enqueue_nd_range_kernel(
-                    queue.handle as _,
-                    function as _,
-                    1,
-                    null(),
-                    all,
-                    group,
-                    0,
-                    null(),
-                ),
-            )
+        }
+        let mut event = null_mut();
+        // NVIDIA's `clFinish` reports a failed kernel, and an event there delays the next one.
+        let place = if self.is_nvidia { null_mut() } else { &raw mut event };
+        let runtime =
+            checked(cl3::load_library().as_ref().map_err(|_| DLOPEN_RUNTIME_LOAD_FAILED))?;
+        let status = runtime.clEnqueueNDRangeKernel(
+            queue.handle as _,
+            function as _,
+            1,
+            null(),
+            &raw const all,
+            &raw const group,
+            0,
+            null(),
+            place,
+        );
+        match status.unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE) {
+            CL_SUCCESS if self.is_nvidia => Ok(()),
+            CL_SUCCESS => enqueued(queue, Ok(event)),
+            code => checked(Err(code)),
         }
     }
 }

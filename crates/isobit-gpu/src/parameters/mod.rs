@@ -35,6 +35,10 @@ use crate::{Buffer, Gpu, Result};
 pub enum CType {
     /// `GLOBAL u8 *`.
     Pointer,
+    /// `GLOBAL const i64 *`: a table of words.
+    Words,
+    /// A table of pointers. Only CUDA has them.
+    Pointers,
     /// `i64`.
     Word,
     /// An `i64` that is one of some constants, each called `Enum_Variant`.

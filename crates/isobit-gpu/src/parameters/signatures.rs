@@ -9,6 +9,8 @@ impl CType {
     fn declaration(&self, variable: &str) -> String {
         match self {
             Self::Pointer => format!("GLOBAL u8 *{variable}"),
+            Self::Words => format!("GLOBAL const i64 *{variable}"),
+            Self::Pointers => format!("u8 *const *{variable}"),
             Self::Word | Self::Enum(_) => format!("i64 {variable}"),
             Self::Struct(name, _) => format!("{name} {variable}"),
             Self::List => format!("Arguments {variable}"),
@@ -46,6 +48,8 @@ pub struct Signatures {
     macros: String,
     /// Each kernel's name, and the number of its parameters.
     pub(crate) kernels: Vec<(&'static str, usize)>,
+    /// Whether all the arrays of the list, and its scratch memory, have to lie in one buffer.
+    pub(crate) needs_one_buffer: bool,
 }
 
 impl Signatures {
@@ -53,7 +57,7 @@ impl Signatures {
     pub(crate) fn with_list<B: Copy + PartialEq, W: Copy + PartialEq>(
         list: &ParameterList<B, W>,
     ) -> Self {
-        Self { list: list.fields(), ..Self::default() }
+        Self { list: list.fields(), needs_one_buffer: list.needs_one_buffer(), ..Self::default() }
     }
 
     /// Declares that the kernel `name` takes a `P`.
@@ -70,7 +74,7 @@ impl Signatures {
 
     fn define(&mut self, c_type: &CType) {
         let definition = match c_type {
-            CType::Pointer | CType::Word | CType::List => return,
+            CType::Pointer | CType::Words | CType::Pointers | CType::Word | CType::List => return,
             CType::Enum(constants) => {
                 let constants: Vec<_> =
                     constants.iter().map(|(name, number)| format!("{name} = {number}")).collect();
@@ -97,7 +101,7 @@ impl Signatures {
                 fields.iter().map(|(name, c_type)| field(name, c_type)).collect()
             }
             CType::List => self.list.iter().map(|(name, c_type)| field(name, c_type)).collect(),
-            CType::Pointer | CType::Word | CType::Enum(_) => {
+            CType::Pointer | CType::Words | CType::Pointers | CType::Word | CType::Enum(_) => {
                 parameters.push(c_type.declaration(path));
                 return path.into();
             }

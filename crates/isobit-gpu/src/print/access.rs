@@ -310,6 +310,7 @@ impl StageParameters {
         };
         let misalignment = each(&loads, &misalignment) + &each(in_runs, &misalignment);
 
+        self.list.fit(unit.target);
         unit.push(&self.list.definition());
         unit.define("RESULTS", stage.code.results.len().max(1));
         unit.define("STORES", stage.stores.len());

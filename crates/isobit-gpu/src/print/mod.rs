@@ -39,6 +39,10 @@ pub struct Target {
     pub group: u64,
     /// The bytes of memory that a group can share.
     pub shared: u64,
+    /// The most 8-byte arguments that a kernel takes.
+    pub arguments: usize,
+    /// Whether a buffer's handle is an address, which a kernel can read from memory.
+    pub has_addresses: bool,
     /// See [`Gpu::stressed`].
     pub stressed: bool,
 }
@@ -52,6 +56,8 @@ impl Target {
         has_ptx: true,
         group: 1024,
         shared: 48 << 10,
+        arguments: 512,
+        has_addresses: true,
         stressed: false,
     };
 
@@ -66,6 +72,8 @@ impl Target {
             has_ptx: info.api == Api::Cuda || info.version.split([' ', ',']).nth(2) == Some("CUDA"),
             group: info.group,
             shared: info.shared,
+            arguments: info.arguments,
+            has_addresses: info.api == Api::Cuda,
             stressed: gpu.is_stressed(),
         }
     }

@@ -391,7 +391,8 @@ impl ProductKernels {
             printer.define_number("TAP_TABLE", tables.len() as u64);
             tables.extend(bytemuck::cast_slice::<_, u8>(&windows.table()));
         }
-        let ProductPrinter { mut unit, functions, parameters, .. } = printer;
+        let ProductPrinter { mut unit, functions, mut parameters, .. } = printer;
+        parameters.list.fit(target);
         let mut signatures = Signatures::with_list(&parameters.list);
         let entry = match (&fused.softmax, has_blocks) {
             (Some(_), _) => Entry::Attention(signatures.declare("attend")),

@@ -92,13 +92,8 @@ impl Fusion {
     /// Takes the stages out of a plan, as the passes that a GPU makes. `gpu` is the one that will.
     pub fn passes(plan: &mut Plan, target: Target, gpu: Option<&Gpu>) -> Result<Vec<Pass<Self>>> {
         let units = gpu.map_or(LARGE_GPU, |gpu| gpu.info().units);
-        let most_arguments = gpu.map_or(usize::MAX, |gpu| gpu.info().arguments);
-        // Separate stages may still run where one kernel would take too many arguments.
-        let can_run = |(_, fused): &(Stage, FusedProduct)| {
-            product::print(fused.clone(), target, gpu).is_ok_and(|printed| {
-                printed.source.signatures.kernels.iter().all(|kernel| kernel.1 <= most_arguments)
-            })
-        };
+        let can_run =
+            |(_, fused): &(Stage, FusedProduct)| product::print(fused.clone(), target, gpu).is_ok();
         let way = |chain: &Chain| match one_kernel(chain, target, units).filter(can_run) {
             Some(kernel) => Some(Self(Way::Kernel(Box::new(kernel)))),
             None => block_extents(chain, target).map(|extents| Self(Way::Blocks(extents))),
@@ -188,8 +183,17 @@ fn in_blocks(gpu: &Gpu, chain: &Chain, extents: Vec<u64>, tiled: Tile) -> Result
     let stage = chain.stages().next().expect("a chain has a product").clone();
     // It launches nothing itself, so any module serves.
     let module = kinds[0].stages[0].module.clone();
+    let needs_one_buffer =
+        kinds.iter().flat_map(|kind| &kind.stages).any(GpuStage::needs_one_buffer);
     let kind = InBlocks { whole, kinds };
-    Ok(GpuStage { stage, module, tables: None, scratch: kind.bytes(), kind: Box::new(kind) })
+    Ok(GpuStage {
+        stage,
+        module,
+        tables: None,
+        scratch: kind.bytes(),
+        needs_one_buffer,
+        kind: Box::new(kind),
+    })
 }
 
 impl InBlocks {

@@ -22,7 +22,14 @@ impl StageKind for OnHost {
 impl GpuStage {
     /// A stage that [is for the host](Stage::is_for_host). It has no kernels, and cannot be enqueued.
     pub(super) fn for_host(stage: Stage) -> Self {
-        Self { stage, kind: Box::new(OnHost), module: None, tables: None, scratch: 0 }
+        Self {
+            stage,
+            kind: Box::new(OnHost),
+            module: None,
+            tables: None,
+            scratch: 0,
+            needs_one_buffer: false,
+        }
     }
 }
 

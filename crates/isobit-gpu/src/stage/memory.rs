@@ -5,6 +5,7 @@ use std::ops::Range;
 use isobit_ir::Plan;
 use isobit_ir::graph::Buffer as Name;
 use isobit_ir::plan::Access;
+use smallvec::SmallVec;
 
 use crate::{Gpu, Region, Result};
 
@@ -42,6 +43,18 @@ impl<'a> Memory<'a> {
         host: &'a [u64],
     ) -> Self {
         Self { inputs, outputs, scratch, temporaries: &plan.temporaries, work: plan.scratch, host }
+    }
+
+    /// Words that are equal for two runs of a plan only if they make the same launches on one queue.
+    pub(crate) fn identity(&self, gpu: &Gpu) -> Result<SmallVec<[u64; 32]>> {
+        let mut words = SmallVec::new();
+        words.push(gpu.queue() as u64);
+        for region in self.inputs.iter().flatten().chain(self.outputs).chain([&self.scratch]) {
+            let (handle, _) = region.buffer.checked(gpu, 0, 0)?;
+            words.extend_from_slice(&[handle as u64, region.buffer.size(), region.origin]);
+        }
+        words.extend_from_slice(self.host);
+        Ok(words)
     }
 
     pub(super) fn locate(&self, name: Name) -> Result<Region<'a>> {

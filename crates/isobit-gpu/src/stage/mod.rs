@@ -82,6 +82,7 @@ pub struct GpuStage {
     /// `None` if its functions look nothing up.
     tables: Option<Arc<Buffer>>,
     scratch: u64,
+    needs_one_buffer: bool,
 }
 
 impl GpuStage {
@@ -103,13 +104,14 @@ impl GpuStage {
         stage: Stage,
         print: impl Fn(&Stage, Target) -> Result<PrintedStage>,
     ) -> Result<Self> {
-        let (module, (kind, tables)) = gpu.compile_to_fit(|target| {
+        let (module, (kind, tables, needs_one_buffer)) = gpu.compile_to_fit(|target| {
             let PrintedStage { source, tables, kind } = print(&stage, target)?;
-            Ok((source, (kind, tables)))
+            let needs_one_buffer = source.signatures.needs_one_buffer;
+            Ok((source, (kind, tables, needs_one_buffer)))
         })?;
         let tables = (!tables.is_empty()).then(|| module.tables(gpu, &tables)).transpose()?;
         let scratch = kind.scratch(gpu, &stage);
-        Ok(Self { stage, kind, module: Some(module), tables, scratch })
+        Ok(Self { stage, kind, module: Some(module), tables, scratch, needs_one_buffer })
     }
 
     /// The stage.
@@ -120,6 +122,12 @@ impl GpuStage {
     /// The bytes of memory that the stage needs while it runs.
     pub fn scratch(&self) -> u64 {
         self.scratch
+    }
+
+    /// Whether its arrays and the scratch memory have to lie in one buffer, because they are more than
+    /// a kernel has arguments, and the device has no addresses.
+    pub fn needs_one_buffer(&self) -> bool {
+        self.needs_one_buffer
     }
 
     /// Enqueues some of the stage's [units](Stage::units) on the queue of `gpu`, and waits for nothing.

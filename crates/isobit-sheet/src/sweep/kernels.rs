@@ -199,9 +199,6 @@ impl Compiled {
         let mut options = RunOptions { interrupt: Some(&interrupt), ..RunOptions::default() };
         match kernel.run_with(&arguments, &mut outputs, &mut options) {
             Err(isobit::Error::Interrupted) => return Err(Error::Interrupted),
-            Err(isobit::Error::Device(error @ isobit::gpu::Error::TooManyArguments { .. })) => {
-                return Ok(Err(error.to_string()));
-            }
             outcome => outcome?,
         }
         let device = kernel.device_for(&arguments, &outputs)?.name();

@@ -1,11 +1,14 @@
 //! Validate, configure, run.
 
 mod auto;
+mod batches;
 mod explain;
+mod flattening;
 mod in_place;
 mod on_cpu;
 mod on_gpu;
 mod on_host;
+mod one_buffer;
 mod overlap;
 mod packing;
 mod prepared;

@@ -1,24 +1,17 @@
 //! One run on a GPU.
 #![allow(unsafe_code)]
 
-use std::sync::{Mutex, PoisonError};
-
-use isobit_gpu::{Buffer, Gpu, Memory, Region};
+use isobit_cpu::Cpu;
+use isobit_gpu::{Gpu, GpuStage, Memory, Region};
 use smallvec::SmallVec;
 
 use super::packing::{replaced, with_copies};
 use super::prepared::{Prepared, Stages};
-use super::{Argument, Kernel, RunOptions, overlap, window};
+use super::{Argument, Kernel, RunOptions, on_host, one_buffer, overlap, slabs, window};
 use crate::device::Choice;
 use crate::error::reject;
 use crate::tensor::{is_compact, transfer};
 use crate::{Device, Error, Layout, Result, Tensor, View, ViewMut};
-
-/// The scratch of the last runs that had to allocate some, at most [`KEPT_BYTES`] each. Only a later
-/// run on the same queue takes it, so the earlier one is done with it by then.
-static SPARE: Mutex<Vec<Buffer>> = Mutex::new(Vec::new());
-const KEPT_BYTES: u64 = 256 << 20;
-const KEPT_BUFFERS: usize = 4;
 
 fn is_on_host(view: &&View) -> bool {
     view.buffer().is_none()
@@ -28,7 +21,7 @@ fn region<'a>(view: &View<'a>) -> Option<Region<'a>> {
     view.buffer().map(|(buffer, origin)| Region { buffer, origin })
 }
 
-/// Calls `work` with `bytes` of aligned scratch memory: the caller's, or else a spare or new buffer.
+/// Calls `work` with `bytes` of aligned scratch memory: the caller's, or else the pool's.
 pub fn with_scratch(
     gpu: &Gpu,
     given: Option<&ViewMut>,
@@ -42,21 +35,7 @@ pub fn with_scratch(
         let skip = super::aligned_scratch(given, buffer.location(origin..origin).1.start, bytes)?;
         return work(Region { buffer, origin: origin + skip });
     }
-    let spares = || SPARE.lock().unwrap_or_else(PoisonError::into_inner);
-    let fits = |spare: &mut Buffer| {
-        spare.gpu().shares_context(gpu)
-            && spare.gpu().queue() == gpu.queue()
-            && spare.size() >= bytes
-    };
-    let spare = spares().extract_if(.., fits).next();
-    let buffer = spare.map_or_else(|| gpu.allocate(bytes), Ok)?;
-    let outcome = work(Region { buffer: &buffer, origin: 0 });
-    if buffer.size() <= KEPT_BYTES {
-        let mut spares = spares();
-        spares.insert(0, buffer);
-        spares.truncate(KEPT_BUFFERS);
-    }
-    outcome
+    work(Region { buffer: &gpu.allocate(bytes)?, origin: 0 })
 }
 
 /// An output as it will be laid out on the GPU. It is for planning only.
@@ -125,18 +104,33 @@ impl Kernel {
         }
         overlap::refuse_shared_outputs(outputs)?;
         outputs.iter().try_for_each(overlap::refuse_self_overlap)?;
-        let slabs = self.slabs(gpu, inputs, outputs)?;
-        if slabs.is_empty() {
-            return self.run_staged(&device, gpu, inputs, outputs, options, written);
+        let room = slabs::room(gpu, slabs::all_sent_bytes(inputs, outputs))?;
+        self.run_within(room, (&device, gpu), (inputs, outputs), options, written)
+    }
+
+    /// A run that sends at most `room` bytes of host arrays at once, if it can be cut so.
+    fn run_within(
+        &self,
+        room: u64,
+        (device, gpu): (&Device, &Gpu),
+        run @ (inputs, outputs): (&[Argument], &[ViewMut]),
+        options: &RunOptions,
+        written: &mut bool,
+    ) -> Result<()> {
+        if let Some(largest) = self.shape_to_cut(inputs, outputs, room)? {
+            if let Some(slabs) = self.slabs(run, &largest, room) {
+                return slabs.for_each(inputs, outputs, |inputs, outputs| {
+                    self.run_within(room, (device, gpu), (inputs, outputs), options, written)
+                });
+            }
+            // A scheduler is promised whole stages.
+            if let Some(batches) =
+                self.batches(run, &largest, room).filter(|_| options.scheduler.is_none())
+            {
+                return batches.run(device, run, options, written);
+            }
         }
-        slabs.iter().try_for_each(|slab| {
-            let views =
-                inputs.iter().map(|input| input.array().map(|view| slab.of(view)).transpose());
-            let parts = outputs.iter().map(|output| slab.of(&output.0).map(ViewMut));
-            let views = views.collect::<Result<Vec<_>>>()?;
-            let parts = parts.collect::<Result<Vec<_>>>()?;
-            self.run_staged(&device, gpu, &replaced(inputs, &views), &parts, options, written)
-        })
+        self.run_staged(device, gpu, inputs, outputs, options, written)
     }
 
     /// A run on copies, on the GPU, of the host's arrays.
@@ -189,28 +183,19 @@ fn enqueue(
         reject!("the plan is not for a GPU")
     };
     let copies = overlap::snapshots(prepared, inputs, outputs, || device.clone())?;
-    let mut sources: SmallVec<[_; 16]> =
-        inputs.iter().map(|input| input.array().and_then(region)).collect();
-    copies.iter().for_each(|(index, copy)| sources[*index] = region(&copy.view()));
-    let targets: SmallVec<[_; 8]> = outputs.iter().filter_map(|output| region(&output.0)).collect();
     let plan = &prepared.plan;
     let mut host = SmallVec::new();
     plan.host_values(|index| inputs[index].scalar(), &mut host);
-    let run = |scratch: Region| {
+    let run = |sources: &[Option<Region>], targets: &[Region], scratch: Region| {
         // SAFETY: the stages are the plan's, and the plan serves these arrays and scalars. The
         // scratch is isobit's own, or else holds no offset.
-        let memory = unsafe { Memory::new(plan, &sources, &targets, scratch, &host) };
-        for stage in stages {
-            match options.scheduler {
-                _ if options.interrupt.is_some_and(|stop| stop()) => {
-                    return Err(Error::Interrupted);
-                }
-                _ if stage.stage().is_for_host() => {
-                    super::on_host::run(stage.stage(), device.cpu, gpu, &memory, options)?;
-                }
-                Some(scheduler) => window::on_gpu(scheduler, gpu, stage, &memory)?,
-                None => stage.enqueue(gpu, &memory, 0..stage.stage().units())?,
-            }
+        let memory = unsafe { Memory::new(plan, sources, targets, scratch, &host) };
+        let launch = |gpu: &Gpu| enqueue_stages(gpu, device.cpu, stages, &memory, options);
+        match options.scheduler {
+            Some(_) => launch(gpu)?,
+            None if options.interrupt.is_some_and(|stop| stop()) => return Err(Error::Interrupted),
+            // SAFETY: with no scheduler, each run of this plan enqueues all of its stages.
+            None => unsafe { prepared.replays.enqueue(gpu, &memory, launch) }?,
         }
         prepared.check(|byte| {
             let mut word = [0; 4];
@@ -218,13 +203,38 @@ fn enqueue(
             Ok(u32::from_ne_bytes(word))
         })
     };
+    let mut views: SmallVec<[_; 8]> =
+        inputs.iter().map(|input| input.array().map(View::view)).collect();
+    copies.iter().for_each(|(index, copy)| views[*index] = Some(copy.view()));
+    if stages.iter().any(GpuStage::needs_one_buffer) {
+        return one_buffer::run((device, gpu), &views, outputs, prepared.scratch, run);
+    }
+    let sources: SmallVec<[_; 16]> =
+        views.iter().map(|view| view.as_ref().and_then(region)).collect();
+    let targets: SmallVec<[_; 8]> = outputs.iter().filter_map(|output| region(&output.0)).collect();
     if let (Some(&unused), 0) = (targets.first(), prepared.scratch) {
-        return run(unused);
+        return run(&sources, &targets, unused);
     }
     if let Some(scratch) = &options.scratch {
         overlap::refuse_shared_scratch(scratch, inputs, outputs)?;
     }
     // The caller can write its device buffer at any time, so no offset is kept there.
     let is_direct = || stages.iter().all(|stage| stage.stage().gathers.is_empty());
-    with_scratch(gpu, options.scratch.as_ref().filter(|_| is_direct()), prepared.scratch, run)
+    let given = options.scratch.as_ref().filter(|_| is_direct());
+    with_scratch(gpu, given, prepared.scratch, |scratch| run(&sources, &targets, scratch))
+}
+
+fn enqueue_stages(
+    gpu: &Gpu,
+    cpu: Cpu,
+    stages: &[GpuStage],
+    memory: &Memory,
+    options: &RunOptions,
+) -> Result<()> {
+    stages.iter().try_for_each(|stage| match options.scheduler {
+        _ if options.interrupt.is_some_and(|stop| stop()) => Err(Error::Interrupted),
+        _ if stage.stage().is_for_host() => on_host::run(stage.stage(), cpu, gpu, memory, options),
+        Some(scheduler) => window::on_gpu(scheduler, gpu, stage, memory),
+        None => Ok(stage.enqueue(gpu, memory, 0..stage.stage().units())?),
+    })
 }

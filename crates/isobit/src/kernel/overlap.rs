@@ -27,7 +27,7 @@ fn extent(view: &View) -> (usize, Range<u64>) {
 
 /// Whether two arrays may have an element in common. Columns of one matrix do not.
 #[inline]
-fn may_overlap(a: &View, b: &View) -> bool {
+pub fn may_overlap(a: &View, b: &View) -> bool {
     let (a_memory, ours) = extent(a);
     let (b_memory, theirs) = extent(b);
     let apart = a_memory != b_memory || ours.end <= theirs.start || theirs.end <= ours.start;
@@ -49,12 +49,7 @@ fn interleave(a: &View, b: &View, distance: u64, count: u64) -> bool {
         && all.is_ok_and(|all| !all.overlaps_itself())
 }
 
-/// Whether two arrays have no element in common, or are the same one.
-pub fn is_apart_or_same(a: &View, b: &View) -> bool {
-    !may_overlap(a, b) || is_same(a, b)
-}
-
-fn is_same(a: &View, b: &View) -> bool {
+pub fn is_same(a: &View, b: &View) -> bool {
     extent(a) == extent(b) && a.layout == b.layout
 }
 

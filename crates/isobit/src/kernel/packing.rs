@@ -64,7 +64,7 @@ pub fn with_copies<'a>(
 
 impl Kernel {
     /// Whether inputs may change their layouts. A graph has them built in.
-    fn takes_any_layout(&self) -> bool {
+    pub(super) fn takes_any_layout(&self) -> bool {
         matches!(self.origin, GraphSource::Program(..))
     }
 

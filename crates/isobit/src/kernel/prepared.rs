@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use isobit_cpu::{Cpu, CpuPlan, TRANSPOSED_TILE, Team, TransformTables};
-use isobit_gpu::{Gpu, GpuStage};
+use isobit_gpu::{Gpu, GpuStage, Replays};
 use isobit_ir::graph::Buffer;
 use isobit_ir::plan::Stage;
 use isobit_ir::transform::Schedule;
@@ -46,6 +46,8 @@ pub struct Prepared {
     pub pace: Option<Pace>,
     /// The plan for outputs that lie on inputs.
     pub delayed: InPlace,
+    /// On a GPU, the launches of runs that recur.
+    pub replays: Replays,
 }
 
 /// Whether a graph was built for such inputs.
@@ -258,6 +260,7 @@ impl Kernel {
             auto_choice,
             pace,
             delayed: InPlace::default(),
+            replays: Replays::default(),
         });
         let is_first = {
             // A forked child must not find `first` half set.

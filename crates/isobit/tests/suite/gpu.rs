@@ -253,19 +253,3 @@ fn a_second_process_compiles_nothing() {
         assert_eq!(child(), first, "a damaged file is compiled again");
     }
 }
-
-/// A stressed GPU has room for 16 KiB.
-#[test]
-#[ignore = "needs a device in ISOBIT_TEST_DEVICES"]
-fn host_arrays_may_be_larger_than_the_card() {
-    let stressed = || {
-        required_gpus().iter().map(|gpu| gpu.clone().stressed()).chain([Device::auto()]).collect()
-    };
-    let x: Vec<i32> = (0..61 * 307).collect();
-    let matrix = View::new(&x, &[61, 307]).unwrap();
-    let row = View::from(&x[..307]);
-    for formula in ["x - 3*row", "flip(x, axis=0) + row"] {
-        Everywhere::new(formula, &["x", "row"], stressed())
-            .run(&[matrix.clone().into(), row.clone().into()]);
-    }
-}

@@ -71,6 +71,15 @@ fn rows() {
 
 #[test]
 #[ignore = "needs a device in ISOBIT_TEST_DEVICES"]
+fn arguments_in_a_table() {
+    let few = |device: &Device| device.gpu().unwrap().with_argument_limit(20).into();
+    let kernels =
+        Everywhere::new("a = x + 1; b = f32(x)", &["x"], required_gpus().iter().map(few).collect());
+    kernels.run(&[(&[1.5, -2.0, 7.0]).into()]);
+}
+
+#[test]
+#[ignore = "needs a device in ISOBIT_TEST_DEVICES"]
 fn products() {
     agree("a = x @ transpose(x); b = x @ sum(x, axis=0)", &[[5, 19]]);
 }

@@ -9,7 +9,7 @@ use isobit_ir::{Fold, Plan};
 
 use super::program::{Merger, RowFold, RowProgram};
 use crate::print::Target;
-use crate::{Error, Gpu, GpuStage, Result};
+use crate::{Gpu, GpuStage, Result};
 
 /// Beyond these, a kernel would take too long to compile or run out of registers.
 const MOST_STAGES: usize = 16;
@@ -109,14 +109,8 @@ impl GpuStage {
         for (position, stage) in stages.into_iter().enumerate() {
             if let Some((run, program)) = runs.next_if(|(run, _)| run.start == position) {
                 let print = |_: &Stage, target| super::print(&program, target);
-                match Self::compile(gpu, program.stage.clone(), print) {
-                    // The stages by themselves take fewer.
-                    Err(Error::TooManyArguments { .. }) => {}
-                    fused => {
-                        compiled.push(fused?);
-                        done = run.end;
-                    }
-                }
+                compiled.push(Self::compile(gpu, program.stage.clone(), print)?);
+                done = run.end;
             }
             if position >= done {
                 compiled.push(Self::new(gpu, stage)?);

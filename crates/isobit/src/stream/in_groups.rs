@@ -12,9 +12,9 @@ use isobit_ir::Fold;
 use isobit_ir::graph::InGroups;
 use isobit_math::Width;
 
+use super::carried::scan;
+use super::series::{Series, nan_word};
 use crate::Result;
-use crate::carried::scan;
-use crate::memory::{Series, nan_word};
 
 /// Up to this many rows take less memory than their exact sum, so a group keeps them as they are.
 const FEW_ROWS: usize = 16;

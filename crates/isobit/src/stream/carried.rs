@@ -2,16 +2,15 @@
 
 use std::rc::Rc;
 
-use isobit::{DType, Device, Isa};
 use isobit_cpu::fold::{FoldScratch, Groups, Partial};
 use isobit_cpu::{Cpu, LineScan};
 use isobit_ir::Fold;
 use isobit_ir::plan::stream::{Carry, Cut};
 use isobit_math::{DefaultRounding, Width};
 
-use crate::Result;
-use crate::in_groups::GroupStates;
-use crate::memory::{Series, nan_word};
+use super::in_groups::GroupStates;
+use super::series::{Series, nan_word};
+use crate::{DType, Device, Result};
 
 /// From a key to its group's result.
 pub type ByKey = Rc<dyn Fn(i64) -> i64>;
@@ -35,9 +34,7 @@ pub enum Carried {
 
 /// The CPU that keeps the states for a device.
 pub fn host_of(device: &Device) -> Cpu {
-    let host = device.host();
-    let isa = Isa::available().find(|&isa| Device::from(isa).name() == host.name());
-    Cpu { threads: host.threads(), ..Cpu::new(isa.unwrap_or_else(Isa::best)) }
+    Cpu { threads: device.threads(), ..Cpu::new(device.isa()) }
 }
 
 impl Carried {
@@ -82,9 +79,7 @@ impl Carried {
                 None
             }
             Self::Groups(groups) => {
-                groups
-                    .feed(last.words(), x.words(), operands[operands.len() - 2].words())
-                    .map_err(isobit::Error::from)?;
+                groups.feed(last.words(), x.words(), operands[operands.len() - 2].words())?;
                 None
             }
             Self::Lookup(by_key) => {
@@ -131,6 +126,6 @@ pub fn scan(
         DType::word(width),
     )?;
     let mut results = Series::zeros(width, x.len());
-    scan.run(before, x.bytes.get(), results.bytes.get_mut()).map_err(isobit::Error::from)?;
+    scan.run(before, x.bytes.get(), results.bytes.get_mut())?;
     Ok(results)
 }

@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use isobit::{Argument, Device, Kernel, Layout, ViewMut};
 use isobit_ir::graph::{Part, Port};
 
-use crate::Result;
-use crate::memory::Series;
+use super::Series;
+use crate::{Argument, Device, Kernel, Layout, Result, ViewMut};
 
 /// What cuts and earlier parts have made.
 pub type Made = HashMap<Port, Series>;
@@ -40,8 +39,12 @@ impl<'a> PartKernel<'a> {
         Self { part, kernel: Kernel::from_part(part.clone(), device) }
     }
 
+    pub fn run(&self, own: &[Argument], made: &Made, outputs: &mut [ViewMut]) -> Result<()> {
+        self.kernel.run(&arguments(self.part, own, made)?, outputs)
+    }
+
     /// Computes these rows of each of `columns`.
-    pub fn run<'b>(
+    pub fn fill<'b>(
         &self,
         rows: std::ops::Range<usize>,
         own: &[Argument],
@@ -58,6 +61,6 @@ impl<'a> PartKernel<'a> {
                 rows.start as u64,
             )?);
         }
-        Ok(self.kernel.run(&arguments(self.part, own, made)?, &mut views)?)
+        self.run(own, made, &mut views)
     }
 }
