@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from isobit._lambdas import Symbol, written
 from isobit._native import SEQUENCES, evaluate, signatures
 
 _OPTIONS = {"out": None, "casting": "same_kind", "device": None, "threads": None, "relaxed": False}
@@ -23,8 +24,8 @@ _HELP: dict[str, str] = json.loads(Path(__file__).with_name("_help.json").read_b
 _SEQUENCES = frozenset(SEQUENCES) - {"sequence"}
 """The parameters that take a list as its items. To any other, a list is an array."""
 _COUNTS = (_SEQUENCES - {"arrays", "init", "range"}).union(
-    """M N axis1 axis2 bins ddof decimals k minlength n num offset periods start step stop
-    window""".split()
+    """M N axis1 axis2 bins ddof decimals k limit min_periods minlength n num offset periods start
+    step stop window""".split()
 )
 """The parameters that take a NumPy integer as a number, where it is otherwise an array."""
 _WRITTEN_OUT = (type(None), bool, str)
@@ -72,6 +73,8 @@ def _term(parameter: str, name: str, value: Any, values: dict[str, Any]) -> str:
         return quoted(value)
     if parameter == "date" and getattr(getattr(value, "dtype", None), "kind", None) == "M":
         value = (value.astype("datetime64[us]") - _EPOCH) / np.timedelta64(1, "us")
+    if parameter in ("body", "until") and callable(value):
+        return written(value, lambda captured: _term("", f"{name}{len(values)}", captured, values))
     if parameter in _SEQUENCES:
         if parameter in _COUNTS and isinstance(value, np.ndarray):
             value = value.tolist()
@@ -118,7 +121,7 @@ def _function(name: str, first_name: str, parameters: str) -> Callable[..., Any]
     kinds = {key: each.kind for key, each in signature.parameters.items()}
     places = [key for key, kind in kinds.items() if kind == Parameter.POSITIONAL_OR_KEYWORD]
     is_variadic = Parameter.VAR_POSITIONAL in kinds.values()
-    written = _REDUCTIONS.get(name, name)
+    spelled = _REDUCTIONS.get(name, name)
     # The number of results that each call has had, if it has several.
     counts: dict[str, int] = {}
     # The texts of the usual calls, which have only arrays and numbers, by the count of those.
@@ -156,7 +159,9 @@ def _function(name: str, first_name: str, parameters: str) -> Callable[..., Any]
             if key not in kinds:
                 raise TypeError(f"`{name}` takes ({parameters}), and has no parameter `{key}`")
             terms.append(f"{key}={_term(key, key, value, values)}")
-        text = f"{written}({', '.join(terms)})"
+        if Symbol in map(type, values.values()):
+            return Symbol.call(spelled, arguments, keywords)
+        text = f"{spelled}({', '.join(terms)})"
         if name == "bincount":
             text = _with_room(text, values, options)
         try:

@@ -152,6 +152,13 @@ class Tracer:
             if x.axes and y.axes and len(x.axes) == len(y.axes) == 1:
                 return Labels(x.axes + y.axes, x.moved | y.moved)
             return Labels(None, x.sources() | y.sources())
+        if name in ("scan", "fold"):
+            walked = self._broadcast([x for key, x in operands.items() if "arrays" in key])
+            lanes = _reduced(walked, setting("axis"), keepdims=False)
+            lanes = self._broadcast([lanes, operands["body"], operands["init"]])
+            return lanes if name == "fold" else _with_axis_of(lanes, walked, setting("axis"))
+        if name == "lfilter":
+            return operands["x"]
         if name == "batch_norm":
             channels = _only(operands["x"], setting("axis"))
             self._broadcast([channels, *(x for key, x in operands.items() if key != "x")])
@@ -161,7 +168,7 @@ class Tracer:
         result = self._broadcast(list(operands.values()))
         if "keepdims" in parameters:
             return _reduced(result, setting("axis"), bool(setting("keepdims")))
-        if name in ("rank", "cumsum", "nancumsum", "cummax", "cummin") and setting("axis") is None:
+        if name.startswith(("cum", "nancum", "rank")) and setting("axis") is None:
             return result if len(result.axes or ()) == 1 else Labels((None,), result.sources())
         return result
 
@@ -339,6 +346,15 @@ def _with_axes(x: Labels, axis: Any) -> Labels:
     rank = len(x.axes) + np.size(axis)
     new, old = normalize_axis_tuple(axis, rank, allow_duplicate=True), iter(x.axes)
     return Labels(tuple(None if i in new else next(old, None) for i in range(rank)), x.moved)
+
+
+def _with_axis_of(x: Labels, other: Labels, axis: int) -> Labels:
+    """With one more axis, which is that of `other`, and has as many axes after it."""
+    if x.axes is None or other.axes is None:
+        return Labels(None, _sources([x, other]))
+    [axis] = normalize_axis_tuple(axis, len(other.axes))
+    place = axis + len(x.axes) + 1 - len(other.axes)
+    return Labels((*x.axes[:place], other.axes[axis], *x.axes[place:]), x.moved | other.moved)
 
 
 def _transposed(x: Labels, order: Any) -> Labels:

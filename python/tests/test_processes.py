@@ -16,7 +16,15 @@ import isobit
 
 
 @pytest.mark.parametrize(
-    "text", ["sum(sin(x * y))", "max(x * y)", "sum(x * y, axis=0)", "std(x * y, axis=1)"]
+    "text",
+    [
+        "sum(sin(x * y))",
+        "max(x * y)",
+        "sum(x * y, axis=0)",
+        "std(x * y, axis=1)",
+        "iterate(lambda a: iterate(lambda b: cos(b), a, 2**32), 1, 2**32)",
+        "fold(lambda a, z: a + z, 0, normal(1, (3, 2**40)))",
+    ],
 )
 @pytest.mark.parametrize("threads", [1, 2])
 def test_ctrl_c_stops_a_call_that_would_take_hours(text, threads):

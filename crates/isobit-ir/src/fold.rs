@@ -11,7 +11,7 @@ pub enum Fold {
         statistic: Statistic,
         /// The format that it is rounded to.
         precision: Precision,
-        /// Whether NaN elements are left out.
+        /// Whether NaN elements are left out. A window then has a result before it is full.
         skip_nan: bool,
     },
     /// The product of floats: a chain in index order over each block of [`Fold::PRODUCT_BLOCK`],

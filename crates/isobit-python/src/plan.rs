@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use isobit::{Argument, DType, Device, Input, Kernel, Options, Program, RunOptions, View, ViewMut};
 use isobit_cli::memory::MemoryWatch;
-use isobit_ir::graph::Source;
+use isobit_ir::graph::{Kept, Source};
 use isobit_ir::{Graph, Settings};
 use pyo3::prelude::*;
 
@@ -56,7 +56,16 @@ fn work(graph: &Graph) -> u64 {
     });
     let shapes = graph.nodes().iter().map(|node| &node.shape).chain(domains);
     let size = |shape: &[u64]| shape.iter().copied().fold(1, u64::saturating_mul);
-    shapes.map(|shape| size(shape)).fold(0, u64::saturating_add)
+    let in_loops = graph.temporaries().iter().map(|temporary| match &temporary.source {
+        Source::Loop { program, result, .. } => {
+            let turns = if matches!(result, Kept::Last(_)) { program.turns } else { 1 };
+            // A body may have loops of its own, whose turns are not known here.
+            let least = if program.body.has_control() { BRIEF } else { 0 };
+            size(&[turns, program.body.steps.len() as u64, size(&temporary.shape)]).max(least)
+        }
+        _ => 0,
+    });
+    shapes.map(|shape| size(shape)).chain(in_loops).fold(0, u64::saturating_add)
 }
 
 /// Whether every input of two or more axes is laid out with its first axis fastest.

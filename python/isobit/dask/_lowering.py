@@ -16,11 +16,21 @@ from isobit.dask import _reductions, _scans
 from isobit.dask._chunks import Call, with_whole_lines
 from isobit.dask._plan import Carry, Description, Need, carry_of, describe, result_of, with_arrays
 
+_RANDOM = {"uniform", "normal", "integers"}
+_RECURRENCES = {"cumprod", "nancumprod", "ewm_mean", "ffill", "bfill"}
+"""These need whole lines along their axis, and nothing of other lines."""
+
 
 def _run(
     text: str, names: Sequence[str], fixed: dict[str, Any], options: dict[str, Any], *chunks: Any
 ) -> Any:
     return _native.evaluate(text, fixed | dict(zip(names, chunks, strict=True)), **options)
+
+
+def _draw(text: str, fixed: dict[str, Any], options: dict[str, Any], block_info: Any) -> Any:
+    """One chunk of random numbers. A slice of them costs only its own elements."""
+    slices = ", ".join(f"{start}:{stop}" for start, stop in block_info[None]["array-location"])
+    return _native.evaluate(f"{text}[{slices}]", fixed, **options)
 
 
 class Lowering:
@@ -151,6 +161,20 @@ class Lowering:
             return None
         return self._array(array)[key]
 
+    def _drawn(self, term: int, dtype: np.dtype[Any]) -> da.Array | None:
+        """Random numbers, in the chunks of an array of their shape. None if they need arrays."""
+        text, leaves = self.terms.formula(term, self.described)
+        if not self.arrays.isdisjoint(leaves.values()):
+            return None
+        _, shape = result_of(text, {name: self.described[leaf] for name, leaf in leaves.items()})
+        alike = (x for x in self.values.values() if isinstance(x, da.Array) and x.shape == shape)
+        chunks = next(alike, da.empty(shape, dtype=dtype)).chunks
+        fixed = {name: self.values[leaf] for name, leaf in leaves.items()}
+        draw = functools.partial(_draw, text, fixed, self.options)
+        meta = np.empty((0,) * len(shape), dtype)
+        drawn: da.Array = da.map_blocks(draw, chunks=chunks, dtype=dtype, meta=meta, token="isobit")
+        return drawn
+
     def _shared_out(
         self, term: int, dtype: np.dtype[Any], carry: Carry, text: str, described: dict[str, Any]
     ) -> da.Array | None:
@@ -159,6 +183,12 @@ class Lowering:
         name = FIRST_NAMES[written] if kind == "call" else ""
         if name == "[]":
             return self._sliced(parts[0][1], [part for _, part in parts[1:]])
+        if name in _RANDOM:
+            return self._drawn(term, dtype)
+        if name in _RECURRENCES and "axis" in (given := self.terms.arguments(term)):
+            if (axis := self._setting(given["axis"])) is not None and given["x"] in self.arrays:
+                rank = len(self.described[given["x"]][1])
+                carry = Carry(Need.TOTAL, (axis % rank - rank,))
         if name == "matmul" and all(len(self.described[part][1]) == 1 for _, part in parts):
             name = "dot"
         if carry.need is Need.EVERYTHING and name in _reductions.NAMES:

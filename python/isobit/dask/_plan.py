@@ -70,6 +70,9 @@ def carry_of(text: str, described: dict[str, Any]) -> Carry:
         # It needs the lengths.
         return Carry(Need.EVERYTHING)
     carries = {Carry(Need(need), tuple(axes), count) for need, axes, count in cuts}
+    if any(carry.need is Need.WINDOW for carry in carries):
+        # Until a window is full, it is all that has come.
+        carries = {carry for carry in carries if carry.need is not Need.RUNNING}
     if not carries and all(extent is None for extent in shape):
         return Carry(Need.NOTHING)
     return carries.pop() if len(carries) == 1 else Carry(Need.EVERYTHING)

@@ -3,9 +3,9 @@
 
 use isobit_ir::graph::Control;
 use isobit_ir::plan::StepKind;
-use isobit_math::Width;
 use isobit_math::exact_sum::{Moments, Precision, Statistic};
 use isobit_math::op::Op;
+use isobit_math::{Number, Width};
 use isobit_simd::{Routine, Span};
 
 use super::Interpreter;
@@ -60,10 +60,8 @@ impl<'a> Interpreter<'a> {
         let head = self.stage.program.instructions[index].block;
         let outer = head.map(|head| self.mask(head));
         match (control, head) {
-            (Control::Variable, _) => self.assign(None, self.value(operands[0]), self.home(index)),
-            (Control::Assign, _) => {
-                self.assign(outer, self.value(operands[1]), self.home(operands[0]));
-            }
+            (Control::Variable, _) => self.assign(None, operands[0], index),
+            (Control::Assign, _) => self.assign(outer, operands[1], operands[0]),
             (Control::If, _) => {
                 let truth = self.value(operands[0]);
                 self.apply(Op::And, &[truth, outer.unwrap_or(truth)], self.mask(index));
@@ -72,7 +70,7 @@ impl<'a> Interpreter<'a> {
             (Control::Loop, _) => {
                 self.spread(index, 0);
                 match outer {
-                    Some(outer) => self.assign(None, outer, self.mask(index)),
+                    Some(outer) => self.apply(Op::Or, &[outer; 2], self.mask(index)),
                     None => self.apply(Op::IntEqual, &[self.home(index); 2], self.mask(index)),
                 }
                 return Ok(self.begin_turn(index));
@@ -106,19 +104,25 @@ impl<'a> Interpreter<'a> {
     }
 
     fn apply(&self, op: Op, operands: &[Span], out: Span) {
-        Routine::operation(self.stage.cpu.isa, op, Width::W64).run(
-            |i| operands[i],
-            out,
-            self.padded,
-        );
+        self.apply_at(Width::W64, op, operands, out);
     }
 
-    /// Copies words in the lanes of `mask`, or in all.
-    fn assign(&self, mask: Option<Span>, from: Span, to: Span) {
-        match mask {
-            Some(mask) => self.apply(Op::Select, &[mask, from, to], to),
-            None => self.apply(Op::Or, &[from, from], to),
+    fn apply_at(&self, width: Width, op: Op, operands: &[Span], out: Span) {
+        Routine::operation(self.stage.cpu.isa, op, width).run(|i| operands[i], out, self.padded);
+    }
+
+    /// Copies a step's words to a variable, in the lanes of `mask` or in all.
+    fn assign(&self, mask: Option<Span<'a>>, value: usize, variable: usize) {
+        let width = self.width(variable);
+        let from = self.value(value);
+        let to = self.home(variable);
+        let Some(mut mask) = mask else { return self.apply_at(width, Op::Or, &[from, from], to) };
+        if width == Width::W32 {
+            let narrowing = Routine::conversion(self.stage.cpu.isa, Number::U64, Number::U32);
+            self.convert(narrowing, mask, self.spare(0));
+            mask = self.spare(0);
         }
+        self.apply_at(width, Op::Select, &[mask, from, to], to);
     }
 
     /// The step after `index` if some lane is in the block, else the step after the block.
@@ -167,8 +171,12 @@ impl<'a> Interpreter<'a> {
                 let (buffer, element) = self.stage.stage.gathers[gather];
                 let (span, origin) = self.memory.locate(buffer, element.size());
                 let offsets = self.value(operands[0]);
+                let words = self.whole(operands[1]);
                 for lane in self.active(mask, self.count) {
-                    let word = [at(second, lane)];
+                    let word: [u64; 1] = match self.width(operands[1]) {
+                        Width::W32 => [words.get::<u32>(lane).into()],
+                        Width::W64 => [words.get(lane)],
+                    };
                     let to = origin + at(offsets, lane) as i64;
                     span.copy_strided((to, 1), Span::new(&word), (0, 1), 1, element.size());
                 }

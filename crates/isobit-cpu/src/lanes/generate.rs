@@ -14,7 +14,9 @@ use isobit_math::op::{MAX_OPERANDS, Op};
 use isobit_math::{Number, Width};
 use smallvec::SmallVec;
 
+use super::columns::Columns;
 use super::flow::Flow;
+use super::lines::Line;
 use super::{Argument, Key, callbacks};
 
 /// The steps that loops run between two checks for an interrupt: about a millisecond's worth.
@@ -50,6 +52,9 @@ pub struct Generator<'a> {
     pub(super) places: Vec<usize>,
     /// Through which vectors pass to [`callbacks::accumulate`].
     pub(super) buffer: Address,
+    /// The lines and columns of the outermost loop, while it is open.
+    pub(super) lines: Vec<Line>,
+    pub(super) columns: Vec<Columns>,
     values: Vec<Value>,
     blocks: Vec<OpenBlock>,
     fuel: ScalarVariable,
@@ -70,8 +75,18 @@ pub(super) fn function(key: &Key) -> Builder {
     let fuel = builder.integer(FUEL);
     let fuel = builder.scalar_variable(fuel);
     let values = vec![Value::None; code.steps.len()];
-    let mut generator =
-        Generator { builder, key, flow, places, buffer, values, blocks: Vec::new(), fuel };
+    let mut generator = Generator {
+        builder,
+        key,
+        flow,
+        places,
+        buffer,
+        lines: Vec::new(),
+        columns: Vec::new(),
+        values,
+        blocks: Vec::new(),
+        fuel,
+    };
     for (index, nans) in nans_of(code).into_iter().enumerate() {
         generator.values[index] = generator.step(index, nans);
     }
@@ -147,6 +162,10 @@ impl Generator<'_> {
                 let slot = self.slot(parameter);
                 self.builder.load_scalar(slot, Number::I64)
             }
+            (_, &StepKind::Load(load)) if !self.key.load_varies[load] => {
+                let address = self.address(self.key.slots().loads + load);
+                self.builder.load_scalar(address, Number::I64)
+            }
             _ => {
                 let vector = self.vector(step);
                 self.builder.first_lane(vector)
@@ -177,7 +196,13 @@ impl Generator<'_> {
         let key = self.key;
         match key.code.steps[index].kind {
             StepKind::Constant(_) | StepKind::Parameter(_) | StepKind::Load(_) => Value::None,
-            StepKind::Gather(gather, offsets) => Value::Vector(self.gather(gather, offsets)),
+            StepKind::Gather(gather, offsets) => {
+                Value::Vector(match (self.line(index), self.columns(index)) {
+                    (Some(line), _) => self.read_line(line),
+                    (_, Some(columns)) => self.read_columns(columns, offsets),
+                    _ => self.gather(gather, offsets),
+                })
+            }
             StepKind::Op(op, ref operands) => self.operation(index, op, operands, nans),
             StepKind::Convert(from, to, operand) => {
                 let operand = self.vector(operand);
@@ -220,7 +245,11 @@ impl Generator<'_> {
             }
             Control::End => self.end(index),
             Control::Write => self.write(index, operands[0], operands[1], operands[2]),
-            Control::Store(gather) => self.store(gather, operands[0], operands[1]),
+            Control::Store(gather) => match (self.line(index), self.columns(index)) {
+                (Some(line), _) => self.write_line(line, operands[1]),
+                (_, Some(columns)) => self.write_columns(columns, operands[0], operands[1]),
+                _ => self.store(gather, operands[0], operands[1]),
+            },
             Control::Push => self.accumulate(index, operands),
             Control::Array(_) | Control::Accumulator(_) | Control::Result | Control::Stored(_) => {}
         }
@@ -233,7 +262,14 @@ impl Generator<'_> {
         };
         let value = self.vector(value);
         match self.mask_for(index, target) {
-            Some(mask) => self.builder.set_where(variable, mask, value),
+            Some(mut mask) => {
+                if value.width() == Width::W32 {
+                    let truths = self.builder.truth(mask);
+                    let narrow = self.builder.convert(Number::U64, Number::U32, truths);
+                    mask = self.builder.nonzero(narrow);
+                }
+                self.builder.set_where(variable, mask, value);
+            }
             None => self.builder.set(variable, value),
         }
     }
@@ -251,6 +287,9 @@ impl Generator<'_> {
 
     /// Gives the turn.
     fn begin_loop(&mut self, head: usize, count: usize) -> Scalar {
+        if self.blocks.is_empty() {
+            self.find_lines(head, count);
+        }
         let outer = self.mask();
         let remaining = self.flow.diverges[head].then(|| {
             let one = self.builder.constant(Width::W64, 1);
@@ -297,6 +336,10 @@ impl Generator<'_> {
             self.burn_fuel(index - block.head);
         }
         self.builder.end();
+        if self.blocks.is_empty() {
+            self.finish_lines();
+            self.columns.clear();
+        }
     }
 
     /// Counts the steps of a turn, and now and then asks whether the run goes on.

@@ -9,7 +9,7 @@ use super::{Argument, callbacks};
 
 impl Generator<'_> {
     /// The address of the origin of a gather's buffer, and the type of its elements.
-    fn buffer_of(&mut self, gather: usize) -> (Address, Number) {
+    pub(super) fn buffer_of(&mut self, gather: usize) -> (Address, Number) {
         (self.address(self.key.slots().gathers + gather), self.key.gathers[gather])
     }
 

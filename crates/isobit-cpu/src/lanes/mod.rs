@@ -5,8 +5,10 @@
 #![allow(unsafe_code)]
 
 mod callbacks;
+mod columns;
 mod flow;
 mod generate;
+mod lines;
 mod memory;
 
 use std::sync::Arc;

@@ -1,6 +1,6 @@
 // Exact scans and windows where `scan.h` has left doubt, or cannot run. A thread runs one segment of a
 // line, from the Total that the tree gives for its start. `window` exceeds the length if there is none;
-// a result needs `needed` terms.
+// a result needs `needed` terms, unless the fold leaves NaN out.
 
 #if HAS_STATE
 // The four fields of a running sum that stands for `w`: three floats, and a bound on the rest.
@@ -46,6 +46,7 @@ INLINE void seed(Fold fold, Total *t, u64 *state) {
 // catches up and settles it, and the registers start afresh from the Total.
 INLINE void scan_exactly(const Arguments *a, Total *t, i64 line, i64 start, i64 end, i64 window, i64 needed) {
   const Fold fold = fold_at(0);
+  if (fold.skip_nan) needed = 1;
   i64 reached = start;
 #if HAS_STATE
   u64 state[STATE];
@@ -59,7 +60,7 @@ INLINE void scan_exactly(const Arguments *a, Total *t, i64 line, i64 start, i64 
     for (i64 position = from; position < to; position++) {
       if (position >= window) state_pop(state, results_at(a, line, position - window));
       state_push(state, results_at(a, line, position), position);
-      const i64 count = SLIDES ? needed : position + 1;
+      const i64 count = fold.skip_nan ? least(position + 1, window) : SLIDES ? needed : position + 1;
       const u64 word = position + 1 < needed ? canonical_nan(fold.wide) : state_result(state, count);
       unsettled |= (u32)(word == all_ones(fold.wide)) << (position - from);
       store_word(a, 0, line, position, word);

@@ -98,7 +98,7 @@ INLINE void add_term(const ScanArguments *p, Partial *partial, const Terms *term
 // The word for a position, from the Partial that reaches it.
 INLINE u64 scanned_word(const ScanArguments *p, const Partial *partial, i64 position) {
   const Fold fold = fold_at(0);
-  const i64 count = SLIDES ? p->window : position + 1;
+  const i64 count = SLIDES && (!fold.skip_nan || position >= p->window) ? p->window : position + 1;
   const u64 word = partial_result(fold, partial, position + 1 - count, count);
   return HAS_EXACT && position + 1 < count ? canonical_nan(fold.wide) : word;
 }

@@ -7,7 +7,7 @@ use isobit_ir::graph::Control;
 use isobit_ir::plan::{Blocks, Code, LaneOffsets, StepKind};
 use isobit_math::exact_sum::Statistic;
 
-use super::Folds;
+use super::{Folds, word_type};
 
 /// Where a code's arrays and accumulators are.
 pub struct LaneMemory {
@@ -79,7 +79,9 @@ impl LaneMemory {
             format!("{fold}, &total{}", self.sums.starts[a])
         };
         match control {
-            Control::Variable => format!("  u64 v{index} = v{a};\n"),
+            Control::Variable => {
+                format!("  {} v{index} = v{a};\n", word_type(code.steps[index].width))
+            }
             Control::Assign => format!("  v{a} = v{b};\n"),
             Control::Loop => format!(
                 "#pragma unroll 1\n  for (u64 v{index} = 0; (i64)v{index} < (i64)v{a}; v{index}++) {{\n"

@@ -330,7 +330,6 @@ impl<'a, 'g> FunctionCall<'a, 'g> {
     }
 
     /// A parameter that is a lambda.
-    #[allow(dead_code)]
     pub fn lambda(&self, parameter: &str) -> Result<&Lambda<'g>> {
         match self.named(parameter) {
             TermValue::Lambda(lambda) => Ok(lambda),

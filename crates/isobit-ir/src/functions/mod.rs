@@ -25,12 +25,15 @@ mod interp;
 mod linalg;
 mod lists;
 mod logic;
+mod loops;
 mod normalisation;
 mod order;
 mod pooling;
 mod products;
 mod quantisation;
+mod random;
 mod rearranging;
+mod recurrences;
 mod reductions;
 mod scatter;
 mod shapes;
@@ -85,6 +88,9 @@ const FAMILIES: &[(&[Definition], Dependence, Typing)] = &[
     (interp::FUNCTIONS, Dependence::Positional, Typing::Own),
     (linalg::FUNCTIONS, Dependence::Positional, Typing::Own),
     (logic::FUNCTIONS, Dependence::Elementwise, Typing::Weak),
+    (loops::ELEMENTWISE, Dependence::Elementwise, Typing::Own),
+    (loops::LINES, Dependence::Line, Typing::Own),
+    (loops::REDUCTIONS, Dependence::Reduction, Typing::Own),
     (normalisation::FUNCTIONS, Dependence::Line, Typing::Weak),
     (normalisation::REDUCTIONS, Dependence::Reduction, Typing::Weak),
     (order::LINES, Dependence::Line, Typing::Own),
@@ -95,6 +101,8 @@ const FAMILIES: &[(&[Definition], Dependence, Typing)] = &[
     (products::REDUCTIONS, Dependence::Reduction, Typing::Weak),
     (quantisation::FUNCTIONS, Dependence::Elementwise, Typing::Own),
     (rearranging::FUNCTIONS, Dependence::Positional, Typing::Weak),
+    (random::FUNCTIONS, Dependence::Elementwise, Typing::Own),
+    (recurrences::FUNCTIONS, Dependence::Line, Typing::Own),
     (reductions::FUNCTIONS, Dependence::Reduction, Typing::Weak),
     (scatter::FUNCTIONS, Dependence::Positional, Typing::Own),
     (shapes::FUNCTIONS, Dependence::Positional, Typing::Weak),

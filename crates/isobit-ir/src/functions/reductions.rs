@@ -114,6 +114,10 @@ impl<'g> Over<'g> {
         Self { skip_nan: nans == Nans::Skipped, ..self }
     }
 
+    fn is_window(&self) -> bool {
+        matches!(self.reach, Reach::Scan { window: Some(_), .. })
+    }
+
     pub fn fold(
         &self,
         fold: Fold,
@@ -142,8 +146,9 @@ impl<'g> Over<'g> {
             DType::F32 => (x, Precision::Single),
             _ => (x.cast(DType::F64), Precision::Double),
         };
-        // Where the count does not matter, a skipped element is a zero.
-        let counts = !matches!(statistic, Statistic::Sum | Statistic::Dot | Statistic::Norm);
+        // Where the count does not matter, a skipped element is a zero. It says if a window is full.
+        let counts = self.is_window()
+            || !matches!(statistic, Statistic::Sum | Statistic::Dot | Statistic::Norm);
         let skipped = y.map_or(x.is_nan(), |y| x.is_nan() | y.is_nan());
         let kept = |x: Real<'g>| {
             if self.skip_nan && !counts { skipped.select(x.constant(0.0), x) } else { x }
@@ -195,7 +200,13 @@ impl<'g> Over<'g> {
     /// The greatest element, or the least. -0 is below +0.
     pub fn extreme(&self, x: Real<'g>, least: bool) -> Result<Real<'g>> {
         let keys = self.keys(x, least)?;
-        let key = self.fold(Fold::Max, keys, None, keys.dtype)?;
+        let mut key = self.fold(Fold::Max, keys, None, keys.dtype)?;
+        if let (Reach::Scan { axis, window: Some(_) }, true) = (&self.reach, self.skip_nan) {
+            // A window that is not yet full gives the greatest word, which is the key of no number.
+            let from_start = Self { reach: Reach::Scan { axis: *axis, window: None }, ..*self };
+            let so_far = from_start.fold(Fold::Max, keys, None, keys.dtype)?;
+            key = key.eq(f64::INFINITY).select(so_far, key);
+        }
         let word = reorder(if least { !key } else { key }, x.dtype).exact;
         Ok(if x.dtype.is_float() {
             Real::computed(x.graph, x.dtype, word)

@@ -9,8 +9,8 @@ use crate::graph::{InGroups, Reach, Real, TermValue};
 use crate::{DType, Kind, show_shape};
 
 const SCAN: &str = "x, axis=None";
-const WINDOW: &str = "x, window, *, axis=None";
-const SPREAD: &str = "x, window, *, ddof=0, axis=None";
+const WINDOW: &str = "x, window, *, min_periods=None, axis=None";
+const SPREAD: &str = "x, window, *, min_periods=None, ddof=0, axis=None";
 
 pub const FUNCTIONS: &[Definition] = &[
     ("cumsum", SCAN, |call| {
@@ -66,21 +66,36 @@ fn scanned<'g>(
     fold(Over::scan(x, axis, None)?, x)
 }
 
-/// The operand in a type that has NaN, and the axis to move along.
-pub(super) fn series<'g>(call: &FunctionCall<'_, 'g>) -> Result<(Real<'g>, usize)> {
-    let x = call.array(0)?;
-    let axis = match call.axis(x.shape().len())? {
-        Some(axis) => axis,
-        None if x.shape().len() == 1 => 0,
+/// The axis to move along, which only a vector need not be given.
+pub fn series_axis(call: &FunctionCall) -> Result<usize> {
+    let shape = call.value(0).shape();
+    match call.axis(shape.len())? {
+        Some(axis) => Ok(axis),
+        None if shape.len() == 1 => Ok(0),
         None => fail!(
             Shape,
             "`{}` needs a vector or `axis=`, but {} is {}",
             call.written,
             call.quote(0),
-            show_shape(&x.shape())
+            show_shape(&shape)
         ),
-    };
-    Ok((if x.dtype.is_float() { x } else { x.cast(DType::F64) }, axis))
+    }
+}
+
+/// The operand in a type that has NaN, and the axis to move along.
+pub(super) fn series<'g>(call: &FunctionCall<'_, 'g>) -> Result<(Real<'g>, usize)> {
+    let x = call.array(0)?;
+    Ok((if x.dtype.is_float() { x } else { x.cast(DType::F64) }, series_axis(call)?))
+}
+
+/// How many elements other than NaN a window of this length needs for a result.
+pub fn min_periods(call: &FunctionCall, window: u64) -> Result<u64> {
+    let needed = if call.has("min_periods") { call.count("min_periods", 0)? } else { window };
+    if needed > window {
+        let name = call.written;
+        fail!(Value, "`min_periods` of `{name}` is at most the window, {window}, and not {needed}");
+    }
+    Ok(needed)
 }
 
 fn rolling<'g>(
@@ -88,8 +103,17 @@ fn rolling<'g>(
     fold: impl Fn(Over<'g>, Real<'g>) -> Result<Real<'g>>,
 ) -> Result<TermValue<'g>> {
     let (x, axis) = series(call)?;
-    let window = Some(call.count("window", 1)?);
-    Ok(fold(Over::scan(x, axis, window)?, x)?.into())
+    let window = call.count("window", 1)?;
+    let needed = min_periods(call, window)?;
+    let over = |skip_nan| Over::scan(x, axis, Some(window)).map(|over| Over { skip_nan, ..over });
+    let result = fold(over(needed < window)?, x)?;
+    // Only a sum has a result for no elements.
+    if needed == window || needed <= u64::from(call.name != "rolling_sum") {
+        return Ok(result.into());
+    }
+    let count = over(true)?.sum((!x.is_nan()).cast(DType::F64))?;
+    let too_few = count.lt(count.argument(needed as i64));
+    Ok(too_few.select(x.constant(f64::NAN), result).into())
 }
 
 fn spread<'g>(

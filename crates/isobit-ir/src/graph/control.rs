@@ -2,8 +2,9 @@
 
 use isobit_math::exact_sum::Statistic;
 
-/// A step that takes effect where it stands in the code. Every word has 64 bits, and every index is
-/// in range. Each variant lists its operands.
+/// A step that takes effect where it stands in the code. Every word has 64 bits, except that a variable
+/// and a stored value may have 32, and every index is in range.
+/// Each variant lists its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Control {
     /// `[first]`: a word that can be assigned. A step that uses it reads its present value.

@@ -15,7 +15,6 @@ pub(crate) struct Lambda<'g> {
     pub(super) body: Program,
 }
 
-#[allow(dead_code)]
 impl<'g> Lambda<'g> {
     /// Its result for these arguments.
     pub fn apply(&self, graph: &'g Builder, arguments: &[TermValue<'g>]) -> Result<TermValue<'g>> {

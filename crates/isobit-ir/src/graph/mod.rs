@@ -12,6 +12,7 @@ mod factor;
 mod groups;
 mod lambda;
 mod linalg;
+mod loops;
 mod open;
 mod part;
 mod real;
@@ -26,6 +27,7 @@ mod value;
 mod view;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 pub(crate) use builder::{Builder, broadcast};
 pub use control::Control;
@@ -36,6 +38,8 @@ use isobit_math::op::{MAX_OPERANDS, Op};
 use isobit_math::{Number, Width};
 pub(crate) use lambda::Lambda;
 pub(crate) use linalg::{Factorised, Matrices};
+pub(crate) use loops::{Course, Finished, LoopRequest};
+pub use loops::{Kept, Loop, LoopAxis, Role, WalkOrder};
 pub use open::OpenAxes;
 pub(crate) use part::Lengths;
 pub use part::{Part, Port};
@@ -209,6 +213,15 @@ pub enum Source {
         /// The loads of the real part and of any imaginary one; none if they are empty.
         operands: SmallVec<[Id; 3]>,
     },
+    /// By running a loop in each lane. Temporaries that share the `Arc` are made by one run.
+    Loop {
+        /// The loop.
+        program: Arc<Loop>,
+        /// One for each of its roles.
+        operands: SmallVec<[Id; 3]>,
+        /// Which of its values these are.
+        result: Kept,
+    },
     /// By multiplying matrices.
     Product {
         /// How.
@@ -312,6 +325,7 @@ impl Source {
             Self::Fold { operands, .. }
             | Self::Sort { operands, .. }
             | Self::Transform { operands, .. }
+            | Self::Loop { operands, .. }
             | Self::Product { operands, .. }
             | Self::Linalg { operands, .. }
             | Self::InGroups { operands, .. } => operands.clone(),

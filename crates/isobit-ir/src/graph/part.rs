@@ -89,6 +89,13 @@ impl Part {
             {
                 *layout = given.scaled(if dtype.kind() == Kind::Complex { 2 } else { 1 })?;
             }
+            // The result of an elementwise loop.
+            if let NodeKind::Load(View { buffer: Buffer::Temporary(index), layout, .. }) =
+                &mut node.kind
+            {
+                graph.temporaries[*index].shape[0] = rows;
+                *layout = Layout::row_major(&[rows])?;
+            }
         }
         for output in &mut graph.outputs {
             if output.parts.iter().any(|&id| !graph.nodes[id].open.is_empty()) {

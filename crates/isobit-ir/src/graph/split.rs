@@ -155,6 +155,13 @@ impl<'a> Splitter<'a> {
 fn trusted_offsets(graph: &Graph) -> HashSet<Id> {
     let gathers = graph.nodes.iter().filter(|node| matches!(node.kind, NodeKind::Gather(..)));
     let mut stack: Vec<Id> = gathers.flat_map(|node| node.kind.operands()).copied().collect();
+    for temporary in &graph.temporaries {
+        if let Source::Loop { program, operands, .. } = &temporary.source
+            && program.gathers()
+        {
+            stack.extend(operands);
+        }
+    }
     let mut trusted = HashSet::new();
     while let Some(id) = stack.pop() {
         if !trusted.insert(id) {
@@ -232,6 +239,7 @@ fn extract(
             Source::Fold { operands, .. }
             | Source::Sort { operands, .. }
             | Source::Transform { operands, .. }
+            | Source::Loop { operands, .. }
             | Source::Product { operands, .. }
             | Source::Linalg { operands, .. }
             | Source::InGroups { operands, .. } => operands.iter_mut().for_each(renumber),

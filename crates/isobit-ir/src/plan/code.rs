@@ -61,7 +61,7 @@ impl StepKind {
         matches!(self, Self::Op(op, _) if op.row().class == Class::Costly)
     }
 
-    pub(super) fn operands_mut(&mut self) -> &mut [usize] {
+    pub(crate) fn operands_mut(&mut self) -> &mut [usize] {
         match self {
             Self::Op(_, operands) | Self::Control(_, operands) => operands,
             Self::Convert(.., step) | Self::Gather(_, step) => std::slice::from_mut(step),
@@ -71,6 +71,22 @@ impl StepKind {
 }
 
 impl Code {
+    /// Adds a step, and gives its index.
+    pub(crate) fn push(&mut self, kind: StepKind, width: Width) -> usize {
+        self.steps.push(Step { kind, width });
+        self.steps.len() - 1
+    }
+
+    /// [`Code::push`] of an operation on steps of one width.
+    pub(crate) fn push_op(&mut self, op: Op, operands: &[usize]) -> usize {
+        self.push(StepKind::Op(op, operands.into()), self.steps[operands[0]].width)
+    }
+
+    /// [`Code::push`] of a control step whose value, if it has one, has 64 bits.
+    pub(crate) fn push_control(&mut self, control: Control, operands: &[usize]) -> usize {
+        self.push(StepKind::Control(control, operands.into()), Width::W64)
+    }
+
     /// Whether it has control steps, so that the order of its steps matters.
     pub fn has_control(&self) -> bool {
         self.steps.iter().any(|step| matches!(step.kind, StepKind::Control(..)))

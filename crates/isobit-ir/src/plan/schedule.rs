@@ -1,6 +1,7 @@
 //! Cutting a graph into stages.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use isobit_layout::{Layout, Shape};
 use isobit_math::op::{Op, Sort};
@@ -166,17 +167,26 @@ impl Scheduler<'_> {
             graph.checks.iter().filter(|check| depths.contains_key(&check.0)).cloned().collect();
         self.plan.checked_stacks = linalg::checked_stacks(graph);
         let mut passes = BTreeMap::<_, Vec<_>>::new();
+        let mut first_results = HashMap::new();
         for (index, depth) in depths {
             let temporary = &graph.temporaries[index];
-            // What cannot be fused has its index for a key, and so a pass of its own.
-            let key = reduce::fusion_key(&temporary.source)
-                .ok_or_else(|| linalg::first_sibling(graph, index));
+            // What cannot be fused has its index for a key, and so a pass of its own. The results of
+            // one loop have that of the first.
+            let own = match &temporary.source {
+                Source::Loop { program, .. } => {
+                    *first_results.entry(Arc::as_ptr(program)).or_insert(index)
+                }
+                _ => linalg::first_sibling(graph, index),
+            };
+            let key = reduce::fusion_key(&temporary.source).ok_or(own);
             passes.entry((depth, key)).or_default().push(index);
             if !self.homes.contains_key(&index) {
                 self.plan.sizes[index] = bytes(&temporary.shape, temporary.width)?;
             }
         }
-        let mut stages = passes.values().flat_map(|pass| pass.chunks(reduce::MOST_FOLDS));
+        let mut stages = passes.iter().flat_map(|((_, key), pass)| {
+            pass.chunks(if key.is_ok() { reduce::MOST_FOLDS } else { pass.len() })
+        });
         stages.try_for_each(|temporaries| {
             let first = self.plan.stages.len();
             self.schedule(temporaries)?;

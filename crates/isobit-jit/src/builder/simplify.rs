@@ -10,6 +10,9 @@ use crate::instruction::{self, Class, Comparison, Instruction, Node, Operation, 
 /// The truth tables of the operands of [`Operation::Ternary`].
 const TERNARY_OPERANDS: [u8; 3] = [0xf0, 0xcc, 0xaa];
 
+/// The low half of a 64-bit word.
+const LOW_HALF: u64 = u32::MAX as u64;
+
 /// The word with only its sign bit.
 fn sign_bit(width: Width) -> u64 {
     1 << (width.bits() - 1)
@@ -197,6 +200,10 @@ impl Builder {
         if outer == Xor && self.known(b, width) == Some(sign_bit(width)) {
             return None;
         }
+        // So is the mask of a low half, for a product.
+        if outer == And && width == Width::W64 && self.known(b, width) == Some(LOW_HALF) {
+            return None;
+        }
         let depth = self.depth_for([a, b]);
         let (inner, [x, y, ..], other) =
             [(a, b), (b, a)].into_iter().find_map(|(inner, other)| {
@@ -210,10 +217,28 @@ impl Builder {
         self.optional(Ternary(table as u8), width, &[x, y, other])
     }
 
+    /// If the high half of a 64-bit node is known to be 0, a node with the same low half.
+    fn low_half(&self, node: Node) -> Option<Node> {
+        if let Some(word) = self.known(node, Width::W64) {
+            return (word <= LOW_HALF).then_some(node);
+        }
+        match self.computed(node, Width::W64)? {
+            (And, [whole, mask, ..]) => match self.known(mask, Width::W64)? {
+                LOW_HALF => Some(whole),
+                mask => (mask < LOW_HALF).then_some(node),
+            },
+            (ShiftBy(instruction::Shift::Right, 32..), _) => Some(node),
+            _ => None,
+        }
+    }
+
     fn product(&mut self, width: Width, a: Node, b: Node) -> Option<Node> {
         use instruction::Shift::{Left, Right};
         if let Some(power) = self.known(b, width).filter(|factor| factor.is_power_of_two()) {
             return Some(self.node(ShiftBy(Left, power.ilog2() as u8), width, &[a]));
+        }
+        if let (Width::W64, Some(a), Some(b)) = (width, self.low_half(a), self.low_half(b)) {
+            return Some(self.node(MulLowHalves, width, &[a, b]));
         }
         if self.supports(IntMul, width) {
             return None;

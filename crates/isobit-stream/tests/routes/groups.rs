@@ -32,7 +32,8 @@ impl Dice {
             0 | 1 => format!("{}({x})", self.pick(&["cumsum", "nancumsum", "cummax", "cummin"])),
             2 | 3 => {
                 let name = self.pick(&["sum", "mean", "var", "std", "max", "min"]);
-                format!("rolling_{name}({x}, {window})")
+                let needed = self.pick(&["None", "1"]);
+                format!("rolling_{name}({x}, {window}, min_periods={needed})")
             }
             4 => {
                 format!("shift({x}, {})", self.pick(&["0", "1", "5", "-1", "-3", "9999", "-9999"]))

@@ -58,6 +58,15 @@ const FORMULAS: &[(&str, &str)] = &[
     ("rolling_sum(x, 2000000)", "spooled"),
     ("a = softmax(x / 1e12); b = gelu(y); c = exp(x * 1j)", "streamed"),
     ("flip(x) - x", "spooled"),
+    (
+        "a = rolling_std(y, 30, min_periods=4); b = rolling_min(y, 9, min_periods=0)",
+        "streamed in 1",
+    ),
+    (
+        "a, n = iterate(lambda a, n: (a / 2 + y, n + 1), (cumsum(x), 0), 30, lambda a, n: a < 1); \
+         b = cummax(n) + normal(1, at=i64(k))",
+        "streamed in 1 pass;",
+    ),
     ("x - take(x, 0)", "spooled"),
     ("x - slice(cumsum(x), -1)", "spooled"),
     ("take(y, argmax(x))", "spooled"),

@@ -203,7 +203,8 @@ impl SortedBatch<'_> {
     }
 
     /// Most groups are laid end to end, each after its kept rows, and one vector scan serves them
-    /// all. A group that has kept many more rows than it gets goes row by row.
+    /// all. A group that has kept many more rows than it gets goes row by row, as does
+    /// one that has results before its window is full.
     fn windows(&mut self, fold: Fold, window: usize, groups: &mut [GroupState]) -> Result<()> {
         let words = self.x.words();
         self.results.fill(match fold {
@@ -218,9 +219,11 @@ impl SortedBatch<'_> {
             let group = &mut groups[*key];
             let rows = &self.order[places.clone()];
             let new = rows.iter().map(|&row| words.integer(row));
-            if group.tail.len() + rows.len() < window {
+            let gives_early =
+                matches!(fold, Fold::Exact { skip_nan: true, .. }) && group.tail.len() + 1 < window;
+            if !gives_early && group.tail.len() + rows.len() < window {
                 group.tail.extend(new);
-            } else if group.tail.len() <= FEW_ROWS.max(REREAD_ROWS * rows.len()) {
+            } else if !gives_early && group.tail.len() <= FEW_ROWS.max(REREAD_ROWS * rows.len()) {
                 let unfilled = window - 1 - group.tail.len();
                 joined.extend(group.tail.drain(..));
                 wanted.extend(rows.iter().copied().zip(joined.len()..).skip(unfilled));
@@ -233,12 +236,14 @@ impl SortedBatch<'_> {
                     summary.push(fold, word, self.x.width);
                     group.tail.push_back(word);
                     let is_full = group.tail.len() == window;
-                    if let Some(oldest) = group.tail.pop_front_if(|_| is_full) {
+                    if is_full || gives_early {
                         self.results[row] = summary.result();
+                    }
+                    if let Some(oldest) = group.tail.pop_front_if(|_| is_full) {
                         summary.pop(fold, oldest, self.x.width);
                     }
                 }
-                group.summary = Some(summary);
+                group.summary = (group.tail.len() > FEW_ROWS).then_some(summary);
             }
         }
         if !joined.is_empty() {

@@ -77,6 +77,11 @@ fn the_printed_kernels_compile_for_cuda() {
         (EVERY_SORT, DType::F64),
         ("u8(x) + 1", DType::F16),
         ("a = rfft(x, 74); b = fft(x, 8192)", DType::F32),
+        (
+            "a = scan(lambda s, x, z: s * x + f32(z), 0, x, normal(1, len(x))); \
+             b = iterate(lambda s: s * x, 1, 9, lambda s: s > 2); c = rolling_std(x, 3, min_periods=1)",
+            DType::F32,
+        ),
     ] {
         printed.extend(sources(formula, dtype, vector(9), 0.5, Target::NVIDIA).unwrap());
     }

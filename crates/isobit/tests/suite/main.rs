@@ -19,6 +19,7 @@ mod interrupts;
 mod lanes;
 mod linalg;
 mod long_formulas;
+mod loops;
 mod operators;
 mod order;
 mod products;

@@ -42,6 +42,15 @@ fn scans() {
 
 #[test]
 #[ignore = "needs a device in ISOBIT_TEST_DEVICES"]
+fn loops() {
+    agree(
+        "a = ffill(f32(x), 0); b = bfill(x, 1); c = rolling_mean(x, 3, min_periods=1, axis=1)",
+        &[[3, 5]],
+    );
+}
+
+#[test]
+#[ignore = "needs a device in ISOBIT_TEST_DEVICES"]
 fn groups() {
     // The infinity's key is far from the others, which calls for the hash table.
     agree("group_sum(x, i32(x))", &[[1, 2], [3, 47]]);

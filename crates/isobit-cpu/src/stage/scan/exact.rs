@@ -32,7 +32,7 @@ struct LaneBuffers {
     /// The terms that leave the window; afterwards, the results.
     leaving: [[f64; LANES]; STEPS],
     fields: [[f64; LANES]; FIELDS],
-    /// Without a window, the number of terms before the first step.
+    /// The number of terms before the first step, or more if they fill the window.
     counts: [f64; LANES],
 }
 
@@ -50,6 +50,8 @@ struct ExactScan<'a> {
     fold: Fold,
     statistic: Statistic,
     precision: Precision,
+    /// Whether NaN is left out, so that a window has no one count.
+    skip_nan: bool,
     /// `u64::MAX` for a scan from the start of the line.
     window: u64,
     watch: Watch<'a>,
@@ -65,7 +67,7 @@ impl CpuStage {
         lines: Range<u64>,
         team: Team,
     ) -> Result<(), Stopped> {
-        let Fold::Exact { statistic, precision, .. } = fold else {
+        let Fold::Exact { statistic, precision, skip_nan } = fold else {
             unreachable!("other folds are scanned as integers")
         };
         let reach = window.unwrap_or(u64::MAX);
@@ -93,8 +95,15 @@ impl CpuStage {
             let totals: Vec<_> = all.clone().map(|_| OnceLock::new()).collect();
             team.try_share(memory, all.clone(), self.grain / segment, |memory, pieces| {
                 let watch = pieces.watch(self.grain);
-                let scan =
-                    ExactScan { stage: self, fold, statistic, precision, window: reach, watch };
+                let scan = ExactScan {
+                    stage: self,
+                    fold,
+                    statistic,
+                    precision,
+                    skip_nan,
+                    window: reach,
+                    watch,
+                };
                 let mut scratch = FoldScratch::default();
                 Tiles::with(self, memory, |tiles| {
                     for index in pieces.flatten() {
@@ -116,7 +125,15 @@ impl CpuStage {
         let grain = (self.grain / segment).max(1).next_multiple_of(LANES as u64);
         team.try_share(memory, all, grain, |memory, pieces| {
             let watch = pieces.watch(self.grain);
-            let scan = ExactScan { stage: self, fold, statistic, precision, window: reach, watch };
+            let scan = ExactScan {
+                stage: self,
+                fold,
+                statistic,
+                precision,
+                skip_nan,
+                window: reach,
+                watch,
+            };
             let store = self.store(memory, 0);
             let mut scratch = FoldScratch::default();
             let mut buffers = LaneBuffers {
@@ -153,6 +170,10 @@ impl CpuStage {
 }
 
 impl ExactScan<'_> {
+    fn needs_full_window(&self) -> bool {
+        self.window != u64::MAX && !self.skip_nan
+    }
+
     fn total(
         &self,
         tiles: &mut Tiles,
@@ -263,9 +284,9 @@ impl ExactScan<'_> {
             }
             let steps = (longest - done).min(STEPS as u64) as usize;
             let isa = self.stage.cpu.isa;
-            let unsettled = match self.window {
-                u64::MAX => isa.run(Advance::<false> { scan: self, buffers, steps }),
-                _ => isa.run(Advance::<true> { scan: self, buffers, steps }),
+            let unsettled = match self.needs_full_window() {
+                false => isa.run(Advance::<false> { scan: self, buffers, steps }),
+                true => isa.run(Advance::<true> { scan: self, buffers, steps }),
             };
             for (lane, segment) in segments.iter_mut().enumerate() {
                 let places = places(segment);
@@ -273,7 +294,7 @@ impl ExactScan<'_> {
                 out.iter_mut()
                     .zip(&buffers.leaving)
                     .for_each(|(out, row)| *out = row[lane % LANES].to_bits() as i64);
-                if self.window != u64::MAX {
+                if self.needs_full_window() {
                     let filling =
                         (self.window - 1).saturating_sub(places.start).min(out.len() as u64);
                     out[..filling as usize].fill(0x7ff8 << 48);
@@ -313,9 +334,10 @@ impl ExactScan<'_> {
             if step >= idle {
                 exact.pop(self.statistic, leaving[step - idle]);
             }
-            let full = self.window == u64::MAX || exact.count == self.window;
+            let full = !self.needs_full_window() || exact.count == self.window;
             if out[step] == UNSETTLED || self.stage.cpu.stressed && full {
-                out[step] = exact.round(self.statistic, self.precision, false).to_bits() as i64;
+                out[step] =
+                    exact.round(self.statistic, self.precision, self.skip_nan).to_bits() as i64;
             }
             step += 1;
         });
@@ -324,20 +346,20 @@ impl ExactScan<'_> {
     }
 }
 
-/// Moves every lane on by some steps, and says whether any result is not settled. A window
-/// `SLIDES` and keeps its count, which is then divided by once.
-struct Advance<'a, const SLIDES: bool> {
+/// Moves every lane on by some steps, and says whether any result is not settled. A window that
+/// must be `FULL` keeps its count, which is then divided by once.
+struct Advance<'a, const FULL: bool> {
     scan: &'a ExactScan<'a>,
     buffers: &'a mut LaneBuffers,
     steps: usize,
 }
 
-impl<const SLIDES: bool> Kernel for Advance<'_, SLIDES> {
+impl<const FULL: bool> Kernel for Advance<'_, FULL> {
     type Output = bool;
     #[inline(always)]
     fn run<S: Simd, D: Simd>(self) -> bool {
         let Self {
-            scan: &ExactScan { statistic, precision, window, .. },
+            scan: &ExactScan { statistic, precision, skip_nan, window, .. },
             buffers: LaneBuffers { entering, leaving, fields, counts },
             steps,
         } = self;
@@ -345,16 +367,17 @@ impl<const SLIDES: bool> Kernel for Advance<'_, SLIDES> {
         for_statistic!(statistic, statistic => for lane in (0..LANES).step_by(D::LANES) {
             let mut running = running::load::<D, _>(fields, lane);
             let mut count =
-                if SLIDES { Float::from(window as f64) } else { D::load_float(&counts[lane..]) };
+                if FULL { Float::from(window as f64) } else { D::load_float(&counts[lane..]) };
             for (entering, leaving) in entering.iter().zip(leaving.iter_mut()).take(steps) {
-                if SLIDES {
+                if FULL || window != u64::MAX {
                     running.pop(statistic, D::load_float(&leaving[lane..]));
-                } else {
-                    count = count + 1.0;
+                }
+                if !FULL {
+                    count = (count + 1.0).at_most(window as f64);
                 }
                 let x = D::load_float(&entering[lane..]);
                 running.push(statistic, x, x);
-                let result = running.settle(statistic, precision, false, count);
+                let result = running.settle(statistic, precision, !FULL && skip_nan, count);
                 unsettled = unsettled | result.eq(UNSETTLED);
                 D::store(&mut leaving[lane..], result);
             }

@@ -255,10 +255,7 @@ pub(super) fn rolling_median<'g>(call: &FunctionCall<'_, 'g>) -> Result<TermValu
     let (x, axis) = windows::series(call)?;
     x.need_closed()?;
     let window = call.count("window", 1)?;
-    let least = if call.has("min_periods") { call.count("min_periods", 0)? } else { window };
-    if least > window {
-        fail!(Value, "`min_periods` of `{}` is {least}, but `window` is {window}", call.written);
-    }
+    let least = windows::min_periods(call, window)?;
     Ok(moving_median(x, axis, window, least)?.into())
 }
 

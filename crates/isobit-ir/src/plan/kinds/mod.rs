@@ -3,6 +3,7 @@
 
 mod group;
 pub(super) mod linalg;
+mod loops;
 pub(super) mod map;
 pub(super) mod product;
 pub(super) mod reduce;
@@ -27,7 +28,7 @@ pub enum Work {
     /// Folds each line into one element. Each fold takes the next [`Fold::operands`] results.
     Reduce(Vec<Fold>),
     /// Stores at each place the fold of the places up to it: the last so many, or all of them.
-    /// Until a window is full, a float is NaN.
+    /// Until a window is full, a float is NaN, unless the fold leaves NaN out.
     Scan(Fold, Option<u64>),
     /// Stores at each place the fold of the places with its key, which is the last result. There is
     /// one line.
@@ -92,6 +93,7 @@ impl Scheduler<'_> {
     pub(super) fn schedule(&mut self, temporaries: &[usize]) -> Result<()> {
         let first = temporaries[0];
         match &self.graph.temporaries[first].source {
+            Source::Loop { .. } => loops::schedule(self, temporaries),
             Source::Pieces(pieces) => map::schedule_pieces(self, first, pieces),
             Source::Fold { reach: Reach::Axes(axes), domain, .. } => {
                 reduce::schedule(self, temporaries, domain, axes)

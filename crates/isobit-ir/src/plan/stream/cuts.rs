@@ -120,6 +120,8 @@ fn carry(source: &Source, rank: usize) -> Option<(Carry, OpenAxes)> {
         Source::InGroups { work, .. } => (Carry::InGroups(*work), OpenAxes::LAST),
         // A sort has no open axis.
         Source::Sort { .. } => return None,
+        // A loop walks no open axis.
+        Source::Loop { .. } => return None,
         Source::Pieces(_) | Source::Product { .. } | Source::Linalg { .. } => return None,
     })
 }

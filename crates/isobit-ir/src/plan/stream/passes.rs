@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{Carry, Cut, ResultRows, StreamPlan};
 use crate::error::Result;
-use crate::graph::{Buffer, Graph, Id, Lengths, NodeKind, OpenAxes, Output, Part, Splitter, View};
+use crate::graph::{
+    Buffer, Graph, Id, Lengths, NodeKind, OpenAxes, Output, Part, Source, Splitter, Temporary, View,
+};
 
 /// Past this, reading a table once into temporary files is clearly the cheaper way.
 const MOST_PASSES: usize = 8;
@@ -123,6 +125,12 @@ impl Times {
     }
 }
 
+/// Whether a temporary is a column that a loop makes row by row, so that a part can hold it.
+fn is_elementwise(graph: &Graph, temporary: usize) -> bool {
+    let Temporary { source, shape, .. } = &graph.temporaries[temporary];
+    shape.len() == 1 && matches!(source, Source::Loop { program, .. } if program.axis.is_none())
+}
+
 fn is_total(cut: &Cut) -> bool {
     matches!(cut.carry, Carry::Total(_))
 }
@@ -172,7 +180,7 @@ impl StreamPlan {
         let are_columns = nodes.filter(|(node, _)| !node.open.is_empty()).all(|(node, _)| {
             let is_at_hand = match node.kind {
                 NodeKind::Load(View { buffer: Buffer::Temporary(index), .. }) => {
-                    self.cuts.contains_key(&index)
+                    self.cuts.contains_key(&index) || is_elementwise(graph, index)
                 }
                 _ => true,
             };
@@ -218,6 +226,10 @@ impl StreamPlan {
                 && self.cuts.get(&index).is_some_and(|cut| !is_total(cut))
             {
                 add(index, Role::Give, &mut wanted);
+            } else if let Some(Buffer::Temporary(index)) = kind.buffer()
+                && is_elementwise(&self.open.graph, index)
+            {
+                wanted.extend(self.open.graph.temporaries[index].source.operands());
             }
         }
         by_depth.into_values().map(|tasks| tasks.into_values().collect()).collect()
