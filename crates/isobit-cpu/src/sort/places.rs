@@ -159,6 +159,7 @@ impl<K: Key> Sorter<K> {
                 self.cpu.isa,
                 #[inline(always)]
                 || {
+                    #[expect(clippy::redundant_locals, reason = "a copy stays in registers")]
                     let packing = packing;
                     let first = index * chunk;
                     let mut lost = 0;

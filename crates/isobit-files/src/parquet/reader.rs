@@ -42,8 +42,8 @@ impl ColumnSet {
         row_number: &(dyn Fn(usize) -> usize + Sync),
     ) -> io::Result<Vec<Decoded>> {
         let decoded = isobit_threads::map(self.decoders.iter().zip(columns), |(decoder, cells)| {
-            decoder.decode(cells).or_else(|(row, why)| {
-                invalid!(
+            decoder.decode(cells).map_err(|(row, why)| {
+                crate::error::problem!(
                     "row {}, column `{}`: {why}",
                     row_number(row),
                     names[decoder.request.column]

@@ -43,10 +43,10 @@ parameters! {
 /// Where the work arrays are, and how many lines they hold.
 #[derive(Clone, Copy)]
 enum Placement {
-    InGroup(u64),
-    InScratch(u64),
+    Group(u64),
+    Scratch(u64),
     /// In the plan's workspace, which holds one.
-    InWorkspace,
+    Workspace,
 }
 
 struct TransformKernels {
@@ -83,11 +83,11 @@ pub fn print(stage: &Stage, transform: &Transform, target: Target) -> Result<Pri
         let fewest = butterflies.iter().copied().fold(u64::MAX, u64::min);
         // Enough to give each thread a butterfly in every pass, and whole cache lines if side by side.
         let wanted = (GROUP / fewest).max(if side_by_side { 4 * least } else { 1 });
-        Placement::InGroup(1 << wanted.min(fitting).ilog2())
+        Placement::Group(1 << wanted.min(fitting).ilog2())
     } else if batch == 1 && schedule.has_workspace() {
-        Placement::InWorkspace
+        Placement::Workspace
     } else {
-        Placement::InScratch(batch)
+        Placement::Scratch(batch)
     };
 
     let mut passes = String::new();
@@ -108,8 +108,8 @@ pub fn print(stage: &Stage, transform: &Transform, target: Target) -> Result<Pri
     let pads = stage.loads.iter().any(|load| load.along.size() < schedule.inputs);
     printer.define("PADS", u8::from(pads));
     printer.define("SIDE_BY_SIDE", u8::from(side_by_side));
-    printer.define("IN_GROUP", u8::from(matches!(placement, Placement::InGroup(_))));
-    if let Placement::InGroup(lines) = placement {
+    printer.define("IN_GROUP", u8::from(matches!(placement, Placement::Group(_))));
+    if let Placement::Group(lines) = placement {
         printer.define("LINES", lines);
         printer.define("ARRAYS", arrays);
         printer.define("PITCH", shared_pitch);
@@ -133,8 +133,8 @@ pub fn print(stage: &Stage, transform: &Transform, target: Target) -> Result<Pri
 impl StageKind for TransformKernels {
     fn scratch(&self, _: &Gpu, _: &Stage) -> u64 {
         match self.placement {
-            Placement::InScratch(lines) => 2 * lines * self.line_bytes,
-            Placement::InGroup(_) | Placement::InWorkspace => 0,
+            Placement::Scratch(lines) => 2 * lines * self.line_bytes,
+            Placement::Group(_) | Placement::Workspace => 0,
         }
     }
 
@@ -161,7 +161,7 @@ impl StageKind for TransformKernels {
             unsafe { self.launcher.launch(run, &self.kernel, groups, &arguments) }
         };
         let (first, batch) = match self.placement {
-            Placement::InGroup(in_group) => {
+            Placement::Group(in_group) => {
                 let mut launches =
                     pieces(0..run.stage.lines, in_group * self.launcher.most_groups());
                 return launches.try_for_each(|lines| {
@@ -169,8 +169,8 @@ impl StageKind for TransformKernels {
                     launch(&lines, 0, groups, [run.scratch; 2])
                 });
             }
-            Placement::InScratch(lines) => (run.scratch, lines),
-            Placement::InWorkspace => (run.memory.locate(run.stage.gathers[0].0)?, 1),
+            Placement::Scratch(lines) => (run.scratch, lines),
+            Placement::Workspace => (run.memory.locate(run.stage.gathers[0].0)?, 1),
         };
         let bytes = batch * self.line_bytes;
         first.buffer.checked(run.gpu, first.origin, 2 * bytes)?;

@@ -14,6 +14,7 @@ const MOST_MEMBERS: usize = 32;
 
 /// What a back end runs at once.
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "nearly every pass is a stage")]
 pub enum Pass<Cut> {
     /// A whole stage.
     Stage(Stage),
