@@ -19,7 +19,7 @@ use crate::batch::OwnRows;
 use crate::cells::ColumnCells;
 use crate::content::{Content, Evidence, Question};
 use crate::dates::{Notation, TimeScale};
-use crate::error::invalid;
+use crate::error::{invalid, problem};
 use crate::input::{Decoded, FileRows, Form, Request};
 use crate::writer::OutputColumns;
 
@@ -43,7 +43,7 @@ impl ColumnSet {
     ) -> io::Result<Vec<Decoded>> {
         let decoded = isobit_threads::map(self.decoders.iter().zip(columns), |(decoder, cells)| {
             decoder.decode(cells).map_err(|(row, why)| {
-                crate::error::problem!(
+                problem!(
                     "row {}, column `{}`: {why}",
                     row_number(row),
                     names[decoder.request.column]
