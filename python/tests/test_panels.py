@@ -110,6 +110,17 @@ def test_functions_of_order_keep_to_their_groups(tmp_path):
     np.testing.assert_array_equal(got.near, groups.transform(lambda v: v.rolling(3).median()))
 
 
+@pytest.mark.parametrize("start", ["0", "v[0] * 0"], ids=["streamed", "group by group"])
+def test_recurrences_and_draws(tmp_path, start):
+    options, kept = panel(tmp_path, ["csv", "parquet"])
+    formula = f"smooth = ewm_mean(v + {start}, span=4); grown = cumprod(1 + v); z = normal(3, len(v))"
+    got = run(tmp_path, formula, *options, "--group-by", "shop")
+    groups = kept.groupby("shop").v
+    np.testing.assert_allclose(got.smooth, groups.transform(lambda v: v.ewm(span=4).mean()), atol=1e-14, rtol=0)
+    np.testing.assert_array_equal(got.grown, groups.transform(lambda v: (1 + v).cumprod()))
+    np.testing.assert_array_equal(got.z, isobit.normal(3, len(kept)))
+
+
 @pytest.mark.parametrize("zone", [None, "UTC", "America/New_York", "+05:30"])
 def test_parts_and_differences_of_parquet_timestamps(tmp_path, zone):
     seconds = np.random.default_rng(3).integers(10**8, 2 * 10**9, 300)

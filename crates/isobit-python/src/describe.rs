@@ -61,7 +61,7 @@ fn carry(cut: &Cut) -> CarryDescription {
         Carry::Running(_) => ("running", 0),
         Carry::Window(_, window) => ("window", window as i64),
         Carry::Shift(periods) => ("shift", periods),
-        Carry::Group(_) | Carry::InGroups(_) => ("groups", 0),
+        Carry::Group(_) | Carry::InGroups(_) | Carry::Recurrence => ("groups", 0),
     };
     (kind, cut.axes.counted_from_end().collect(), count)
 }

@@ -128,6 +128,7 @@ fn describe(task: &Task) -> String {
         Carry::Running(fold) => format!("the running {} of", name(fold)),
         Carry::Window(fold, window) => format!("the {} of the last {window} rows of", name(fold)),
         Carry::Shift(periods) => format!("a shift by {periods} of"),
+        Carry::Recurrence => "a recurrence over".into(),
         Carry::InGroups(work) => match work {
             InGroups::Running(fold) => format!("each group's running {} of", name(fold)),
             InGroups::Window(fold, window) => {

@@ -138,7 +138,7 @@ impl<'a> Inputs<'a> {
     }
 
     fn settings(&self) -> Settings {
-        Settings { relaxed: self.job.options.relaxed, group_by: self.key }
+        Settings { relaxed: self.job.options.relaxed, group_by: self.key, carries_recurrences: true }
     }
 
     /// The way to stream the formula, or why there is none.

@@ -7,7 +7,7 @@
 //!   a row needs other rows. The parts run batch by batch on the device, and the host carries a
 //!   small state at each cut. A reduction that feeds something else costs a pass over the table.
 //! - **Spooled.** Any other formula runs once, on columns that are copied to mapped temporary files.
-//! - **Group by group.** One whose groups no graph can keep apart, as with a median or a recurrence,
+//! - **Group by group.** One whose groups no graph can keep apart, as with a median,
 //!   runs on each group's spooled rows alone.
 //!
 //! ```

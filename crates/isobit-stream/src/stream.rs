@@ -56,8 +56,11 @@ impl<'a> TableStream<'a> {
         if *self.rows.get_or_insert(rows) != rows {
             return Err(Error::Changed);
         }
-        // Some faults show only in the true length, such as the greatest of no rows.
-        self.inputs.graph(rows)?;
+        // Some faults show only in the true length, such as the greatest of no rows. No group
+        // is empty.
+        if self.inputs.key.is_none() {
+            self.inputs.graph(rows)?;
+        }
         self.stream.finish(pass);
         Ok(())
     }

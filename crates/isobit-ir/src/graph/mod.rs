@@ -39,7 +39,7 @@ use isobit_math::{Number, Width};
 pub(crate) use lambda::Lambda;
 pub(crate) use linalg::{Factorised, Matrices};
 pub(crate) use loops::{Course, Finished, LoopRequest};
-pub use loops::{Kept, Loop, LoopAxis, Role, WalkOrder};
+pub use loops::{Kept, Loop, LoopAxis, Recurrence, Role, WalkOrder};
 pub use open::OpenAxes;
 pub(crate) use part::Lengths;
 pub use part::{Part, Port};
@@ -75,6 +75,10 @@ pub struct Settings {
     /// The input whose values are group keys. Every reduction, scan, window and shift of a column
     /// is taken within the row's group, and nothing else may reach another row.
     pub group_by: Option<usize>,
+    /// Whether a recurrence may go down a column of unknown length. The caller then carries its
+    /// values from batch to batch.
+    #[doc(hidden)]
+    pub carries_recurrences: bool,
 }
 
 /// The index of a node. A node comes after those that it uses.

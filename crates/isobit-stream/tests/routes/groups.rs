@@ -186,6 +186,25 @@ fn an_array_as_long_as_the_table_is_a_column() {
 }
 
 #[test]
+fn recurrences_go_on_from_batch_to_batch() {
+    let formula = "a = cumprod(f32(1 + x * 1e-13)); b = ewm_mean(y, span=5, min_periods=3); \
+                   c = lfilter([1, 2], [2, -0.5, 0.1], x); d = ffill(y - nanmin(y), limit=2); \
+                   z = cumprod(0.6 + 0.8j * (x > 0)); m = max(ewm_mean(cumsum(x), alpha=0.1)); \
+                   n, up = scan(lambda n, up, x: (where(up, n + 1, 0), x > 0), (7, True), x)";
+    let columns = interleaved(300);
+    assert!(columns.sample().route(&grouped(formula)).contains("streamed"));
+    compare(&columns, formula, &[7, 300], &Device::cpu());
+    let whole = Job { batch_rows: 23, ..job(formula) };
+    assert!(columns.sample().route(&whole).contains("streamed"));
+    for (got, wanted) in columns.sample().arrays(&whole).iter().zip(columns.in_memory(&whole)) {
+        assert!(got.starts_with(wanted.bytes().unwrap()));
+    }
+    // These need all of a group's rows at once.
+    let formula = "a = bfill(y); b = scan(lambda s, x: s / 2 + x, mean(x), x); c = fold(lambda s, x: s / 2 + x, 0.0, x)";
+    compare(&columns, formula, &[7], &Device::cpu());
+}
+
+#[test]
 fn any_other_formula_runs_on_each_group_alone() {
     let columns = interleaved(300);
     for formula in [

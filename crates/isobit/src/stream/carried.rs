@@ -9,6 +9,7 @@ use isobit_ir::plan::stream::{Carry, Cut};
 use isobit_math::{DefaultRounding, Width};
 
 use super::in_groups::GroupStates;
+use super::recurrences::RecurrenceStates;
 use super::series::{Series, nan_word};
 use crate::{DType, Device, Result};
 
@@ -30,6 +31,8 @@ pub enum Carried {
     Shift(Series),
     /// One of the last three for each group.
     InGroups(GroupStates),
+    /// A loop's values in each group.
+    Recurrence(Box<RecurrenceStates>),
 }
 
 /// The CPU that keeps the states for a device.
@@ -53,6 +56,10 @@ impl Carried {
                 Self::Shift(Series::from_fn(width, periods.unsigned_abs() as usize, |_| nan))
             }
             Carry::InGroups(work) => Self::InGroups(GroupStates::new(work)),
+            Carry::Recurrence => {
+                let recurrence = cut.recurrence.clone().expect("such a cut has its loop");
+                Self::Recurrence(RecurrenceStates::new(recurrence).into())
+            }
         }
     }
 
@@ -99,6 +106,10 @@ impl Carried {
                 Some(results.part(all.len() - rows, rows))
             }
             Self::InGroups(states) => Some(states.advance(x, last, width, cpu)?),
+            Self::Recurrence(states) => {
+                let host = Device::from(cpu.isa).with_threads(cpu.threads);
+                Some(states.advance(&operands[..operands.len() - 1], last, &host)?)
+            }
             Self::Shift(tail) => {
                 let all = after(tail);
                 *tail = all.part(rows, all.len() - rows);

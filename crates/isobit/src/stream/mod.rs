@@ -4,6 +4,7 @@
 mod carried;
 mod in_groups;
 pub mod part;
+mod recurrences;
 mod series;
 
 use std::collections::HashMap;

@@ -49,6 +49,8 @@ pub(crate) struct Finished<'g> {
     program: Arc<Loop>,
     operands: Vec<Id>,
     types: CarriedTypes,
+    /// If it goes down a column of unknown length, the keys of the groups that it stays within.
+    keys: Option<Id>,
 }
 
 /// What the carried values are. It only widens, until the body gives nothing that it does not hold.
@@ -133,6 +135,7 @@ impl Builder {
         }
         let mut types = CarriedTypes { values, lanes: Shape::new(), open: OpenAxes::NONE };
         let mut sequences = Vec::new();
+        let mut keys = None;
         let (turns, axis) = match request.course {
             Course::Counted(turns) => (turns, None),
             Course::Along { sequences: ref given, axis, order, keeps_every } => {
@@ -142,9 +145,17 @@ impl Builder {
                 let turns = types.lanes.remove(axis);
                 // As much memory is taken by the results anyway.
                 let may_store = keeps_every && types.lanes.iter().product::<u64>() < FEW_LANES;
+                let is_carried = self.settings.carries_recurrences && rank == 1 && order == WalkOrder::Forward;
+                if is_carried && self.lacks_lengths(given[0].open()) {
+                    let key = self.group_key(&given[0].shape(), given[0].open())?;
+                    keys = Some(key.map_or_else(|| self.constant(0, Width::W64), |key| key.exact));
+                }
                 for sequence in given {
                     types.open = types.open | sequence.open().without(&[axis], rank);
-                    sequences.push(sequence.map_parts(self, |x| walkable(x, along, may_store))?);
+                    sequences.push(match keys {
+                        Some(_) => sequence.clone(),
+                        None => sequence.map_parts(self, |x| walkable(x, along, may_store))?,
+                    });
                 }
                 (turns, Some(along))
             }
@@ -156,7 +167,7 @@ impl Builder {
             let trial = self.try_body(&request, &sequences, &types)?;
             let wider = types.widened(self, &trial)?;
             if wider == types {
-                return trial.finish(self, types, turns, axis);
+                return trial.finish(self, types, turns, axis, keys);
             }
             types = wider;
         }
@@ -235,6 +246,7 @@ impl<'g> Trial<'g> {
         types: CarriedTypes,
         turns: u64,
         axis: Option<LoopAxis>,
+        keys: Option<Id>,
     ) -> Result<Finished<'g>> {
         let mut variables = Vec::new();
         let mut next = Vec::new();
@@ -281,7 +293,7 @@ impl<'g> Trial<'g> {
         }
         body.code.results = next.into_iter().map(|id| body.step(id)).collect();
         let program = Arc::new(Loop { body: body.code, roles: body.roles, turns, axis });
-        let finished = Finished { graph, program, operands: body.operands, types };
+        let finished = Finished { graph, program, operands: body.operands, types, keys };
         for (flag, error) in flagged {
             finished.word(Kept::Last(flag))?.forbid(error)?;
         }
@@ -309,11 +321,15 @@ impl<'g> Finished<'g> {
 
     fn word(&self, result: Kept) -> Result<Real<'g>> {
         let CarriedTypes { lanes, open, .. } = &self.types;
+        let can_be_carried = matches!(result, Kept::Every(_)) && lanes.is_empty() && !self.program.gathers();
+        if self.keys.is_some() && !can_be_carried {
+            fail!(Shape, "this loop needs the length of its axis, which is unknown");
+        }
         let (index, shape, open) = match (result, self.program.axis) {
             (Kept::Last(index), _) => (index, lanes.clone(), *open),
             (Kept::Every(index), Some(axis)) => {
                 let mut flags: Vec<_> = open.flags(lanes.len()).collect();
-                flags.insert(axis.among(lanes.len() + 1), false);
+                flags.insert(axis.among(lanes.len() + 1), self.keys.is_some());
                 (index, axis.inserted(lanes, self.program.turns), OpenAxes::from_flags(flags))
             }
             (Kept::Every(_), None) => unreachable!("only a loop along an axis keeps every value"),
@@ -322,7 +338,8 @@ impl<'g> Finished<'g> {
             unreachable!("the carried operands come first")
         };
         let program = self.program.clone();
-        let source = Source::Loop { program, operands: self.operands[..].into(), result };
+        let operands = self.operands.iter().copied().chain(self.keys).collect();
+        let source = Source::Loop { program, operands, result };
         let temporary = Temporary { source, width: Width::holding(dtype.size()), shape };
         Ok(Real::new(self.graph, dtype, self.graph.open_temporary(temporary, open)?.1))
     }

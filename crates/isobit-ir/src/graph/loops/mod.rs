@@ -5,10 +5,12 @@
 
 mod body;
 mod build;
+mod resume;
 
 pub(crate) use build::{Course, Finished, LoopRequest};
 use isobit_layout::{Layout, Shape};
 use isobit_math::op::Op;
+pub use resume::Recurrence;
 
 use super::Control;
 use crate::DType;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use isobit_math::Width;
 
-use crate::graph::{Buffer, Graph, Id, InGroups, OpenAxes, Reach, Source};
+use crate::graph::{Buffer, Graph, Id, InGroups, Kept, OpenAxes, Reach, Recurrence, Source};
 use crate::{Error, Fold};
 
 /// How an element depends on others, and so what is carried from one piece to the next.
@@ -22,6 +22,8 @@ pub enum Carry {
     Shift(i64),
     /// A scan, window or shift among the elements of each key, which is the last operand.
     InGroups(InGroups),
+    /// The values of a loop down a column, for each key, which is the last operand.
+    Recurrence,
 }
 
 impl Carry {
@@ -51,6 +53,8 @@ pub struct Cut {
     pub width: Width,
     /// If it is a check, the fault that a total of 1 stands for. Any piece can find that alone.
     pub check: Option<Error>,
+    /// The loop, for a [`Carry::Recurrence`].
+    pub recurrence: Option<Recurrence>,
     pub(super) operands: Vec<Id>,
 }
 
@@ -88,6 +92,13 @@ pub fn find(graph: &Graph, needed: &[bool]) -> BTreeMap<usize, Cut> {
         let open = operands.iter().fold(OpenAxes::NONE, |open, &id| open | graph.nodes[id].open);
         let (carry, along) = carry(source, graph.temporaries[temporary].shape.len())?;
         let axes = Some(along & open).filter(|axes| !axes.is_empty())?;
+        let recurrence = match source {
+            Source::Loop { program, result: Kept::Every(result), .. } => {
+                let widths = operands.iter().take(program.roles.len()).map(|&id| graph.nodes[id].width).collect();
+                Some(Recurrence { program: program.clone(), result: *result, widths })
+            }
+            _ => None,
+        };
         let cut = Cut {
             temporary,
             carry,
@@ -95,6 +106,7 @@ pub fn find(graph: &Graph, needed: &[bool]) -> BTreeMap<usize, Cut> {
             operand_width: graph.nodes[operands[0]].width,
             width: graph.temporaries[temporary].width,
             check: checks.get(&temporary).map(|&error| error.clone()),
+            recurrence,
             operands,
         };
         Some((temporary, cut))
@@ -120,7 +132,8 @@ fn carry(source: &Source, rank: usize) -> Option<(Carry, OpenAxes)> {
         Source::InGroups { work, .. } => (Carry::InGroups(*work), OpenAxes::LAST),
         // A sort has no open axis.
         Source::Sort { .. } => return None,
-        // A loop walks no open axis.
+        Source::Loop { program, operands, .. } if operands.len() > program.roles.len() => (Carry::Recurrence, OpenAxes::LAST),
+        // A loop without keys walks no open axis.
         Source::Loop { .. } => return None,
         Source::Pieces(_) | Source::Product { .. } | Source::Linalg { .. } => return None,
     })
