@@ -113,10 +113,14 @@ def test_functions_of_order_keep_to_their_groups(tmp_path):
 @pytest.mark.parametrize("start", ["0", "v[0] * 0"], ids=["streamed", "group by group"])
 def test_recurrences_and_draws(tmp_path, start):
     options, kept = panel(tmp_path, ["csv", "parquet"])
-    formula = f"smooth = ewm_mean(v + {start}, span=4); grown = cumprod(1 + v); z = normal(3, len(v))"
+    formula = (
+        f"smooth = ewm_mean(v + {start}, span=4); grown = cumprod(1 + v); z = normal(3, len(v))"
+    )
     got = run(tmp_path, formula, *options, "--group-by", "shop")
     groups = kept.groupby("shop").v
-    np.testing.assert_allclose(got.smooth, groups.transform(lambda v: v.ewm(span=4).mean()), atol=1e-14, rtol=0)
+    np.testing.assert_allclose(
+        got.smooth, groups.transform(lambda v: v.ewm(span=4).mean()), atol=1e-14, rtol=0
+    )
     np.testing.assert_array_equal(got.grown, groups.transform(lambda v: (1 + v).cumprod()))
     np.testing.assert_array_equal(got.z, isobit.normal(3, len(kept)))
 

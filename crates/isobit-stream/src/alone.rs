@@ -213,7 +213,8 @@ impl<'a> Alone<'a> {
             tasks.push((groups, own.collect::<Vec<_>>()));
         }
         let shared = self.shared();
-        let (kernel, device) = (&self.kernel, &self.options.device);
+        let kernel = &self.kernel;
+        let device = &self.options.device;
         let run_group = |span: Range<usize>, is_new_length: bool, rests: &mut [&mut [u8]]| {
             let rows = span.len();
             let arguments = arguments_for(&shared, span)?;
@@ -276,7 +277,8 @@ impl<'a> Alone<'a> {
         // The results at some places among the gathered rows, which are in groups of these ranks.
         let pick = |places: &[usize], ranks: &[usize]| -> Vec<Vec<u8>> {
             let column = |(bytes, &(dtype, values)): (&Bytes, &(DType, Values))| {
-                let (bytes, size) = (bytes.get(), dtype.size());
+                let bytes = bytes.get();
+                let size = dtype.size();
                 let sources = if values == Values::One { ranks } else { places };
                 let mut picked = vec![0; sources.len() * size];
                 for (to, source) in picked.chunks_exact_mut(size).zip(sources) {

@@ -138,7 +138,11 @@ impl<'a> Inputs<'a> {
     }
 
     fn settings(&self) -> Settings {
-        Settings { relaxed: self.job.options.relaxed, group_by: self.key, carries_recurrences: true }
+        Settings {
+            relaxed: self.job.options.relaxed,
+            group_by: self.key,
+            carries_recurrences: true,
+        }
     }
 
     /// The way to stream the formula, or why there is none.

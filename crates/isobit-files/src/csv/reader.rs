@@ -163,7 +163,7 @@ impl CsvReader {
             end += block.len();
             (end - block.len(), block)
         });
-        let (layout, extracts) = (&self.layout, &self.extracts);
+        let Self { layout, extracts, .. } = self;
         let columns = isobit_threads::map(numbered.collect::<Vec<_>>(), |(first, block)| {
             block.keep(first, kept);
             block

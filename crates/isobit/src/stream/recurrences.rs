@@ -22,21 +22,30 @@ impl RecurrenceStates {
 
     /// The results of the next rows, from the loop's operands and the keys. One run takes all the
     /// groups, laid end to end.
-    pub fn advance(&mut self, operands: &[&Series], keys: &Series, host: &Device) -> Result<Series> {
+    pub fn advance(
+        &mut self,
+        operands: &[&Series],
+        keys: &Series,
+        host: &Device,
+    ) -> Result<Series> {
         let carried = self.recurrence.carried();
         let rows = keys.len();
-        let mut order: Vec<(usize, usize)> = keys.integers().map(|key| key as usize).zip(0..).collect();
+        let mut order: Vec<(usize, usize)> =
+            keys.integers().map(|key| key as usize).zip(0..).collect();
         order.sort_by_key(|&(key, _)| key);
         let count = order.last().map_or(0, |last| last.0 + 1).max(self.has_begun.len());
         self.has_begun.resize(count, false);
         self.words.resize(count * carried, 0);
 
-        let starts: Vec<_> = (0..rows).map(|place| place == 0 || order[place - 1].0 != order[place].0).collect();
+        let starts: Vec<_> =
+            (0..rows).map(|place| place == 0 || order[place - 1].0 != order[place].0).collect();
         let gather = |(operand, series): (usize, &&Series)| {
             let words = series.words();
             let len = if self.recurrence.is_fixed(operand) { 1 } else { rows };
             Series::from_fn(series.width, len, |place| match order[place] {
-                (key, _) if operand < carried && self.has_begun[key] => self.words[key * carried + operand],
+                (key, _) if operand < carried && self.has_begun[key] => {
+                    self.words[key * carried + operand]
+                }
                 (_, row) => words.integer(row),
             })
         };
@@ -44,14 +53,29 @@ impl RecurrenceStates {
         let graph = self.recurrence.graph(rows as u64)?;
         let mut arguments = Vec::<Argument>::new();
         for (operand, series) in gathered.iter().enumerate() {
-            let shape: &[u64] = if self.recurrence.is_fixed(operand) { &[] } else { &[rows as u64] };
-            arguments.push(View::from_bytes(series.bytes.get(), DType::word(series.width), Layout::row_major(shape)?, 0)?.into());
+            let shape: &[u64] =
+                if self.recurrence.is_fixed(operand) { &[] } else { &[rows as u64] };
+            arguments.push(
+                View::from_bytes(
+                    series.bytes.get(),
+                    DType::word(series.width),
+                    Layout::row_major(shape)?,
+                    0,
+                )?
+                .into(),
+            );
         }
         arguments.push((&starts).into());
-        let mut results: Vec<_> = operands[..carried].iter().map(|first| Series::zeros(first.width, rows)).collect();
+        let mut results: Vec<_> =
+            operands[..carried].iter().map(|first| Series::zeros(first.width, rows)).collect();
         let mut outputs = Vec::new();
         for (series, output) in results.iter_mut().zip(graph.outputs()) {
-            outputs.push(ViewMut::from_bytes(series.bytes.get_mut(), output.dtype, Layout::row_major(&output.shape)?, 0)?);
+            outputs.push(ViewMut::from_bytes(
+                series.bytes.get_mut(),
+                output.dtype,
+                Layout::row_major(&output.shape)?,
+                0,
+            )?);
         }
         let kernel = Kernel::from_graph(graph, host);
         kernel.run(&arguments, &mut outputs)?;

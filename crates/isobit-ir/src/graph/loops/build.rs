@@ -145,7 +145,8 @@ impl Builder {
                 let turns = types.lanes.remove(axis);
                 // As much memory is taken by the results anyway.
                 let may_store = keeps_every && types.lanes.iter().product::<u64>() < FEW_LANES;
-                let is_carried = self.settings.carries_recurrences && rank == 1 && order == WalkOrder::Forward;
+                let is_carried =
+                    self.settings.carries_recurrences && rank == 1 && order == WalkOrder::Forward;
                 if is_carried && self.lacks_lengths(given[0].open()) {
                     let key = self.group_key(&given[0].shape(), given[0].open())?;
                     keys = Some(key.map_or_else(|| self.constant(0, Width::W64), |key| key.exact));
@@ -321,7 +322,8 @@ impl<'g> Finished<'g> {
 
     fn word(&self, result: Kept) -> Result<Real<'g>> {
         let CarriedTypes { lanes, open, .. } = &self.types;
-        let can_be_carried = matches!(result, Kept::Every(_)) && lanes.is_empty() && !self.program.gathers();
+        let can_be_carried =
+            matches!(result, Kept::Every(_)) && lanes.is_empty() && !self.program.gathers();
         if self.keys.is_some() && !can_be_carried {
             fail!(Shape, "this loop needs the length of its axis, which is unknown");
         }

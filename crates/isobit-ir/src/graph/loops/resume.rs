@@ -44,13 +44,15 @@ impl Recurrence {
         let column = Layout::row_major(&[rows])?;
         let mut inputs = Vec::new();
         for (operand, &width) in self.widths.iter().enumerate() {
-            let layout = if self.is_fixed(operand) { Layout::row_major(&[])? } else { column.clone() };
+            let layout =
+                if self.is_fixed(operand) { Layout::row_major(&[])? } else { column.clone() };
             inputs.push(Input::Array(DType::word(width), layout));
         }
         inputs.push(Input::Array(DType::Bool, column.clone()));
         let graph = Builder::new(inputs, Settings::default());
         // The first row starts a group, so nothing sees these first values.
-        let mut operands: Vec<_> = self.widths[..carried].iter().map(|&width| graph.constant(0, width)).collect();
+        let mut operands: Vec<_> =
+            self.widths[..carried].iter().map(|&width| graph.constant(0, width)).collect();
         for (operand, &width) in self.widths.iter().enumerate() {
             operands.push(graph.input(operand)?.to_real(&graph, DType::word(width))?.exact);
         }
@@ -59,12 +61,22 @@ impl Recurrence {
 
         let program = Arc::new(self.restarting(rows));
         let output = |(index, &width): (usize, &Width)| {
-            let source = Source::Loop { program: program.clone(), operands: operands[..].into(), result: Kept::Every(index) };
+            let source = Source::Loop {
+                program: program.clone(),
+                operands: operands[..].into(),
+                result: Kept::Every(index),
+            };
             let (_, words) = graph.temporary(Temporary { source, width, shape: column.shape() })?;
             let name = format!("carried {index}");
-            Ok(Output { name, dtype: DType::word(width), shape: column.shape(), parts: [words][..].into() })
+            Ok(Output {
+                name,
+                dtype: DType::word(width),
+                shape: column.shape(),
+                parts: [words][..].into(),
+            })
         };
-        let outputs = self.widths[..carried].iter().enumerate().map(output).collect::<Result<_>>()?;
+        let outputs =
+            self.widths[..carried].iter().enumerate().map(output).collect::<Result<_>>()?;
         Ok(graph.finish(outputs))
     }
 
@@ -81,7 +93,8 @@ impl Recurrence {
             places.push(match kind {
                 StepKind::Load(operand) if operand < carried => {
                     let starts = carried + roles.len() + usize::from(step.width == Width::W64);
-                    let choice = [starts, carried + operand, operand].map(|load| body.push(StepKind::Load(load), step.width));
+                    let choice = [starts, carried + operand, operand]
+                        .map(|load| body.push(StepKind::Load(load), step.width));
                     body.push_op(Op::Select, &choice)
                 }
                 StepKind::Load(operand) => body.push(StepKind::Load(carried + operand), step.width),
@@ -90,7 +103,8 @@ impl Recurrence {
         }
         body.results = old.results.iter().map(|&result| places[result]).collect();
         let given = roles.iter().map(|&role| if role == Role::Fixed { role } else { Role::Walked });
-        let roles = roles[..carried].iter().copied().chain(given).chain([Role::Walked; 2]).collect();
+        let roles =
+            roles[..carried].iter().copied().chain(given).chain([Role::Walked; 2]).collect();
         Loop { body, roles, turns, axis: *axis }
     }
 }

@@ -94,7 +94,11 @@ pub fn find(graph: &Graph, needed: &[bool]) -> BTreeMap<usize, Cut> {
         let axes = Some(along & open).filter(|axes| !axes.is_empty())?;
         let recurrence = match source {
             Source::Loop { program, result: Kept::Every(result), .. } => {
-                let widths = operands.iter().take(program.roles.len()).map(|&id| graph.nodes[id].width).collect();
+                let widths = operands
+                    .iter()
+                    .take(program.roles.len())
+                    .map(|&id| graph.nodes[id].width)
+                    .collect();
                 Some(Recurrence { program: program.clone(), result: *result, widths })
             }
             _ => None,
@@ -132,7 +136,9 @@ fn carry(source: &Source, rank: usize) -> Option<(Carry, OpenAxes)> {
         Source::InGroups { work, .. } => (Carry::InGroups(*work), OpenAxes::LAST),
         // A sort has no open axis.
         Source::Sort { .. } => return None,
-        Source::Loop { program, operands, .. } if operands.len() > program.roles.len() => (Carry::Recurrence, OpenAxes::LAST),
+        Source::Loop { program, operands, .. } if operands.len() > program.roles.len() => {
+            (Carry::Recurrence, OpenAxes::LAST)
+        }
         // A loop without keys walks no open axis.
         Source::Loop { .. } => return None,
         Source::Pieces(_) | Source::Product { .. } | Source::Linalg { .. } => return None,
