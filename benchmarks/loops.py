@@ -110,7 +110,7 @@ def on_gpu(paths: int) -> Iterator[Case]:
     import torch
 
     def mandelbrot(a: Any, b: Any) -> Any:
-        c = torch.complex(*torch.broadcast_tensors(a, b))
+        c = a + 1j * b
         z, turns = torch.zeros_like(c), torch.zeros_like(c, dtype=torch.int64)
         for _ in range(200):
             stays = z.abs() <= 2
@@ -131,7 +131,7 @@ def on_gpu(paths: int) -> Iterator[Case]:
     points = {name: torch.from_numpy(x).cuda() for name, x in plane().items()}
     yield "Mandelbrot", MANDELBROT, points, "PyTorch", partial(mandelbrot, **points)
     for shape, axis in ((100_000, 252), 1), ((252, 100_000), 0):
-        names = {"r": torch.from_numpy(returns(*shape)).cuda(), "axis": axis}
+        names: dict[str, Any] = {"r": torch.from_numpy(returns(*shape)).cuda(), "axis": axis}
         yield f"GARCH {shape}, axis {axis}", GARCH, names, "PyTorch", partial(garch, **names)
     yield f"Asian, {paths} paths", ASIAN, {"paths": paths}, "PyTorch", asian
     x = torch.zeros(1 << 26, dtype=torch.float64, device="cuda")

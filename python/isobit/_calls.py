@@ -28,7 +28,7 @@ _COUNTS = (_SEQUENCES - {"arrays", "init", "range"}).union(
     step stop window""".split()
 )
 """The parameters that take a NumPy integer as a number, where it is otherwise an array."""
-_WRITTEN_OUT = (type(None), bool, str)
+_WRITTEN_OUT = (type(None), bool, str, Symbol)
 """The types of values that go into a call's text."""
 _REDUCTIONS = {"max": "amax", "min": "amin"}
 """As a module's functions these are NumPy's, and never Python's own."""
@@ -126,7 +126,7 @@ def _function(name: str, first_name: str, parameters: str) -> Callable[..., Any]
     counts: dict[str, int] = {}
     # The texts of the usual calls, which have only arrays and numbers, by the count of those.
     arrays = list(itertools.takewhile(_takes_arrays, places))
-    usual = {end: f"{written}({', '.join(arrays[:end])})" for end in range(1, len(arrays) + 1)}
+    usual = {end: f"{spelled}({', '.join(arrays[:end])})" for end in range(1, len(arrays) + 1)}
 
     def call(*arguments: Any, **keywords: Any) -> Any:
         text = usual.get(len(arguments))
