@@ -428,14 +428,14 @@ impl Sweep {
 
 fn view<'a>(array: &'a Bound<PyAny>) -> PyResult<View<'a>> {
     match array.cast::<Borrowed>() {
-        Ok(borrowed) => borrowed.get().view(),
+        Ok(borrowed) => borrowed.get().elements.view(),
         Err(_) => ndarray::view(array).ok_or_else(not_an_array),
     }
 }
 
 fn view_mut<'a>(array: &'a Bound<PyAny>) -> PyResult<ViewMut<'a>> {
     match array.cast::<Borrowed>() {
-        Ok(borrowed) => borrowed.get().view_mut(),
+        Ok(borrowed) => borrowed.get().elements.view_mut(),
         Err(_) => ndarray::view_mut(array)?.ok_or_else(not_an_array),
     }
 }
