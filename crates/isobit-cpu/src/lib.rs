@@ -20,6 +20,7 @@ mod stage;
 mod threads;
 mod tiles;
 mod transform;
+mod vectors;
 mod walk;
 
 pub use direct::LineScan;

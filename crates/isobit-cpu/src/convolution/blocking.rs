@@ -2,11 +2,12 @@
 
 use isobit_ir::plan::{Convolution, ResultAxes};
 use isobit_ir::product::BLOCK;
-use isobit_simd::{Isa, Kernel, LINE, Simd};
+use isobit_simd::LINE;
 
 use super::copies::{Copies, Plane, Taps};
 use super::sweep::HEIGHT;
 use crate::Cpu;
+use crate::vectors::vector_bytes;
 
 /// The bytes of the copies that many filters read, which stay in the second-level cache.
 const COPIED: usize = 256 << 10;
@@ -23,19 +24,6 @@ const RESULT: u64 = 384 << 10;
 /// weights faster than memory gives them.
 const MOST_FILTERS: u64 = 512;
 const MOST_POSITIONS: (u64, u64) = (256, 4096);
-
-/// The bytes of a vector.
-fn vector_bytes(isa: Isa) -> usize {
-    struct VectorBytes;
-    impl Kernel for VectorBytes {
-        type Output = usize;
-        #[inline(always)]
-        fn run<S: Simd, D: Simd>(self) -> usize {
-            size_of::<S::I>()
-        }
-    }
-    isa.run(VectorBytes)
-}
 
 /// How one block is computed. Sizes are in elements.
 #[derive(Clone, Copy, Debug)]

@@ -6,11 +6,12 @@ use std::ops::Range;
 use isobit_ir::DType;
 use isobit_ir::product::Product;
 use isobit_math::Width;
-use isobit_simd::{Isa, Kernel, Simd};
+use isobit_simd::Isa;
 
 use super::arithmetic::{Arithmetic, Floats, Integers, Pairs, Quads, has_dot_product};
 use super::tile::{HEIGHT, MOST_VECTORS, Tiles, finish_rows, multiply, vectors};
 use crate::Cpu;
+use crate::vectors::vector_bytes;
 
 type MicroKernel = unsafe fn(Isa, &Tiles);
 type FinishRows = unsafe fn(Isa, &Tiles, &[Range<usize>]);
@@ -95,15 +96,7 @@ pub struct Kernels {
 /// The bytes of a register of words of this size.
 #[inline]
 fn register(isa: Isa, size: usize) -> usize {
-    struct Query;
-    impl Kernel for Query {
-        type Output = usize;
-        #[inline(always)]
-        fn run<S: Simd, D: Simd>(self) -> usize {
-            size_of::<S::I>()
-        }
-    }
-    isa.run(Query).max(size)
+    vector_bytes(isa).max(size)
 }
 
 impl Kernels {

@@ -12,13 +12,14 @@ use std::ops::Range;
 use isobit_ir::Fold;
 use isobit_math::exact_sum::{Precision, Statistic};
 use isobit_math::{Float, Width};
-use isobit_simd::{Isa, Kernel, Simd};
+use isobit_simd::{Isa, Simd};
 
 use self::bounds::{AddTotals, Round, Source};
 use self::sweep::{AddTerms, Arrangement, MergeRows};
 use self::tally::Form;
 pub use self::tapes::TallyTapes;
 use super::Words;
+use crate::vectors::vector_bytes;
 
 /// The most lines that are estimated together. Their tallies stay in the first-level cache.
 pub const MOST_LINES: usize = 512;
@@ -63,15 +64,7 @@ impl Fields {
 /// The words that the loops take at a time: the least length of a row, and width of a band.
 #[inline]
 pub fn group(isa: Isa) -> usize {
-    struct Lanes;
-    impl Kernel for Lanes {
-        type Output = usize;
-        #[inline(always)]
-        fn run<S: Simd, D: Simd>(self) -> usize {
-            S::LANES
-        }
-    }
-    isa.run(Lanes)
+    vector_bytes(isa) / size_of::<f32>()
 }
 
 /// The operands of some terms. Only a dot product's differ.
