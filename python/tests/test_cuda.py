@@ -140,6 +140,22 @@ def test_a_captured_call_owns_its_scratch():
         assert_same(y, kernel(x=array * scale))
 
 
+def test_a_captured_call_outlives_its_plan():
+    array = RNG.normal(size=1000).astype(np.float32)
+    kernel = isobit.compile("abs(fft(x))")
+    x = torch.from_numpy(array).cuda()
+    kernel(x=x)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        y = kernel(x=x)
+    del kernel
+    # These push the plan out of every cache, and their tables would take the memory of its own.
+    for step in range(300):
+        isobit.evaluate(f"abs(fft(x)){' ' * (step + 1)}", {"x": x[:960]})
+    graph.replay()
+    assert_same(y, isobit.evaluate("abs(fft(x))", {"x": array}, device="cpu"))
+
+
 def test_cupy_arrays_stay_on_cupys_current_stream(monkeypatch):
     cupy = pytest.importorskip("cupy")
     monkeypatch.delattr("isobit._convert.run")

@@ -261,6 +261,13 @@ impl Gpu {
         unsafe { self.driver()?.timeline(self.driver_queue()) }
     }
 
+    /// Whether the queue's owner is capturing its commands, to run them later and again.
+    pub(crate) fn is_capturing(&self) -> Result<bool> {
+        // SAFETY: `self` keeps the queue alive.
+        let timeline = unsafe { self.driver()?.timeline(self.launch_queue()) }?;
+        Ok(timeline.is_none())
+    }
+
     pub(crate) fn driver(&self) -> Result<&dyn Driver> {
         self.context().driver()
     }

@@ -71,11 +71,8 @@ impl Record {
         // SAFETY: the caller's terms.
         unsafe {
             match &self.graph {
-                Some(graph) if gpu.timeline()?.is_some() => {
-                    gpu.driver()?.launch_graph(gpu.driver_queue(), *lock(graph))
-                }
-                // A stream that is being captured takes kernels, but no graph.
-                _ => (self.launches.iter())
+                Some(graph) => gpu.driver()?.launch_graph(gpu.driver_queue(), *lock(graph)),
+                None => (self.launches.iter())
                     .try_for_each(|(module, launch)| gpu.launch_again(module, launch.borrowed())),
             }
         }
@@ -113,7 +110,8 @@ impl Replays {
         memory: &Memory,
         enqueue: impl FnOnce(&Gpu) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
-        if self.is_futile.load(Relaxed) {
+        // A stream that is being captured takes no graph, and each stage must see the capture.
+        if self.is_futile.load(Relaxed) || gpu.is_capturing()? {
             return enqueue(gpu);
         }
         let recurrence = self.recurrence(&memory.identity(gpu)?);

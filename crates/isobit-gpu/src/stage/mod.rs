@@ -144,6 +144,10 @@ impl GpuStage {
         }
         let scratch = Region { origin: memory.scratch.origin + memory.work, ..memory.scratch };
         scratch.buffer.checked(gpu, scratch.origin, self.scratch)?;
+        if gpu.is_capturing()? {
+            // The caller's graph may outlive the stage, and nothing tells when it has gone.
+            std::mem::forget((module.clone(), self.tables.clone()));
+        }
         let tables = self.tables.as_deref();
         self.kind.enqueue(&StageRun { gpu, stage, module, tables, memory, scratch }, units)
     }
