@@ -291,7 +291,8 @@ impl Kernel {
     /// shape or one that it broadcasts to. One may overlap an input, but not itself or another.
     ///
     /// With every array on the GPU, this only enqueues, unless the formula has a fault to look for
-    /// in the data, such as an index out of range. After an error the outputs hold anything.
+    /// in the data, such as an index out of range, a factorisation that runs on the host, or very
+    /// many inputs. After an error the outputs hold anything.
     #[inline]
     pub fn run(&self, inputs: &[Argument], outputs: &mut [ViewMut]) -> Result<()> {
         self.run_with(inputs, outputs, &mut RunOptions::default())
