@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from isobit._lambdas import Symbol, written
+from isobit._lambdas import Lambda, Symbol, traced, written
 from isobit._native import SEQUENCES, evaluate, signatures
 
 _OPTIONS = {"out": None, "casting": "same_kind", "device": None, "threads": None, "relaxed": False}
@@ -73,8 +73,8 @@ def _term(parameter: str, name: str, value: Any, values: dict[str, Any]) -> str:
         return quoted(value)
     if parameter == "date" and getattr(getattr(value, "dtype", None), "kind", None) == "M":
         value = (value.astype("datetime64[us]") - _EPOCH) / np.timedelta64(1, "us")
-    if parameter in ("body", "until") and callable(value):
-        return written(value, lambda captured: _term("", f"{name}{len(values)}", captured, values))
+    if isinstance(value, Lambda):
+        return written(value, lambda each: _term("", f"{name}{len(values)}", each, values), {})
     if parameter in _SEQUENCES:
         if parameter in _COUNTS and isinstance(value, np.ndarray):
             value = value.tolist()
@@ -150,6 +150,9 @@ def _function(name: str, first_name: str, parameters: str) -> Callable[..., Any]
                 f"`{name}` takes ({parameters}), not {len(arguments)} positional values"
             )
         options = {key: keywords.pop(key) for key in _OPTIONS.keys() & keywords}
+        if "body" in kinds:
+            arguments = tuple(map(traced, arguments))
+            keywords = {key: traced(value) for key, value in keywords.items()}
         values: dict[str, Any] = {}
         terms = [_term(key, key, x, values) for key, x in zip(places, arguments, strict=False)]
         if is_variadic:

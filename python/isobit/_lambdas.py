@@ -23,7 +23,7 @@ _UNARY = {"neg": "(-{})", "pos": "(+{})", "invert": "(~{})", "abs": "abs({})"}
 
 
 class Symbol:
-    """A value inside a body: a text, with a place for each of its operands."""
+    """A value inside a body: a text, with a place for each operand. A parameter has neither."""
 
     def __init__(self, template: str, *operands: Any) -> None:
         self.template = template
@@ -72,17 +72,35 @@ for _name, _template in _UNARY.items():
     _define(_name, _template)
 
 
-def written(value: Any, leaf: Callable[[Any], str], depth: int = 0) -> str:
-    """The text of a function, or of a value inside one. `leaf` gives that of what it captures."""
-    if isinstance(value, Symbol):
-        return value.template.format(*(written(each, leaf, depth) for each in value.operands))
+class Lambda:
+    """A Python function's parameters, as symbols, and what it gave for them."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        parameters = inspect.signature(function).parameters.values()
+        self.parameters = [Symbol("") for each in parameters if each.default is each.empty]
+        self.result = function(*self.parameters)
+
+
+def traced(value: Any) -> Any:
+    """A function as a `Lambda`. Any other value stays as it is."""
+    return Lambda(value) if callable(value) else value
+
+
+def written(value: Any, leaf: Callable[[Any], str], names: Mapping[int, str]) -> str:
+    """The text of a lambda, or of a value inside one.
+
+    `names` has those of the parameters around it, by their identities. `leaf` gives the text of
+    anything else that it captures, which may be a parameter of a body further out.
+    """
+    if isinstance(value, Symbol) and value.operands:
+        return value.template.format(*(written(each, leaf, names) for each in value.operands))
     if isinstance(value, tuple):
-        return f"[{', '.join(written(each, leaf, depth) for each in value)}]"
-    if callable(value) and not isinstance(value, type):
-        parameters = inspect.signature(value).parameters.values()
-        count = sum(each.default is each.empty for each in parameters)
-        names = [f"_{depth}_{place}" for place in range(count)]
-        body = written(value(*map(Symbol, names)), leaf, depth + 1)
-        return f"(lambda {', '.join(names)}: {body})"
+        return f"[{', '.join(written(each, leaf, names) for each in value)}]"
+    if isinstance(value, Lambda):
+        own = {id(each): f"_{place}" for place, each in enumerate(value.parameters, len(names))}
+        body = written(value.result, leaf, {**names, **own})
+        return f"(lambda {', '.join(own.values())}: {body})"
+    if id(value) in names:
+        return names[id(value)]
     # As in a formula, `x ** 2` is then a product.
     return f"({value})" if type(value) is int else leaf(value)

@@ -90,6 +90,15 @@ def test_a_python_body_may_hold_a_loop():
     assert np.allclose(isobit.scan(lambda a, x: root(a + x), 0, np.ones(40))[-1], (1 + 5**0.5) / 2)
 
 
+def test_an_inner_python_body_keeps_the_outer_values_that_it_uses():
+    def tripled(a):
+        a = isobit.iterate(lambda total: total + a, 0.0, 3)
+        return a
+
+    x = np.array([1.0, 2.0])
+    assert_same(isobit.iterate(tripled, x, 2), 9 * x)
+
+
 def test_an_index_is_checked_only_at_the_turns_that_are_taken():
     names = {"table": np.array([1, 2, 7]), "start": np.array([0, 1])}
     assert_same(
