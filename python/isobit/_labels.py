@@ -22,13 +22,16 @@ from isobit._terms import ATTRIBUTES, FIRST_NAMES, Terms
 Pair = Callable[[Axis, Axis], None]
 """Called with two axes that the formula pairs."""
 
-_MOVING_PARAMETERS = {"shape", "size", "stride", "width", "start", "indices"}
+_MOVING_PARAMETERS = {"shape", "size", "stride", "width", "start", "indices", "norm"}
 _MOVING_FUNCTIONS = set(
     """column_stack convolve correlate diag diagonal diff einsum eye flip hstack identity
     matrix_transpose moveaxis ravel repeat roll squeeze swapaxes tile trace vstack
-    argsort bincount histogram sort top_k""".split()
+    argsort bincount histogram sort top_k fftshift ifftshift""".split()
 )
 """Functions with one of those parameters, and these, take elements away from their labels."""
+_LINEAR_ALGEBRA = set(
+    "det eigh eigvalsh inv lstsq matrix_rank pinv qr slogdet solve svd svdvals".split()
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class Labels:
     """None if not even their number is known."""
     moved: frozenset[Axis] = frozenset()
     """Axes of inputs whose elements it holds in some other arrangement."""
+    results: tuple["Labels", ...] = ()
+    """Those of each result of a function, if they differ."""
 
     def sources(self) -> frozenset[Axis]:
         """Every labelled axis that it comes from."""
@@ -69,6 +74,9 @@ class Tracer:
             return Labels(None if any(x.axes != () for x in operands) else (), _sources(operands))
         if kind == "lambda":
             return self._broadcast(operands)
+        if kind == "part" and content[0] < len(operands[0].results):
+            part: Labels = operands[0].results[content[0]]
+            return part
         if kind != "call":
             return operands[0] if operands else Labels()
         if content in ATTRIBUTES:
@@ -101,11 +109,11 @@ class Tracer:
 
     def _setting(self, term: int) -> Any:
         """The value of an argument such as `axis`."""
-        kind, _, parts = self.terms.rows[term]
+        kind, content, parts = self.terms.rows[term]
         if kind == "tuple":
             return tuple(self._setting(part) for _, part in parts)
-        if kind == "none":
-            return None
+        if kind in ("none", "text"):
+            return content
         used = self.terms.reached([term])
         inputs = {x: self.terms.rows[x][1] for x in used if self.terms.rows[x][0] == "name"}
         text, leaves = self.terms.formula(term, inputs)
@@ -125,6 +133,11 @@ class Tracer:
         }
         if name in ("matmul", "gemm", "gemv"):
             return self._product(name, given)
+        if name in _LINEAR_ALGEBRA:
+            a = next(operands[key] for key in parameters)
+            if name in ("solve", "lstsq"):
+                return self._solved(name, a, operands["b"])
+            return _factorised(name, a, setting)
         if name in ("stack", "concatenate"):
             return self._join(name, given["arrays"], setting("axis"))
         if name in ("take", "gather"):
@@ -185,6 +198,9 @@ class Tracer:
         if rows[array][0] == "tuple":
             return Labels(None, self.found[array].sources())
         x = self.found[array]
+        if x.results and rows[indices[0]][0] != "slice":
+            result: Labels = x.results[self._setting(indices[0])]
+            return result
         picks = [self._array(index) for index in indices]
         arrays = [pick for pick in picks if pick.axes != ()]
         if len(indices) == len(arrays) == 1:
@@ -282,6 +298,20 @@ class Tracer:
             result = Labels(batch + a.axes[-2:-1] + columns, a.moved | b.moved)
         return result if added is None else self._broadcast([result, self.found[added]])
 
+    def _solved(self, name: str, a: Labels, b: Labels) -> Labels:
+        """The rows of `a` meet those of `b`, and the solution's rows are the columns of `a`."""
+        if a.axes is None or len(a.axes) < 2 or not b.axes:
+            return self._broadcast([Labels(None, x.sources()) for x in (a, b)])
+        columns = b.axes[-1:] if len(b.axes) > 1 else ()
+        self._meet([a.axes[-2], b.axes[-1 - len(columns)]])
+        self._meet_moved([a, b])
+        stack = self._broadcast([Labels(a.axes[:-2]), Labels(b.axes[:-2])]).axes or ()
+        solution = Labels(stack + a.axes[-1:] + columns, a.moved | b.moved)
+        if name == "solve":
+            return solution
+        residuals = Labels(stack + (columns or (None,)))
+        return Labels(None, results=(solution, residuals, Labels(stack), Labels((*stack, None))))
+
     def _reorder(self, term: int, own: Axis | None, wanted: Axis | None) -> bool:
         """Puts a series that only products use in the order of `wanted`, if it has those labels."""
         kind, name, _ = self.terms.rows[term]
@@ -362,6 +392,28 @@ def _transposed(x: Labels, order: Any) -> Labels:
         return x
     axes = x.axes[::-1] if order is None else tuple(x.axes[i] for i in np.atleast_1d(order))
     return Labels(axes, x.moved)
+
+
+def _factorised(name: str, a: Labels, setting: Callable[[str], Any]) -> Labels:
+    """A function of each matrix. A factor keeps the labels of the side that it stands on."""
+    if a.axes is None or len(a.axes) < 2:
+        return Labels(None, a.sources())
+    *stack, rows, columns = a.axes
+    if name in ("inv", "pinv"):
+        return Labels((*stack, columns, rows), a.moved)
+    left = Labels((*stack, rows, None), a.moved)
+    values = Labels((*stack, None))
+    right = Labels((*stack, None, columns), a.moved)
+    number = Labels(tuple(stack))
+    if name == "qr":
+        return right if setting("mode") == "r" else Labels(None, results=(left, right))
+    if name == "svd" and setting("compute_uv"):
+        return Labels(None, results=(left, values, right))
+    if name == "eigh":
+        return Labels(None, results=(values, left))
+    if name == "slogdet":
+        return Labels(None, results=(number, number))
+    return number if name in ("det", "matrix_rank") else values
 
 
 def _taken(x: Labels, indices: Labels, axis: int | None) -> Labels:

@@ -24,6 +24,7 @@ NAMES = {
     "mixed": WEIGHTS[list("CAB")],
     "other": WEIGHTS.rename({"C": "D"}),
     "rows": SQUARE["A"],
+    "short": WEIGHTS[:2],
     "means": SQUARE.mean(),
     "cov": SQUARE.T @ SQUARE,
     "g": GRID,
@@ -66,6 +67,7 @@ REFUSED = """
     dot(w, mixed); where(f > 0, f, swapped); gemm(f, cov, c=swapped); gemv(f, rows)
     concatenate((f, swapped)); stack((w, mixed)); ravel(f) - ravel(swapped); flip(w) + flip(mixed)
     cumsum(w) + mixed; group_sum(w, i32(mixed)); polars - arrow; f - arrow; g + turned
+    solve(f, w); solve(f, rows) + rows; lstsq(upended, rows)[0]; inv(f) @ w; qr(f)[0] @ w + w
     g + mirrored; g - along_y; g * bare_y; bare_x + bare_y; along_x + w; max(g, axis=0) + along_y
 """
 
@@ -79,6 +81,26 @@ def test_labels_that_agree_give_their_librarys_result(text):
 def test_labels_that_differ_are_refused(text):
     with pytest.raises(ValueError, match="pairs the .* of `.*different indexes"):
         isobit.evaluate(text, NAMES)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "solve(f, rows) - w",
+        "solve(f, f) @ w",
+        "b, _, _, _ = lstsq(f, rows); rows - f @ b",
+        "f @ lstsq(f, rows)[0] - rows",
+        "inv(f) @ rows + pinv(f) @ rows + w",
+        "det(f) * rows + slogdet(f)[1] * rows",
+        "values, vectors = eigh(cov); f @ vectors / values",
+        "u, s, vh = svd(f); u * s @ vh - f",
+        "qr(f)[0].T @ rows + qr(f, 'r') @ w + svd(f, compute_uv=False)",
+        "irfft(rfft(rows, 4) * rfft(short, 4))",
+    ],
+)
+def test_linear_algebra_and_transforms_follow_labels(text):
+    plain = {name: np.asarray(NAMES[name]) for name in ("f", "rows", "w", "short", "cov")}
+    assert_same(isobit.evaluate(text, NAMES), isobit.evaluate(text, plain))
 
 
 def test_every_other_way_in_sees_labels():
