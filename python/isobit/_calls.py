@@ -91,7 +91,7 @@ def _term(parameter: str, name: str, value: Any, values: dict[str, Any]) -> str:
 
 def _takes_arrays(parameter: str) -> bool:
     """Whether `_term` gives any array or number a name, as it is."""
-    return parameter != "dtype" and parameter not in _SEQUENCES | _COUNTS
+    return parameter not in _SEQUENCES | _COUNTS | {"date", "dtype"}
 
 
 def _results(text: str, count: int | None, values: dict[str, Any], options: dict[str, Any]) -> Any:
@@ -125,7 +125,8 @@ def _function(name: str, first_name: str, parameters: str) -> Callable[..., Any]
     # The number of results that each call has had, if it has several.
     counts: dict[str, int] = {}
     # The texts of the usual calls, which have only arrays and numbers, by the count of those.
-    arrays = list(itertools.takewhile(_takes_arrays, places))
+    # The text of `bincount` depends on the elements.
+    arrays = [] if name == "bincount" else list(itertools.takewhile(_takes_arrays, places))
     usual = {end: f"{spelled}({', '.join(arrays[:end])})" for end in range(1, len(arrays) + 1)}
 
     def call(*arguments: Any, **keywords: Any) -> Any:
