@@ -28,6 +28,8 @@ _COUNTS = (_SEQUENCES - {"arrays", "init", "range"}).union(
     step stop window""".split()
 )
 """The parameters that take a NumPy integer as a number, where it is otherwise an array."""
+_KNOWN_FLOATS = {"arange": ("start", "stop", "step"), "lstsq": ("rcond",)}
+"""For some functions, the parameters that take a NumPy f64 as a number."""
 _WRITTEN_OUT = (type(None), bool, str, Symbol)
 """The types of values that go into a call's text."""
 _REDUCTIONS = {"max": "amax", "min": "amin"}
@@ -125,8 +127,8 @@ def _function(name: str, first_name: str, parameters: str) -> Callable[..., Any]
     # The number of results that each call has had, if it has several.
     counts: dict[str, int] = {}
     # The texts of the usual calls, which have only arrays and numbers, by the count of those.
-    # The text of `bincount` depends on the elements.
-    arrays = [] if name == "bincount" else list(itertools.takewhile(_takes_arrays, places))
+    reads_values = name == "bincount" or name in _KNOWN_FLOATS
+    arrays = [] if reads_values else list(itertools.takewhile(_takes_arrays, places))
     usual = {end: f"{spelled}({', '.join(arrays[:end])})" for end in range(1, len(arrays) + 1)}
 
     def call(*arguments: Any, **keywords: Any) -> Any:
@@ -165,6 +167,9 @@ def _function(name: str, first_name: str, parameters: str) -> Callable[..., Any]
             terms.append(f"{key}={_term(key, key, value, values)}")
         if Symbol in map(type, values.values()):
             return Symbol.call(spelled, arguments, keywords)
+        for key in values.keys() & _KNOWN_FLOATS.get(name, ()):
+            if np.ndim(values[key]) == 0 and getattr(values[key], "dtype", None) == np.float64:
+                values[key] = float(values[key])
         text = f"{spelled}({', '.join(terms)})"
         if name == "bincount":
             text = _with_room(text, values, options)

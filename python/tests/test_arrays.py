@@ -245,3 +245,9 @@ def test_dask_gives_the_same_bits(text, rng):
 def test_a_mistake_is_named(text, kind, words):
     with pytest.raises(kind, match=words):
         isobit.evaluate(text, {"x": np.arange(3.0)})
+
+
+def test_numpys_floats_are_numbers_where_an_array_cannot_be():
+    x = np.array([0.5, 2.25, 1.0])
+    assert_same(isobit.arange(x.min(), isobit.max(x), 0.25), np.arange(0.5, 2.25, 0.25))
+    assert isobit.lstsq(np.diag(x), x, np.float64(0.3))[2] == 2
