@@ -177,10 +177,12 @@ fn slips_are_named() {
         ("date > 2023", "written in quotes"),
         ("date == '2023-13-01'", "is not a date"),
         ("date * 2 > 0", "dates are here in place of numbers"),
+        ("isin(v, 2)", "takes a value and a list"),
         ("shp == 'a'", "did you mean `shop`"),
     ] {
         folder.refuses(&eval("count()", &["--where", condition]), 1, &["--where", cause]);
     }
     folder.refuses(&eval("count()", &["--group-by", "shop,knd"]), 1, &["did you mean `kind`"]);
+    folder.refuses(&eval("shop[0]", &[]), 1, &["a result cannot be a text"]);
     folder.refuses(&eval("date[2]", &["--group-by", "shop"]), 1, &["in the group \"c\""]);
 }

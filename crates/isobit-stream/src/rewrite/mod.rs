@@ -237,6 +237,9 @@ impl<'a> Rewriter<'a, '_> {
         Ok(match self.values[root] {
             Value::Whole(term) => (term, Notation::Whole),
             Value::Rows(Measure::Length) => (self.count_rows(), Notation::Number),
+            Value::Texts(_) => {
+                return self.fail("a result cannot be a text; compare it with `==` or `!=`");
+            }
             _ if self.has_dates(root) => {
                 let dates = self.dates(root)?;
                 (dates.utc.unwrap_or(dates.local), dates.notation)
@@ -275,6 +278,9 @@ impl<'a> Rewriter<'a, '_> {
             ("not_equal", &[a, b]) if is_positional => self.equality("!=", a, b)?,
             ("isin", &[x, list]) if is_positional && matches!(self.old[list], Term::Tuple(_)) => {
                 self.is_among(x, list)?
+            }
+            ("isin", _) => {
+                return self.fail("`isin` takes a value and a list, as in `isin(x, [1, 2])`");
             }
             _ => {
                 return match self.call_on_dates(name, &operands, is_positional)? {
