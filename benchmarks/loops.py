@@ -53,7 +53,8 @@ def on_cpu(paths: int) -> Iterator[Case]:
     import pandas as pd
     from scipy import signal
 
-    @numba.njit(parallel=True)
+    parallel = numba.njit(parallel=True)
+
     def mandelbrot(a: Any, b: Any) -> Any:
         turns = np.empty((len(b), len(a)), np.int64)
         for i in numba.prange(len(b)):
@@ -64,14 +65,12 @@ def on_cpu(paths: int) -> Iterator[Case]:
                 turns[i, j] = n
         return turns
 
-    @numba.njit(parallel=True)
     def garch_along(r: Any, out: Any) -> None:
         for i in numba.prange(len(r)):
             v = 1e-4
             for t in range(r.shape[1]):
                 out[i, t] = v = 1e-6 + 0.1 * r[i, t] * r[i, t] + 0.85 * v
 
-    @numba.njit
     def garch_down(r: Any, out: Any) -> None:
         v = np.full(r.shape[1], 1e-4)
         for t in range(len(r)):
@@ -82,10 +81,10 @@ def on_cpu(paths: int) -> Iterator[Case]:
         loop(r, np.empty_like(r))
 
     for name, text in ("Mandelbrot", MANDELBROT), ("Mandelbrot, complex", COMPLEX_MANDELBROT):
-        yield name, text, plane(), "Numba", partial(mandelbrot, **plane())
+        yield name, text, plane(), "Numba", partial(parallel(mandelbrot), **plane())
     for shape, axis in ((1, 2_000_000), 1), ((1000, 2500), 1), ((8, 250_000), 1), ((2500, 1000), 0):
         r = returns(*shape)
-        peer = partial(garch, garch_along if axis else garch_down, r)
+        peer = partial(garch, parallel(garch_along) if axis else numba.njit(garch_down), r)
         yield f"GARCH {shape}, axis {axis}", GARCH, {"r": r, "axis": axis}, "Numba", peer
     yield f"Asian, {paths} paths", ASIAN, {"paths": paths}, "NumPy", partial(asian_in_numpy, paths)
     rng = np.random.default_rng(1)

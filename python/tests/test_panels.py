@@ -187,3 +187,14 @@ def test_the_example():
     groups = prices[prices.date >= "2024-02-01"].groupby("ticker", sort=False)
     np.testing.assert_allclose(summary.mid, groups.close.median(), rtol=1e-15)
     assert list(summary.days) == list(groups.size())
+
+
+def test_a_duration_is_not_taken_for_days(tmp_path):
+    waits = pa.array([dt.timedelta(days=2)], pa.duration("s"))
+    pq.write_table(
+        pa.table({"date": [dt.date(2024, 2, 28)], "wait": waits}), tmp_path / "t.parquet"
+    )
+    refused = attempt(tmp_path, "due = day(date + wait)", "--table", "t.parquet")
+    assert refused.returncode != 0 and "`wait` is a duration" in refused.stderr
+    done = attempt(tmp_path, "due = day(date + wait / 86400)", "--table", "t.parquet")
+    assert read_csv(io.StringIO(done.stdout)).due.tolist() == [1]

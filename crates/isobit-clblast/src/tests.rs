@@ -3,6 +3,7 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
+use std::sync::{Mutex, PoisonError};
 
 use cl3::event::{release_event, wait_for_events};
 use isobit::gpu::{Api, Buffer, Gpu};
@@ -28,6 +29,9 @@ unsafe extern "C" {
 
 /// Runs a test with each device and its queue.
 fn on_each(test: impl Fn(&Gpu, &usize)) {
+    // One at a time, so that no other test leaves a block in the pool while `upload` runs.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     let mut names = isobit_testing::device_names();
     names.retain(|name| name.starts_with(Api::OpenCl.name()));
     assert!(!names.is_empty(), "ISOBIT_TEST_DEVICES names no OpenCL device");
@@ -39,6 +43,8 @@ fn on_each(test: impl Fn(&Gpu, &usize)) {
 
 fn upload(gpu: &Gpu, numbers: &[f32]) -> (Buffer, usize) {
     let bytes: Vec<_> = numbers.iter().flat_map(|x| x.to_ne_bytes()).collect();
+    // The routines ask OpenCL for a buffer's size, and a block from the pool may be larger.
+    gpu.release_pool();
     let buffer = gpu.upload(&bytes).unwrap();
     let handle = buffer.handle();
     (buffer, handle)

@@ -15,6 +15,8 @@ pub enum Content {
     Missing,
     /// Numbers and booleans.
     Numbers,
+    /// Numbers that count some fraction of a second.
+    Durations,
     /// Anything that is not among the others.
     Texts,
     /// Dates, times or both.
@@ -35,6 +37,7 @@ pub(crate) struct Evidence {
     texts: u64,
     dates: u64,
     notation: Option<Notation>,
+    has_durations: bool,
     /// Whether some date is written with the day or the month first.
     needs_order: bool,
     /// The order of the first date that allows only one.
@@ -48,6 +51,7 @@ impl Evidence {
         match content {
             Content::Missing => none,
             Content::Numbers => Self { numbers: SAMPLE, ..none },
+            Content::Durations => Self { numbers: SAMPLE, has_durations: true, ..none },
             Content::Texts => Self { texts: SAMPLE, ..none },
             Content::Dates(notation) => Self { dates: SAMPLE, notation: Some(notation), ..none },
         }
@@ -100,6 +104,7 @@ impl Evidence {
             texts: self.texts + other.texts,
             dates: self.dates + other.dates,
             notation: self.notation.into_iter().chain(other.notation).reduce(Notation::joined),
+            has_durations: self.has_durations || other.has_durations,
             ..self
         }
     }
@@ -110,6 +115,7 @@ impl Evidence {
                 Content::Dates(notation)
             }
             _ if self.texts > self.numbers => Content::Texts,
+            _ if self.has_durations => Content::Durations,
             _ if self.numbers > 0 => Content::Numbers,
             _ => Content::Missing,
         }

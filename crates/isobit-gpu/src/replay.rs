@@ -21,8 +21,10 @@ const WORTH_A_RECORD: std::ops::RangeInclusive<usize> = 2..=1024;
 
 static REPLAYED: AtomicU64 = AtomicU64::new(0);
 
+type LoggedLaunch = (Module, Launch<Vec<u64>>);
+
 /// The launches that a [`Gpu`] has made, or `None` once it has done anything else with its queue.
-pub(crate) struct LaunchLog(Mutex<Option<Vec<(Module, Launch<Vec<u64>>)>>>);
+pub(crate) struct LaunchLog(Mutex<Option<Vec<LoggedLaunch>>>);
 
 impl LaunchLog {
     pub fn add(&self, module: &Module, launch: Launch<&[u64]>) {

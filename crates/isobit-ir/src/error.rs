@@ -86,7 +86,10 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         let is_another_word = len <= 4
             && len == other.chars().count()
             && !name.chars().all(|letter| other.contains(letter));
-        (distance <= (len / 4).max(1) && !is_another_word).then_some((distance, candidate))
+        // The first letter is the least likely to slip: `sqr` is `sqrt` rather than `qr`.
+        let starts_otherwise = name.chars().next() != other.chars().next();
+        (distance <= (len / 4).max(1) && !is_another_word)
+            .then_some(((distance, starts_otherwise), candidate))
     };
     match candidates.into_iter().filter_map(slips).min_by_key(|&(distance, _)| distance) {
         Some((_, other)) => format!("; did you mean `{other}`?"),

@@ -86,13 +86,13 @@ impl Library {
     fn stream(&self, py: Python, device: i32) -> PyResult<Arc<CudaStream>> {
         let mut stream = std::ptr::null_mut();
         match self.table {
-            // SAFETY: the call writes one pointer, or sets an exception.
-            Some(table)
-                if unsafe { (table.stream)(crate::dlpack::CUDA, device, &raw mut stream) } != 0 =>
-            {
-                Err(PyErr::fetch(py))
+            Some(table) => {
+                // SAFETY: the call writes one pointer, or sets an exception.
+                if unsafe { (table.stream)(crate::dlpack::CUDA, device, &raw mut stream) } != 0 {
+                    return Err(PyErr::fetch(py));
+                }
+                CudaStream::get(py, device, stream as usize)
             }
-            Some(_) => CudaStream::get(py, device, stream as usize),
             None => {
                 CudaStream::get(py, device, self.hooks.stream.call1(py, (device,))?.extract(py)?)
             }

@@ -134,7 +134,13 @@ impl ParquetReader {
         question: Question,
     ) -> io::Result<Vec<Evidence>> {
         let survey = |&column: &usize| {
+            let time = || ArrowTime::of(self.file.metadata.file_metadata(), column);
             Ok(Evidence::certain(match self.meaning(column)? {
+                Meaning::Number(DType::I64)
+                    if matches!(time(), Some(ArrowTime::Duration { .. })) =>
+                {
+                    Content::Durations
+                }
                 Meaning::Number(_) | Meaning::Decimal { .. } => Content::Numbers,
                 Meaning::Date => Content::Dates(Notation::Date),
                 Meaning::Time { .. } => Content::Dates(Notation::Time),

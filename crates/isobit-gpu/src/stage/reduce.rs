@@ -98,8 +98,12 @@ impl FastPass {
         let useful_per_line = (stage.length / (self.unrolling.width * self.unrolling.depth)).max(1);
         // All groups must run at once. Strided loads take registers for their addresses, and only CUDA
         // can be told to fit four groups on a unit even so.
-        let is_crowded = stage.has_lines_side_by_side() && gpu.info().api == Api::OpenCl;
-        let groups_per_unit = if is_crowded { 3 } else { 4 };
+        let groups_per_unit = match gpu.info().api {
+            Api::OpenCl if stage.has_lines_side_by_side() => 3,
+            // Whether three or four fit, twelve leave no unit idle at the end.
+            Api::OpenCl if costly_steps(stage) > 0 => 12,
+            _ => 4,
+        };
         let wanted = launcher.limit(groups_per_unit * gpu.info().units, 4) * launcher.group;
         // Where lines lie side by side, neighbouring threads read adjacent memory if each has a line.
         let neighbours = if stage.has_lines_side_by_side() { stage.lines } else { 1 };

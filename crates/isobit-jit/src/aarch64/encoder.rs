@@ -103,7 +103,7 @@ impl Encoder<'_> {
         let (id, number, other) = match (to, from) {
             _ if to == from => return,
             (Location::Register(to), Location::Immediate(value)) => {
-                return self.emit(Mov, &[x(to), Immediate(value)]);
+                return self.set_constant(to, value);
             }
             (Location::Register(to), Location::Register(from)) if is_scalar => {
                 return self.emit(Mov, &[x(to), x(from)]);

@@ -4,7 +4,7 @@ use asmkit::CondCode;
 use asmkit::aarch64::InstId::*;
 use isobit_math::Number;
 
-use super::assembler::Argument::{self, Condition, Immediate, Low, Memory};
+use super::assembler::Argument::{self, Condition, Immediate, Low, Memory, ShiftLeft};
 use super::assembler::STACK;
 use super::encoder::{Encoder, x};
 use super::{FRAME, POOL, SPARE_ADDRESS, SPARE_CONSTANT};
@@ -54,15 +54,26 @@ impl Encoder<'_> {
                 self.copy(Class::Scalar, Location::Register(to), from);
             }
         }
-        self.emit(Mov, &[x(SPARE_ADDRESS), Immediate(instruction.offset)]);
+        self.set_constant(SPARE_ADDRESS, instruction.offset);
         self.emit(Blr, &[x(SPARE_ADDRESS)]);
         self.copy(Class::Scalar, instruction.result, RESULT);
+    }
+
+    /// Sets a register 16 bits at a time. asmkit 0.7's own sequences are wrong for -1, and for 32-bit
+    /// values with a half that is all ones.
+    pub fn set_constant(&mut self, register: u8, value: i64) {
+        let part = |shift: u8| value >> shift & 0xffff;
+        let (first, rest) = if value < 0 { (Movn, 0xffff) } else { (Movz, 0) };
+        self.emit(first, &[x(register), Immediate(part(0) ^ rest)]);
+        for shift in [16, 32, 48].into_iter().filter(|&shift| part(shift) != rest) {
+            self.emit(Movk, &[x(register), Immediate(part(shift)), ShiftLeft(shift)]);
+        }
     }
 
     /// The register that holds a scalar, which may be an immediate.
     fn register_operand(&mut self, location: Location) -> Argument {
         let Location::Immediate(value) = location else { return x(location.register()) };
-        self.emit(Mov, &[x(SPARE_CONSTANT), Immediate(value)]);
+        self.set_constant(SPARE_CONSTANT, value);
         x(SPARE_CONSTANT)
     }
 

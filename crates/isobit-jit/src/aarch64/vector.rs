@@ -122,7 +122,7 @@ impl Encoder<'_> {
                 ];
                 for (id, bytes, operand, constant) in steps {
                     let scalar = Argument::Scalar(SPARE_CONSTANT, 4);
-                    self.emit(Mov, &[scalar, Immediate(constant)]);
+                    self.set_constant(SPARE_CONSTANT, constant);
                     self.emit(Dup_v, &[whole(result.register(), 4), scalar]);
                     self.on_whole(id, bytes, [spare, operand, result]);
                 }

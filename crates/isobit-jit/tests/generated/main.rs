@@ -5,6 +5,7 @@ mod control;
 mod lanes;
 mod memory;
 mod operations;
+mod scalars;
 
 use isobit_jit::{Builder, Registers, Target};
 use isobit_math::{Number, Width};

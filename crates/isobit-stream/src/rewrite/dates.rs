@@ -125,6 +125,10 @@ impl<'a> Rewriter<'a, '_> {
                     .fail("two dates cannot be added; add a number of days, or a time of day");
             }
             (time.local, dates.notation.joined(Notation::Timestamp))
+        } else if let Value::Column(name, Content::Durations) = self.values[by] {
+            return self.fail(format!(
+                "a date moves by days, but `{name}` is a duration in seconds or fractions of one; divide it into days first"
+            ));
         } else {
             let days = self.number(by)?;
             let operands = [self.apply("f64", &[days]), self.constant(DAY as f64)];

@@ -83,9 +83,7 @@ pub fn vectorised<R>(isa: Isa, work: impl FnOnce() -> R) -> R {
 #[inline(always)]
 fn totals<V: Register, const N: usize>(octets: [V; N], parts: usize) -> V {
     let mut square = [V::zero(); MOST_LANES];
-    for index in 0..N {
-        square[index] = octets[index];
-    }
+    square[..N].copy_from_slice(&octets);
     add_across(square, parts)
 }
 

@@ -139,6 +139,7 @@ fn pivot<'g>(rows: &mut [Vec<Entry<'g>>], column: usize) -> Option<Real<'g>> {
         let size = rows[row][column].size();
         let is_record = size.gt(largest);
         largest = is_record.select(size, largest);
+        #[expect(clippy::needless_range_loop, reason = "`j` is a column of two rows")]
         for j in column..top.len() {
             rows[0][j] = Entry::select(is_record, rows[row][j], rows[0][j]);
         }
