@@ -19,7 +19,7 @@ def operands(name: str, shape: tuple[int, ...], dtype: str) -> list[Any]:
     rng = np.random.default_rng(0)
     a: Any = rng.normal(size=shape) + (1j * rng.normal(size=shape) if "complex" in dtype else 0)
     if name in ("cholesky", "eigh", "eigvalsh"):
-        a = a + a.mT.conj() + 4 * shape[-1] * np.eye(shape[-1])
+        a = a + a.mT.conj() + (4 * shape[-1] + 20) * np.eye(shape[-1])
     sides = [rng.normal(size=(*shape[:-1], 1))] if name in ("solve", "lstsq") else []
     return [each.astype(dtype) for each in (a, *sides)]
 

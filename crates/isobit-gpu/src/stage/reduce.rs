@@ -80,6 +80,7 @@ pub fn print(stage: &Stage, folds: &[Fold], target: Target) -> Result<PrintedSta
         matches!(stage.code.results[..], [only] if stage.code.steps[only].width == Width::W32);
     let is_light = is_narrow && folds.state <= 5 && unrolling.depth > 2 && costly_steps(stage) == 0;
     printer.define("IS_LIGHT", u8::from(is_light));
+    printer.define("IS_COSTLY", u8::from(costly_steps(stage) > 0));
     let fast = (folds.state > 0).then(|| FastPass {
         reduce: printer.kernel("reduce", include_str!("../kernels/reduce.h")),
         unrolling,
@@ -98,12 +99,8 @@ impl FastPass {
         let useful_per_line = (stage.length / (self.unrolling.width * self.unrolling.depth)).max(1);
         // All groups must run at once. Strided loads take registers for their addresses, and only CUDA
         // can be told to fit four groups on a unit even so.
-        let groups_per_unit = match gpu.info().api {
-            Api::OpenCl if stage.has_lines_side_by_side() => 3,
-            // Whether three or four fit, twelve leave no unit idle at the end.
-            Api::OpenCl if costly_steps(stage) > 0 => 12,
-            _ => 4,
-        };
+        let is_crowded = stage.has_lines_side_by_side() && gpu.info().api == Api::OpenCl;
+        let groups_per_unit = if is_crowded { 3 } else { 4 };
         let wanted = launcher.limit(groups_per_unit * gpu.info().units, 4) * launcher.group;
         // Where lines lie side by side, neighbouring threads read adjacent memory if each has a line.
         let neighbours = if stage.has_lines_side_by_side() { stage.lines } else { 1 };
