@@ -45,8 +45,8 @@ INLINE void fold_elements(const ReduceArguments *p, u64 *state, i64 line, i64 ch
     for (; start + (DEPTH - 1) * step + WIDTH <= p->length; start += DEPTH * step) {
       fold_runs(p, state, line, start, step);
     }
-#if !IS_COSTLY
-    // The last runs, one at a time. Costly code gains too little from that to repay another copy.
+#if !IS_HEAVY
+    // The last runs, one at a time.
     _Pragma("unroll 1") for (; DEPTH > 1 && start + WIDTH <= p->length; start += step) {
       Loaded in[WIDTH];
       load_run(a, line, start, in);

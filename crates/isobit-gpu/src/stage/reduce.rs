@@ -80,7 +80,9 @@ pub fn print(stage: &Stage, folds: &[Fold], target: Target) -> Result<PrintedSta
         matches!(stage.code.results[..], [only] if stage.code.steps[only].width == Width::W32);
     let is_light = is_narrow && folds.state <= 5 && unrolling.depth > 2 && costly_steps(stage) == 0;
     printer.define("IS_LIGHT", u8::from(is_light));
-    printer.define("IS_COSTLY", u8::from(costly_steps(stage) > 0));
+    // Through NVIDIA's OpenCL, one more copy of such code slows the main loop by a third.
+    let is_wide = stage.code.steps.iter().any(|step| step.width == Width::W64);
+    printer.define("IS_HEAVY", u8::from(is_wide && costly_steps(stage) > 0));
     let fast = (folds.state > 0).then(|| FastPass {
         reduce: printer.kernel("reduce", include_str!("../kernels/reduce.h")),
         unrolling,
