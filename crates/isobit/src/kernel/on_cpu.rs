@@ -73,7 +73,8 @@ impl Kernel {
     ) -> R {
         let most = self.device.cpu.threads;
         let run = |threads| work(Team { threads, interrupt: options.interrupt });
-        match &prepared.pace {
+        // A pace may first start threads in a later run, which with the caller's scratch must not allocate.
+        match prepared.pace.as_ref().filter(|_| options.scratch.is_none()) {
             Some(pace) => pace.run(most, &run as &dyn Fn(usize) -> R),
             None => run(most),
         }
