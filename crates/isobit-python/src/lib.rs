@@ -6,6 +6,7 @@
 
 mod accumulator;
 mod allocation;
+mod array;
 mod casting;
 mod check;
 mod constant;
@@ -18,6 +19,7 @@ mod guarded;
 mod layout;
 mod names;
 mod ndarray;
+mod onnx;
 mod plan;
 mod signals;
 mod snapshot;
@@ -73,4 +75,10 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn register(module: &pyo3::Bound<pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        super::array::register(module)?;
+        super::onnx::register(module)
+    }
 }

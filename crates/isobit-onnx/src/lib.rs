@@ -1,0 +1,1 @@
+//! Runs ONNX models with the same bits on every device.

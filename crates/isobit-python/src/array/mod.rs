@@ -1,0 +1,8 @@
+//! The array type of `isobit.numpy`.
+
+use pyo3::prelude::*;
+
+/// Adds the classes and functions to the native module.
+pub fn register(_module: &Bound<PyModule>) -> PyResult<()> {
+    Ok(())
+}
