@@ -194,7 +194,18 @@ def test_a_duration_is_not_taken_for_days(tmp_path):
     pq.write_table(
         pa.table({"date": [dt.date(2024, 2, 28)], "wait": waits}), tmp_path / "t.parquet"
     )
-    refused = attempt(tmp_path, "due = day(date + wait)", "--table", "t.parquet")
-    assert refused.returncode != 0 and "`wait` is a duration" in refused.stderr
+    for step in ("wait", "(2 * wait + 1)", "where(wait > 0, wait, 0)"):
+        refused = attempt(tmp_path, f"due = day(date + {step})", "--table", "t.parquet")
+        assert refused.returncode != 0 and "`wait` is a duration" in refused.stderr
     done = attempt(tmp_path, "due = day(date + wait / 86400)", "--table", "t.parquet")
     assert read_csv(io.StringIO(done.stdout)).due.tolist() == [1]
+
+
+@pytest.mark.parametrize("file", ["t.parquet", "t.csv"])
+@pytest.mark.parametrize("condition", ['paid == "True"', '"false" != paid', 'isin(paid, ["TRUE"])'])
+def test_a_truth_equals_its_name(tmp_path, file, condition):
+    table = pl.DataFrame({"paid": [True, False, True], "v": [1, 10, 100]})
+    table.write_parquet(tmp_path / "t.parquet")
+    table.write_csv(tmp_path / "t.csv")
+    done = attempt(tmp_path, "total = sum(v)", "--table", file, "--where", condition)
+    assert read_csv(io.StringIO(done.stdout)).total.tolist() == [101]

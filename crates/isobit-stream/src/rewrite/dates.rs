@@ -115,6 +115,22 @@ impl<'a> Rewriter<'a, '_> {
         Value::Plain(self.apply("/", &[microseconds, day]))
     }
 
+    /// The column of durations in whose units the term in hand still is, if it has this value and
+    /// calls `function`. A division changes the units, and a comparison has none.
+    pub(super) fn duration(&self, value: Value<'a>, function: Option<&str>) -> Option<&'a str> {
+        const NEW_UNITS: [&str; 10] = [
+            "divide", "floor_divide", "less", "less_equal", "greater", "greater_equal", "equal",
+            "not_equal", "isnan", "sign",
+        ];
+        match value {
+            Value::Column(name, Content::Durations) => Some(name),
+            Value::Plain(_) if !function.is_some_and(|name| NEW_UNITS.contains(&name)) => {
+                self.old[self.at].parts().into_iter().find_map(|part| self.durations[part])
+            }
+            _ => None,
+        }
+    }
+
     /// The old term `date`, plus or minus a number of days or a time of day.
     fn moved(&mut self, operator: &str, date: usize, by: usize) -> Result<Value<'a>> {
         let dates = self.dates(date)?;
@@ -125,7 +141,7 @@ impl<'a> Rewriter<'a, '_> {
                     .fail("two dates cannot be added; add a number of days, or a time of day");
             }
             (time.local, dates.notation.joined(Notation::Timestamp))
-        } else if let Value::Column(name, Content::Durations) = self.values[by] {
+        } else if let Some(name) = self.durations[by] {
             return self.fail(format!(
                 "a date moves by days, but `{name}` is a duration in seconds or fractions of one; divide it into days first"
             ));

@@ -103,6 +103,7 @@ struct Rewriter<'a, 'c> {
     /// One for each old term before the one in hand.
     values: Vec<Value<'a>>,
     extents: Vec<Extent>,
+    durations: Vec<Option<&'a str>>,
     /// Each with the old term that it comes from.
     new: Vec<(Term, usize)>,
     /// The old term in hand.
@@ -122,6 +123,7 @@ pub fn rewrite<'a>(program: &'a Program, columns: &Columns<'a>) -> Result<Rewrit
         old: program.terms().collect(),
         values: Vec::new(),
         extents: Vec::new(),
+        durations: Vec::new(),
         new: Vec::new(),
         at: 0,
         origins: Vec::new(),
@@ -159,6 +161,7 @@ pub fn rewrite<'a>(program: &'a Program, columns: &Columns<'a>) -> Result<Rewrit
             _ => Value::Plain(rewriter.copy(&[])?),
         };
         rewriter.extents.push(rewriter.extent(value, called));
+        rewriter.durations.push(rewriter.duration(value, called));
         rewriter.values.push(value);
     }
     let (roots, notations): (Vec<_>, _) =

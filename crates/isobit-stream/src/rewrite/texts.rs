@@ -63,12 +63,28 @@ impl<'a> Rewriter<'a, '_> {
         }
     }
 
+    /// The truth that the text `b` spells, if `a` is a column of truths or numbers. Files spell
+    /// truths in many ways, and Parquet in none.
+    fn truth_beside(&self, a: usize, b: usize) -> Option<bool> {
+        match (self.values[a], self.values[b]) {
+            (Value::Column(_, Content::Numbers), Value::Literal(text)) => {
+                text.to_ascii_lowercase().parse().ok()
+            }
+            _ => None,
+        }
+    }
+
     pub(super) fn equality(&mut self, operator: &str, a: usize, b: usize) -> Result<usize> {
         let is_plain = |old: usize| matches!(self.values[old], Value::Plain(_) | Value::Whole(_));
         let is_column = |old: usize| matches!(self.values[old], Value::Column(..));
         // The reader names the cell of a column of texts that is compared with numbers.
         let is_for_reader = is_plain(a) && is_column(b) || is_column(a) && is_plain(b);
-        let operands = if self.asks_for_dates(a, b) || self.asks_for_dates(b, a) {
+        let truth = self.truth_beside(a, b).map(|truth| (a, truth));
+        let operands = if let Some((column, truth)) =
+            truth.or_else(|| self.truth_beside(b, a).map(|truth| (b, truth)))
+        {
+            [self.number(column)?, self.constant(i64::from(truth))]
+        } else if self.asks_for_dates(a, b) || self.asks_for_dates(b, a) {
             self.comparable(a, b)?
         } else if (self.has_texts(a) || self.has_texts(b)) && !is_for_reader {
             [self.texts(a)?, self.texts(b)?]
