@@ -21,9 +21,10 @@ class _Options(TypedDict, total=False):
     device: str | None
     threads: int | None
     relaxed: builtins.bool
+    labels: builtins.bool
 
 """
-OPTIONS = ("out", "casting", "device", "threads", "relaxed")
+OPTIONS = ("out", "casting", "device", "threads", "relaxed", "labels")
 
 
 def declaration(name: str) -> str:

@@ -18,7 +18,14 @@ import numpy as np
 from isobit._lambdas import Lambda, Symbol, traced, written
 from isobit._native import SEQUENCES, evaluate, signatures
 
-_OPTIONS = {"out": None, "casting": "same_kind", "device": None, "threads": None, "relaxed": False}
+_OPTIONS = {
+    "out": None,
+    "casting": "same_kind",
+    "device": None,
+    "threads": None,
+    "relaxed": False,
+    "labels": False,
+}
 _HELP: dict[str, str] = json.loads(Path(__file__).with_name("_help.json").read_bytes())
 """Each function's text from the manual, as `python -m tools.stubs` writes it."""
 _SEQUENCES = frozenset(SEQUENCES) - {"sequence"}

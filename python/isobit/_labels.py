@@ -29,6 +29,8 @@ _MOVING_FUNCTIONS = set(
     argsort bincount histogram sort top_k fftshift ifftshift""".split()
 )
 """Functions with one of those parameters, and these, take elements away from their labels."""
+_PAIRS = set("divmod fract frexp lgamma_r modf remquo sincos".split())
+"""The elementwise functions with two results."""
 _LINEAR_ALGEBRA = set(
     "det eigh eigvalsh inv lstsq matrix_rank pinv qr slogdet solve svd svdvals".split()
 )
@@ -51,10 +53,20 @@ class Labels:
 
 
 class Tracer:
-    """Goes through the terms once, in order, and calls `pair` for the axes that meet."""
+    """Goes through the terms once, in order, and calls `pair` for the axes that meet.
 
-    def __init__(self, formula: _native.Formula, values: Sequence[Any], pair: Pair) -> None:
+    With `followed`, the inputs that it names have those axes, and the others have no labels.
+    """
+
+    def __init__(
+        self,
+        formula: _native.Formula,
+        values: Sequence[Any],
+        pair: Pair,
+        followed: dict[str, Axes] | None = None,
+    ) -> None:
         self.terms, self.pair = Terms(formula), pair
+        self.followed = followed
         self.values = dict(zip(formula.names, values, strict=True))
         self.reordered: dict[str, Any] = {}
         self.found: dict[int, Labels] = {}
@@ -68,7 +80,10 @@ class Tracer:
     def _term(self, term: int) -> Labels:
         kind, content, parts = self.terms.rows[term]
         if kind == "name":
-            return self._input(content, self.values[content])
+            own = self._input(content, self.values[content])
+            if self.followed is None or own.axes is None:
+                return own
+            return Labels(self.followed.get(content, (None,) * len(own.axes)))
         operands = [self.found[part] for _, part in parts]
         if kind == "tuple":
             return Labels(None if any(x.axes != () for x in operands) else (), _sources(operands))
@@ -201,6 +216,8 @@ class Tracer:
         if x.results and rows[indices[0]][0] != "slice":
             result: Labels = x.results[self._setting(indices[0])]
             return result
+        if rows[array][0] == "call" and FIRST_NAMES.get(rows[array][1]) in _PAIRS:
+            return x
         picks = [self._array(index) for index in indices]
         arrays = [pick for pick in picks if pick.axes != ()]
         if len(indices) == len(arrays) == 1:

@@ -22,6 +22,8 @@ def evaluate(
     device: str | None = None,
     threads: int | None = None,
     relaxed: bool = False,
+    labels: bool = False,
+    group_by: Any = None,
 ) -> Any:
     """Runs a formula as one fused kernel. The result has the same bits on every device.
 
@@ -29,6 +31,14 @@ def evaluate(
     caller's variables. One output comes back as an array, and several as a dict.
     """
 
+def is_elementwise(name: str) -> bool: ...
+def stream_in_groups(
+    formula: Formula,
+    values: Sequence[Any],
+    is_column: Sequence[bool],
+    groups: int,
+    options: tuple[str | None, int | None, bool],
+) -> tuple[list[Any], bool] | None: ...
 def compile(
     text: str, *, device: str | None = None, threads: int | None = None, relaxed: bool = False
 ) -> Kernel:

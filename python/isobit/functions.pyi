@@ -10,6 +10,7 @@ class _Options(TypedDict, total=False):
     device: str | None
     threads: int | None
     relaxed: builtins.bool
+    labels: builtins.bool
 
 def abs(x: Any, **options: Unpack[_Options]) -> Any: ...
 def absolute(x: Any, **options: Unpack[_Options]) -> Any: ...

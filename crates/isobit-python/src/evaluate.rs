@@ -2,7 +2,7 @@
 
 use isobit::{Device, Listing, Options};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 
 use crate::casting::Casting;
 use crate::error::{raise, raised};
@@ -19,10 +19,16 @@ use crate::plan::{CallOptions, open};
 /// rule for converting to it. `device` is a name such as "cpu" or "cuda:0"; the default is
 /// ISOBIT_DEVICE, or else "auto". `threads` limits the CPU's threads. `relaxed` takes the
 /// elementary functions' faster forms, which are within 4 ULP.
+///
+/// With `labels`, a result comes back as the inputs went in: a series with its index or its nulls, a
+/// data frame or a DataArray. `group_by` is a key or a list of keys, as names or columns; each group
+/// gets the results that its rows would have alone.
 #[pyfunction]
 #[pyo3(signature = (
-    text, local_dict=None, *, out=None, casting="same_kind", device=None, threads=None, relaxed=false
+    text, local_dict=None, *, out=None, casting="same_kind", device=None, threads=None, relaxed=false,
+    labels=false, group_by=None
 ))]
+#[allow(clippy::too_many_arguments)]
 pub fn evaluate<'py>(
     text: &Bound<'py, PyString>,
     local_dict: Option<&Bound<'py, PyAny>>,
@@ -31,15 +37,44 @@ pub fn evaluate<'py>(
     device: Option<&str>,
     threads: Option<i64>,
     relaxed: bool,
+    labels: bool,
+    group_by: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
+    let py = text.py();
     let formula = parse(text)?;
-    let values = formula.get().values(text.py(), local_dict)?;
-    Formula::call(
-        &formula,
-        &values,
-        out,
-        CallOptions { casting: Casting::parse(casting)?, device, threads, relaxed },
-    )
+    let values = formula.get().values(py, local_dict)?;
+    let choices = CallOptions { casting: Casting::parse(casting)?, device, threads, relaxed };
+    if !labels && group_by.is_none() {
+        return Formula::call(&formula, &values, out, choices);
+    }
+    let choices = (casting, device, threads, relaxed);
+    let Some(group_by) = group_by else {
+        let outs = formula.get().destinations(out)?;
+        let arguments = (formula, &values[..], &outs[..], choices);
+        return py.import("isobit._labelled")?.call_method1("run", arguments);
+    };
+    if out.is_some() {
+        raise!(PyValueError, "`out` cannot be given with `group_by`");
+    }
+    let arguments = (formula, &values[..], keys(group_by, local_dict)?, labels, choices);
+    py.import("isobit._labelled")?.call_method1("run_in_groups", arguments)
+}
+
+/// Each key of `group_by`, with its name if it is given by one.
+fn keys<'py>(
+    group_by: &Bound<'py, PyAny>,
+    local_dict: Option<&Bound<'py, PyAny>>,
+) -> PyResult<Vec<(Option<String>, Bound<'py, PyAny>)>> {
+    let py = group_by.py();
+    let is_list = group_by.is_instance_of::<PyList>() || group_by.is_instance_of::<PyTuple>();
+    let given: Vec<Bound<PyAny>> =
+        if is_list { group_by.extract()? } else { vec![group_by.clone()] };
+    let find = |key: Bound<'py, PyAny>| {
+        let Ok(name) = key.extract::<String>() else { return Ok((None, key)) };
+        let alone = parse(&PyString::new(py, &format!("`{name}`")))?;
+        Ok((Some(name), alone.get().values(py, local_dict)?.swap_remove(0)))
+    };
+    given.into_iter().map(find).collect()
 }
 
 /// Parses a formula and fixes its options, which are those of `evaluate`, for many calls.

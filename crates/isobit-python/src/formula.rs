@@ -134,7 +134,10 @@ impl Formula {
 
     /// `out` is an array, a sequence with one for each output, or a dict with some by name.
     #[inline]
-    fn destinations<'py>(&self, out: Option<&Bound<'py, PyAny>>) -> PyResult<Destinations<'py>> {
+    pub fn destinations<'py>(
+        &self,
+        out: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Destinations<'py>> {
         let count = self.outputs.len();
         let mut all = Destinations::new();
         let listed = || self.program.outputs().collect::<Vec<_>>().join(", ");

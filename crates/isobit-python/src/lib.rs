@@ -15,6 +15,7 @@ mod dlpack;
 mod error;
 mod evaluate;
 mod formula;
+mod groups;
 mod guarded;
 mod layout;
 mod names;
@@ -35,6 +36,12 @@ static ALLOCATOR: isobit_cli::memory::Allocator = isobit_cli::memory::Allocator;
 #[pyfunction]
 fn signatures() -> Vec<(&'static str, &'static str, &'static str)> {
     isobit_ir::signatures().collect()
+}
+
+/// Whether each result of a function or operator depends only on the operands at its own place.
+#[pyfunction]
+fn is_elementwise(name: &str) -> bool {
+    isobit_ir::is_elementwise(name)
 }
 
 /// The name and description of each device that can be used.
@@ -64,6 +71,8 @@ mod _native {
         dlpack::Borrowed,
         evaluate::{Kernel, compile, evaluate},
         formula::{Formula, is_plain, parse},
+        groups::stream_in_groups,
+        is_elementwise,
         layout::Layout,
         names::locals_of,
         signatures,
