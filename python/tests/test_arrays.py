@@ -197,6 +197,43 @@ def test_scatters(rng):
             assert_same(getattr(isobit, f"scatter_add{suffix}")(x, given, values, axis), added)
 
 
+@pytest.mark.parametrize(
+    ("name", "ufunc"), [("multiply", np.multiply), ("min", np.minimum), ("max", np.maximum)]
+)
+def test_scatters_that_multiply_or_compare(rng, name, ufunc):
+    for dtype in "f4", "f2", "i1", "u8", "?":
+        x = (3 * rng.random((2, 5, 3))).astype(dtype)
+        indices = rng.integers(-4, 2, (3, 3))
+        values = (3 * rng.random((2, 3, 3, 3))).astype(dtype)
+        wanted = x.copy()
+        ufunc.at(wanted, (slice(None), indices), values)
+        assert_same(getattr(isobit, f"scatter_{name}")(x, indices, values, 1), wanted)
+
+
+@pytest.mark.parametrize("bins", [7, 3000, 100_000, 300_000])
+def test_threads_share_a_long_scatter(rng, bins):
+    indices = rng.integers(bins, size=100_000)
+    values = rng.integers(-99, 99, indices.size)
+    for name, ufunc, dtype in ("add", np.add, "f8"), ("add", np.add, "i8"), ("max", np.fmax, "f4"):
+        wanted = np.zeros(bins, dtype)
+        got = getattr(isobit, f"scatter_{name}")(wanted, indices, values.astype(dtype), threads=2)
+        ufunc.at(wanted, indices, values.astype(dtype))
+        assert_same(got, wanted)
+
+
+def test_bitcast(rng):
+    for size in 1, 2, 4, 8:
+        types = [np.dtype(f"{kind}{size}") for kind in ("iuf" if size > 1 else "iu")]
+        for source in types:
+            x = rng.integers(256, size=600 * size, dtype="u1").view(source)
+            for target in types:
+                assert isobit.bitcast(x, target.name).tobytes() == x.tobytes()
+                signs = isobit.evaluate(f"bitcast(x, {target.name}) < 0", {"x": x})
+                assert_same(signs, x.view(target) < 0)
+    with pytest.raises(TypeError, match="of the size of f32"):
+        isobit.bitcast(np.float32([1]), "int64")
+
+
 def test_scatter_add_is_exact_and_leaves_the_rest(rng):
     x = np.concatenate([awkward(7), [-0.0, -np.nan]])
     indices, values = rng.integers(7, size=3000), awkward(3000)

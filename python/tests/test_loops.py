@@ -163,6 +163,14 @@ def test_cumprod(dtype):
     assert_same(isobit.nancumprod(x), np.nancumprod(x))
 
 
+def test_logcumsumexp():
+    x = np.array([[-np.inf, -np.inf, 900, 901, -5], [0, -50, np.inf, np.inf, np.nan]])
+    with np.errstate(invalid="ignore"):
+        wanted = np.logaddexp.accumulate(x, 1)
+    np.testing.assert_allclose(isobit.logcumsumexp(x, 1), wanted, rtol=1e-15)
+    assert_same(isobit.logcumsumexp(x.astype("f4"), 1), wanted.astype("f4"))
+
+
 @pytest.mark.parametrize("limit", [None, 1, 2])
 def test_fills(limit):
     frame = pd.DataFrame(with_gaps((30, 11)))

@@ -21,6 +21,8 @@ const LARGEST_WINDOW: u64 = 1 << 24;
 pub struct Groups {
     empty: Partial,
     keys: Keys,
+    /// The number of groups, if each key is its group's number. `keys` is then empty.
+    bins: Option<u32>,
     states: States,
 }
 
@@ -31,8 +33,20 @@ enum States {
     General(Vec<Partial>),
     /// For [`Fold::IntSum`], which counts too.
     Integers(Vec<i64>),
+    /// For [`Fold::Max`].
+    Greatest(Vec<i64>),
     /// For the sum or mean of floats.
     Floats(FloatSums),
+}
+
+impl States {
+    fn len(&self) -> usize {
+        match self {
+            Self::General(states) => states.len(),
+            Self::Integers(words) | Self::Greatest(words) => words.len(),
+            Self::Floats(floats) => floats.sums.len(),
+        }
+    }
 }
 
 /// A tenth of the memory of general states, so that many more groups stay in the cache.
@@ -138,12 +152,13 @@ impl Groups {
     pub fn new(fold: Fold, width: Width) -> Self {
         let states = match fold {
             Fold::IntSum => States::Integers(Vec::new()),
+            Fold::Max => States::Greatest(Vec::new()),
             Fold::Exact { statistic: Statistic::Sum | Statistic::Mean, .. } => {
                 States::Floats(FloatSums::default())
             }
             _ => States::General(Vec::new()),
         };
-        Self { empty: Partial::new(fold, width), keys: Keys::new(USUAL_WINDOW), states }
+        Self { empty: Partial::new(fold, width), keys: Keys::new(USUAL_WINDOW), bins: None, states }
     }
 
     /// [`Groups::new`] for so many rows, whose first operands are like `sample`. Its clones merge quickly.
@@ -156,6 +171,15 @@ impl Groups {
         groups
     }
 
+    /// [`Groups::for_rows`] for keys that are below `count`, each of which is its group's number.
+    pub(crate) fn for_bins(fold: Fold, width: Width, count: u32, sample: Words) -> Self {
+        Self { bins: Some(count), ..Self::for_rows(fold, width, 0, sample) }
+    }
+
+    fn count(&self) -> usize {
+        self.bins.map_or(self.keys.all().len(), |count| count as usize)
+    }
+
     /// The plain twin of [`Groups::new`]: every key is hashed, and every state is general.
     pub(crate) fn plain(fold: Fold, width: Width) -> Self {
         Self { keys: Keys::new(0), states: States::General(Vec::new()), ..Self::new(fold, width) }
@@ -163,13 +187,20 @@ impl Groups {
 
     /// Gives the numbers of at most a tile of keys, each of which then has a state.
     fn number<'a>(&mut self, keys: Words, room: &'a mut [u32; TILE]) -> Result<&'a [u32], Stopped> {
-        on_words!(keys, keys => for (number, key) in room.iter_mut().zip(keys) {
-            *number = self.keys.number(key.integer())?;
-        });
-        let count = self.keys.all().len();
+        if self.bins.is_some() {
+            on_words!(keys, keys => for (number, key) in room.iter_mut().zip(keys) {
+                *number = key.integer() as u32;
+            });
+        } else {
+            on_words!(keys, keys => for (number, key) in room.iter_mut().zip(keys) {
+                *number = self.keys.number(key.integer())?;
+            });
+        }
+        let count = self.count();
         match &mut self.states {
             States::General(states) => grow(states, count, &self.empty),
             States::Integers(totals) => grow(totals, count, &0),
+            States::Greatest(words) => grow(words, count, &self.empty.word),
             States::Floats(floats) => grow(&mut floats.sums, count, &(0, 0)),
         }?;
         Ok(&room[..keys.count()])
@@ -189,10 +220,16 @@ impl Groups {
                     }
                 }
                 States::Integers(totals) => {
-                    for (index, &number) in numbers.iter().enumerate() {
+                    on_words!(x, words => for (&number, word) in numbers.iter().zip(words) {
                         let total = &mut totals[number as usize];
-                        *total = total.wrapping_add(x.integer(index));
-                    }
+                        *total = total.wrapping_add(word.integer());
+                    });
+                }
+                States::Greatest(greatest) => {
+                    on_words!(x, words => for (&number, word) in numbers.iter().zip(words) {
+                        let greatest = &mut greatest[number as usize];
+                        *greatest = word.integer().max(*greatest);
+                    });
                 }
                 States::Floats(sums) => sums.feed(numbers, x, &self.empty)?,
             }
@@ -203,16 +240,22 @@ impl Groups {
     /// Adds what a clone was fed. Only for folds whose order does not matter.
     pub(crate) fn merge(&mut self, other: &Self, watch: &Watch) -> Result<(), Stopped> {
         let mut room = [0; TILE];
-        for (tile, keys) in other.keys.all().chunks(TILE).enumerate() {
-            watch.count(keys.len())?;
-            let numbers = self.number(Words::Wide(keys), &mut room)?;
-            for (theirs, &ours) in (tile * TILE..).zip(numbers) {
+        for start in (0..other.states.len()).step_by(TILE) {
+            let count = TILE.min(other.states.len() - start);
+            watch.count(count)?;
+            let numbered: [i64; TILE] = std::array::from_fn(|index| (start + index) as i64);
+            let keys = if other.bins.is_some() { &numbered } else { &other.keys.all()[start..] };
+            let numbers = self.number(Words::Wide(&keys[..count]), &mut room)?;
+            for (theirs, &ours) in (start..).zip(numbers) {
                 match (&mut self.states, &other.states) {
                     (States::General(states), States::General(others)) => {
                         states[ours as usize].merge(&others[theirs]);
                     }
                     (States::Integers(totals), States::Integers(others)) => {
                         totals[ours as usize] = totals[ours as usize].wrapping_add(others[theirs]);
+                    }
+                    (States::Greatest(words), States::Greatest(others)) => {
+                        words[ours as usize] = words[ours as usize].max(others[theirs]);
                     }
                     (States::Floats(sums), States::Floats(others)) => {
                         sums.merge(ours, others, theirs as u32, &self.empty)?;
@@ -224,6 +267,15 @@ impl Groups {
         Ok(())
     }
 
+    /// The result of the group with this number.
+    pub(crate) fn result(&self, number: u32) -> i64 {
+        match &self.states {
+            States::General(states) => states[number as usize].result(),
+            States::Integers(words) | States::Greatest(words) => words[number as usize],
+            States::Floats(sums) => sums.result(number, &self.empty),
+        }
+    }
+
     /// The function from a key to its group's result.
     pub fn results(self) -> impl Fn(i64) -> i64 + Send + Sync {
         self.results_unless(None).expect("nothing interrupts it")
@@ -231,22 +283,18 @@ impl Groups {
 
     /// [`Groups::results`], unless `interrupt` gives true meanwhile.
     pub(crate) fn results_unless(
-        self,
+        mut self,
         interrupt: Option<&dyn Fn() -> bool>,
     ) -> Result<impl Fn(i64) -> i64 + Send + Sync + use<>, Stopped> {
-        let Self { empty, mut keys, states } = self;
-        let mut results = keys.take_list();
+        let mut results = self.keys.take_list();
         for (number, result) in results.iter_mut().enumerate() {
             if number.is_multiple_of(TILE) && interrupt.is_some_and(|stop| stop()) {
                 return Err(Stopped::Interrupted);
             }
-            *result = match &states {
-                States::General(states) => states[number].result(),
-                States::Integers(totals) => totals[number],
-                States::Floats(sums) => sums.result(number as u32, &empty),
-            };
+            *result = self.result(number as u32);
         }
-        let empty = empty.result();
+        let empty = self.empty.result();
+        let keys = self.keys;
         Ok(move |key| keys.find(key).map_or(empty, |number| results[number as usize]))
     }
 }

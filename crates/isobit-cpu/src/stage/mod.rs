@@ -90,8 +90,8 @@ macro_rules! dispatch {
                 let $kind = transform::TransformKind { transform };
                 $body
             }
-            Work::Group(fold) => {
-                let $kind = group::CpuGroup { fold };
+            Work::Group(fold, bins) => {
+                let $kind = group::CpuGroup { fold, bins };
                 $body
             }
             Work::Linalg(ref job, ref stored) => {

@@ -56,7 +56,7 @@ fn print(stage: &Stage, target: Target, gpu: Option<&Gpu>) -> Result<PrintedStag
         Work::Scan(fold, window) => scan::print(stage, *fold, *window, target),
         Work::Sort(sorting) => sort::print(stage, *sorting, target),
         Work::Transform(kind) => transform::print(stage, kind, target),
-        Work::Group(fold) => group::print(stage, *fold, target),
+        Work::Group(fold, _) => group::print(stage, *fold, target),
         Work::Linalg(..) => refuse!("it runs on the host"),
         Work::Product(matrices) => product::print(matrices.as_ref().clone().into(), target, gpu),
     }

@@ -2,7 +2,7 @@
 
 use super::{Definition, FunctionCall};
 use crate::error::{Result, fail};
-use crate::graph::TermValue;
+use crate::graph::{Real, TermValue};
 use crate::{DType, Kind};
 
 pub const FUNCTIONS: &[Definition] = &[
@@ -13,6 +13,7 @@ pub const FUNCTIONS: &[Definition] = &[
     ("array asarray", "x, dtype=None", |call| {
         converted(call, call.value(0), call.given_dtype()?.unwrap_or(call.value(0).dtype()?))
     }),
+    ("bitcast", "x, dtype", bitcast),
     ("sat_i8", "x", |call| saturate(call, DType::I8)),
     ("sat_i16", "x", |call| saturate(call, DType::I16)),
     ("sat_i32", "x", |call| saturate(call, DType::I32)),
@@ -55,4 +56,20 @@ fn saturate<'g>(call: &FunctionCall<'_, 'g>, dtype: DType) -> Result<TermValue<'
         _ => call.array(0)?.saturated(dtype),
     }
     .into())
+}
+
+fn bitcast<'g>(call: &FunctionCall<'_, 'g>) -> Result<TermValue<'g>> {
+    let x = call.array(0)?;
+    let fits = |to: &DType| to.size() == x.dtype.size() && to.kind() != Kind::Complex;
+    let Some(to) = call.given_dtype()?.filter(fits) else {
+        fail!(Type, "`{}` needs a real type of the size of {}", call.written, x.dtype)
+    };
+    // A narrow word has the bits above its own as a load would give them.
+    let word = match (to.size(), to.is_integer()) {
+        (4.., _) => x.encoded(),
+        (_, true) => Real::wrapped(call.graph, to, x.encoded()).exact,
+        (1, false) => Real::wrapped(call.graph, DType::U8, x.encoded()).exact,
+        (_, false) => Real::wrapped(call.graph, DType::U16, x.encoded()).exact,
+    };
+    Ok(Real::decoded(call.graph, to, word).into())
 }

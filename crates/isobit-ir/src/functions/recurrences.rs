@@ -26,6 +26,7 @@ pub const FUNCTIONS: &[Definition] = &[
         let is_nan = call.other("not_equal", [x.clone(), x.clone()])?;
         cumprod(call, &call.other("where", [is_nan, TermValue::Integer(1, false), x])?)
     }),
+    ("logcumsumexp", "x, axis=None", logcumsumexp),
     ("ewm_mean", EWM, ewm_mean),
     ("lfilter", "b, a, x, axis=-1, zi=None", lfilter),
     ("ffill", FILL, |call| fill(call, WalkOrder::Forward)),
@@ -84,6 +85,19 @@ fn cumprod<'g>(call: &FunctionCall<'_, 'g>, x: &TermValue<'g>) -> Result<TermVal
         Ok(vec![call.other("where", [has_begun, product, z])?, yes.clone()])
     };
     recur(call, x.clone(), way, vec![like(call, &x, 1)?, no], &turn)?.every(0)
+}
+
+/// `log(e^a + e^b) = max(a, b) + log(1 + e^-|a - b|)` at each step, in f64.
+fn logcumsumexp<'g>(call: &FunctionCall<'_, 'g>) -> Result<TermValue<'g>> {
+    let dtype = call.float_dtype(1)?;
+    let (x, axis) = shapes::along(call, call.real(0, DType::F64)?)?;
+    let first = [x.constant(f64::NEG_INFINITY)];
+    let totals = recur_on_reals(call, x, (axis, WalkOrder::Forward), &first, |total, x| {
+        // Equal infinities have no difference.
+        let distance = total[0].eq(x).select(x.constant(0.0), (total[0] - x).abs());
+        vec![total[0].maximum(x) + (-distance).apply(Op::Exp).apply(Op::Log1p)]
+    })?;
+    Ok(totals.to_real(call.graph, dtype)?.into())
 }
 
 fn fill<'g>(call: &FunctionCall<'_, 'g>, order: WalkOrder) -> Result<TermValue<'g>> {

@@ -165,6 +165,9 @@ pub enum Reach {
     },
     /// Those with its key, which is the last operand.
     Group,
+    /// [`Reach::Group`] of a vector whose keys are below this count, and begin with 0, 1, 2 and so on up
+    /// to it. Only the results of those first rows are defined.
+    Bins(u64),
 }
 
 /// How a temporary is made.

@@ -163,7 +163,7 @@ impl<'g> Real<'g> {
             match &reach {
                 Reach::Axes(axes) => axes.iter().try_for_each(|&axis| whole.need_closed_axis(axis)),
                 Reach::Scan { axis, .. } => whole.need_closed_axis(*axis),
-                Reach::Group => Ok(()),
+                Reach::Group | Reach::Bins(_) => Ok(()),
             }?;
         }
         let (_, load) = self.fold_words(fold, others, reach, keep, Width::holding(dtype.size()))?;

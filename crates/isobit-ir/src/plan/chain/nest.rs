@@ -99,7 +99,7 @@ impl Nest {
                 ]
                 .concat()
             }
-            Work::Product(_) | Work::Group(_) | Work::Sort(_) => return None,
+            Work::Product(_) | Work::Group(..) | Work::Sort(_) => return None,
             Work::Linalg(..) => return None,
         };
         Some(Self { position, stage: stage.clone(), loops })

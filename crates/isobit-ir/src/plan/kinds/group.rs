@@ -12,6 +12,7 @@ use crate::{Fold, show_shape};
 
 pub struct GroupKind {
     pub fold: Fold,
+    pub bins: Option<u64>,
 }
 
 impl GroupKind {
@@ -25,14 +26,15 @@ impl GroupKind {
     ) -> Result<()> {
         let store = scheduler.view_of(temporary, Layout::row_major(domain)?);
         let order = Order::new(domain.len(), &(0..domain.len()).collect::<Vec<_>>());
-        scheduler.stage(Work::Group(self.fold), domain, order, operands, &[store])
+        scheduler.stage(Work::Group(self.fold, self.bins), domain, order, operands, &[store])
     }
 }
 
 impl StageKind for GroupKind {
-    /// Each place looks its key up twice: to add to its group, and to read the result.
+    /// Each place looks its key up twice: to add to its group, and to read the result. A bin needs
+    /// no looking up.
     fn cost(&self) -> u64 {
-        256
+        if self.bins.is_some() { 64 } else { 256 }
     }
 
     fn heading(&self, stage: &Stage, _name: &dyn Fn(Buffer) -> String) -> String {

@@ -31,8 +31,8 @@ pub enum Work {
     /// Until a window is full, a float is NaN, unless the fold leaves NaN out.
     Scan(Fold, Option<u64>),
     /// Stores at each place the fold of the places with its key, which is the last result. There is
-    /// one line.
-    Group(Fold),
+    /// one line. With a count of [bins](Reach::Bins), only so many first places need be stored.
+    Group(Fold, Option<u64>),
     /// Sorts each line by the first result, or selects from it.
     Sort(Sorting),
     /// Has no code, but takes the Fourier transform of each line. The loads and the stores are the real
@@ -72,8 +72,8 @@ macro_rules! dispatch {
                 let $kind = transform::TransformKind { transform };
                 $body
             }
-            Work::Group(fold) => {
-                let $kind = group::GroupKind { fold };
+            Work::Group(fold, bins) => {
+                let $kind = group::GroupKind { fold, bins };
                 $body
             }
             Work::Linalg(ref job, _) => {
@@ -103,7 +103,11 @@ impl Scheduler<'_> {
                 kind.schedule(self, first, operands, domain, *axis)
             }
             Source::Fold { reach: Reach::Group, fold, operands, domain } => {
-                group::GroupKind { fold: *fold }.schedule(self, first, operands, domain)
+                group::GroupKind { fold: *fold, bins: None }.schedule(self, first, operands, domain)
+            }
+            Source::Fold { reach: Reach::Bins(count), fold, operands, domain } => {
+                let kind = group::GroupKind { fold: *fold, bins: Some(*count) };
+                kind.schedule(self, first, operands, domain)
             }
             Source::Sort { sorting, axes, operands } => {
                 sort::SortKind { sorting: *sorting }.schedule(self, first, operands, axes)

@@ -128,6 +128,7 @@ fn carry(source: &Source, rank: usize) -> Option<(Carry, OpenAxes)> {
                 (Carry::Total(*fold), OpenAxes::from_flags(flags))
             }
             Reach::Group => (Carry::Group(*fold), OpenAxes::from_flags(vec![true; rank])),
+            Reach::Bins(_) => return None,
             Reach::Scan { axis, window: None } => (Carry::Running(*fold), only(axis)),
             Reach::Scan { axis, window: Some(rows) } => (Carry::Window(*fold, rows), only(axis)),
         },
