@@ -19,12 +19,13 @@ EXACT = """
     dot(ravel(a), ravel(a)); vdot(ravel(a), ravel(a)); transpose(a); flip(a); flip(a, -1);
     ravel(a); reshape(a, (1, -1)); expand_dims(a, -2); concatenate((a, b));
     concatenate((a, b), -1); concatenate((a, b), None); stack((a, b), 1); take(a, -1, 0);
-    pad(a, (1, 2))
+    pad(a, (1, 2)); gcd(a, b); lcm(a, b); heaviside(a, b); spacing(abs(a))
 """
 ROUNDED = """
     sqrt(a); exp(a); log1p(a); sin(a); arctanh(a); cbrt(a); angle(a); reciprocal(a);
     arctan2(a, b); hypot(a, b); nextafter(a, b); a ** b; a ** 2; fabs(a); radians(a); mean(a);
-    mean(a, axis=0); var(a, axis=-1); std(a, keepdims=True); prod(a, axis=0)
+    mean(a, axis=0); var(a, axis=-1); std(a, keepdims=True); prod(a, axis=0); logaddexp(a, b);
+    float_power(a, b)
 """
 STEPS = {
     step.strip(): exact
@@ -60,9 +61,9 @@ def uses_b(step):
 
 def is_left_out(step, a, b):
     """The cases in which isobit differs on purpose."""
-    if any(word in step for word in ["<", ">", "min", "max", "clip"]):
-        # Complex numbers have no order.
-        return np.iscomplexobj(a) or (uses_b(step) and np.iscomplexobj(b))
+    if any(word in step for word in ["min(", "max(a)", "max(a, axis"]):
+        # Reductions do not order complex numbers.
+        return np.iscomplexobj(a)
     if step.startswith(("where", "concatenate")) and type(b) is int and a.dtype.kind in "iu":
         # NumPy wraps a weak integer that does not fit in these two, and nowhere else.
         return not np.iinfo(a.dtype).min <= b <= np.iinfo(a.dtype).max

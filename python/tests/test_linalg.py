@@ -154,6 +154,33 @@ def test_eigh_is_accurate_on_hard_matrices(rng, dtype):
 
 
 @EACH_KIND
+def test_eig_is_accurate_on_hard_matrices(rng, dtype):
+    for n in [1, 2, 3, 4, 7, 37]:
+        cycle = np.roll(np.eye(n, dtype=dtype), 1, 0)
+        for a in [*hard_matrices(rng, n, n, dtype), cycle]:
+            values, vectors = isobit.eig(a)
+            residual = long(a) @ long(vectors) - long(vectors) * long(values)
+            assert abs(residual).max() <= 10 * n * EPSILON * abs(a).max()
+            np.testing.assert_allclose(np.linalg.norm(vectors, axis=0), 1, rtol=(n + 2) * EPSILON)
+            assert abs(long(values).sum() - long(a).trace()) <= 10 * n * EPSILON * abs(a).max()
+
+
+def test_a_real_matrix_has_real_or_conjugate_eigenvalues(rng):
+    stack = random(rng, (20, 9, 9))
+    for a, values, vectors in zip(stack, *isobit.eig(stack), strict=True):
+        np.testing.assert_allclose(np.sort(values), np.sort(np.linalg.eigvals(a)), atol=1e-12)
+        assert_same(isobit.eigvals(a), values)
+        first = np.flatnonzero(values.imag > 0)
+        assert_same(values[first + 1], values[first].conj())
+        np.testing.assert_array_equal(vectors[:, first + 1], vectors[:, first].conj())
+        assert not vectors[:, values.imag == 0].imag.any()
+    scales = np.logspace(-30, 30, 9)
+    graded = isobit.eigvals(stack[0] * scales / scales[:, None])
+    np.testing.assert_allclose(np.sort(graded), np.sort(isobit.eigvals(stack[0])), atol=1e-12)
+    assert sorted(isobit.eigvals(np.tril(stack[0])).real) == sorted(stack[0].diagonal())
+
+
+@EACH_KIND
 def test_svd_is_accurate_on_hard_matrices(rng, dtype):
     def error(a, results):
         u, s, vh = results

@@ -88,3 +88,23 @@ def test_borders_and_gathers(dtype):
         np.testing.assert_array_equal(got, np.take_along_axis(x, i, axis), strict=True)
     with pytest.raises(IndexError):
         isobit.evaluate("take(x, i, 0)", {"x": x, "i": np.array([0, 3])})
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_prod_is_a_chain_in_each_block(dtype):
+    def chain(factors):
+        fraction, exponent = dtype(1), 0
+        for factor, power in factors:
+            fraction, gained = np.frexp(fraction * factor)
+            exponent += int(power) + int(gained)
+        return fraction, exponent
+
+    rng = np.random.default_rng(4)
+    for reach in [0.1, 5, 80]:
+        logarithms = rng.uniform(-reach, reach, 4500)
+        x = np.exp(rng.permutation(np.r_[logarithms, -logarithms])).astype(dtype)
+        blocks = np.split(x, [4096, 8192])
+        wanted = np.ldexp(*chain(chain(zip(*np.frexp(block), strict=True)) for block in blocks))
+        assert isobit.prod(x) == wanted
+        x[[100, 5000]] = -0.0, np.inf
+        assert np.signbit(isobit.prod(x[:5000])) and np.isnan(isobit.prod(x))

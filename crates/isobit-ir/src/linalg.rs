@@ -37,6 +37,8 @@ pub enum Routine {
     },
     /// The eigenvalues and eigenvectors, from the lower triangle.
     Eigen(Vectors),
+    /// The eigenvalues and eigenvectors of any square matrix, which are complex.
+    GeneralEigen(Vectors),
     /// `u`, the singular values and `vh`.
     Svd(Vectors),
 }
@@ -104,6 +106,7 @@ impl Routine {
     pub(crate) fn outcomes(self, dtype: DType, [m, n]: [u64; 2], k: u64) -> SmallVec<[Outcome; 4]> {
         let number = |shape: &[u64]| Outcome { dtype: working_type(dtype), shape: shape.into() };
         let real = |shape: &[u64]| Outcome { dtype: DType::F64, shape: shape.into() };
+        let complex = |shape: &[u64]| Outcome { dtype: DType::C128, shape: shape.into() };
         let least = m.min(n);
         let count = |vectors: Vectors, all: u64| match vectors {
             Vectors::Omitted => 0,
@@ -122,6 +125,7 @@ impl Routine {
                 smallvec![number(&[n, k]), real(&[residuals]), real(&[]), real(&[least])]
             }
             Self::Eigen(v) => smallvec![real(&[n]), number(&[n, count(v, n)])],
+            Self::GeneralEigen(v) => smallvec![complex(&[n]), complex(&[n, count(v, n)])],
             Self::Svd(v) => {
                 smallvec![number(&[m, count(v, m)]), real(&[least]), number(&[count(v, n), n])]
             }
@@ -169,6 +173,8 @@ impl Job {
             Routine::Svd(Vectors::Omitted) | Routine::LeastSquares { .. } => 10.0,
             Routine::Eigen(_) => 12.0,
             Routine::Svd(_) => 24.0,
+            Routine::GeneralEigen(Vectors::Omitted) => 60.0,
+            Routine::GeneralEigen(_) => 150.0,
         };
         let parts = if self.dtype.kind() == Kind::Complex { 3.0 } else { 1.0 };
         // An LU factorisation takes about 2 ns an element, and a hundredth of that for each step.

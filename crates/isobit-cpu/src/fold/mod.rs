@@ -183,6 +183,11 @@ impl Partial {
     pub fn feed(&mut self, cpu: &Cpu, scratch: &mut FoldScratch, start: u64, x: Words, y: Words) {
         let statistic = match self.fold {
             Fold::Exact { statistic, .. } if !cpu.stressed => statistic,
+            Fold::Product if !cpu.stressed => {
+                self.product.push_all(x, self.moments.count);
+                self.moments.count += x.count() as u64;
+                return;
+            }
             Fold::Exact { .. } | Fold::Product => return self.feed_tiles(cpu, scratch, x, y),
             _ => return self.feed_integers(cpu, start, x),
         };

@@ -41,7 +41,7 @@ pub fn store_values(to: Matrix<f64>, values: &[f64], scale: i64) {
 
 /// Turns `vector` so that the first of its largest elements is real and positive, and `partner` with
 /// it. Elements are compared as they will be stored, in words of `width`.
-fn turn<T: Number>(context: &Context, width: Width, vector: Vector<T>, partner: Vector<T>) {
+pub fn turn<T: Number>(context: &Context, width: Width, vector: Vector<T>, partner: Vector<T>) {
     let mut index = 0;
     if T::PARTS == 1 && width == Width::W64 {
         index = context.pivot(vector);

@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use super::cholesky::cholesky;
 use super::context::Context;
+use super::general_eigen::general_eigen;
 use super::least_squares::{Solution, least_squares};
 use super::lu::Lu;
 use super::matrix::Matrix;
@@ -91,6 +92,9 @@ impl<'a> Instance<'a> {
                 least_squares(context, [a, self.operand(1)], f64::from_bits(cutoff), solution)
             }
             Routine::Eigen(_) => eigen(context, width, a, self.result(0), self.result(1)),
+            Routine::GeneralEigen(_) => {
+                general_eigen(context, width, a, self.result(0), self.result(1))
+            }
             Routine::Svd(_) => {
                 svd(context, width, a, self.result(1), [self.result(0), self.result(2)])
             }

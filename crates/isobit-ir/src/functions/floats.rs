@@ -3,6 +3,8 @@
 use isobit_math::Width;
 use isobit_math::op::{Op, Sort};
 
+use super::accurate::Working;
+use super::casts::converted;
 use super::{Definition, FunctionCall};
 use crate::error::{Result, fail};
 use crate::graph::{Real, TermValue};
@@ -37,6 +39,23 @@ pub const FUNCTIONS: &[Definition] = &[
     ("degrees rad2deg", "x", |call| {
         call.floats().map(|[x]| (x * (180.0 / std::f64::consts::PI)).into())
     }),
+    ("heaviside", "x, at_zero", |call| {
+        let [x, at_zero] = call.floats()?;
+        let step = x.is_nan().select(x.canonical(), x.gt(0.0).cast(x.dtype));
+        Ok(x.eq(0.0).select(at_zero, step).into())
+    }),
+    ("spacing", "x", |call| {
+        let [x] = call.floats()?;
+        let gap = x.abs().float_op(Op::Nextafter, &[x.constant(f64::INFINITY)]) - x.abs();
+        Ok(x.lt(0.0).select(-gap, gap).canonical().into())
+    }),
+    ("float_power", "x, y", |call| {
+        let dtype = call.dtype(2)?.promote(DType::F64);
+        let [x, y] = [0, 1].map(|index| converted(call, call.value(index), dtype));
+        call.other("pow", [x?, y?])
+    }),
+    ("logaddexp", "x, y", |call| log_of_sum(call, Op::Exp, 1.0)),
+    ("logaddexp2", "x, y", |call| log_of_sum(call, Op::Exp2, std::f64::consts::LOG2_E)),
     ("sincos", "x", |call| pair::<1>(call, [Op::Sin, Op::Cos])),
     ("fract", "x", |call| pair::<1>(call, [Op::Fract, Op::Floor])),
     ("modf", "x", |call| pair::<1>(call, [Op::ModfFraction, Op::Trunc])),
@@ -71,6 +90,15 @@ pub fn from_table<'g>(call: &FunctionCall<'_, 'g>) -> Result<TermValue<'g>> {
 fn pair<'g, const N: usize>(call: &FunctionCall<'_, 'g>, ops: [Op; 2]) -> Result<TermValue<'g>> {
     let operands = call.floats::<N>()?;
     Ok(TermValue::Tuple(ops.map(|op| apply(op, &operands)).into()))
+}
+
+/// The logarithm of `power(x) + power(y)` to the same base, which is `factor` times the natural one.
+fn log_of_sum<'g>(call: &FunctionCall<'_, 'g>, power: Op, factor: f64) -> Result<TermValue<'g>> {
+    let working = Working(call.float_dtype(2)?);
+    let [x, y] = call.reals_in(working.dtype())?;
+    // Equal infinities have no difference.
+    let gap = x.eq(y).select(x.constant(0.0), -(x - y).abs());
+    Ok(working.finish(gap.apply(power).apply(Op::Log1p).fma(factor, x.maximum(y))))
 }
 
 /// A function of a float and an integer.

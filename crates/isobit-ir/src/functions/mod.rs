@@ -15,6 +15,7 @@ mod dates;
 mod decimals;
 mod dependence;
 mod diagonals;
+mod divisors;
 mod einsum;
 mod floats;
 mod fourier;
@@ -80,6 +81,7 @@ const FAMILIES: &[(&[Definition], Dependence, Typing)] = &[
     (convolve::FUNCTIONS, Dependence::Positional, Typing::Own),
     (creation::FUNCTIONS, Dependence::Positional, Typing::Own),
     (diagonals::FUNCTIONS, Dependence::Positional, Typing::Own),
+    (divisors::FUNCTIONS, Dependence::Elementwise, Typing::Own),
     (einsum::FUNCTIONS, Dependence::Positional, Typing::Own),
     (dates::FUNCTIONS, Dependence::Elementwise, Typing::Own),
     (floats::FUNCTIONS, Dependence::Elementwise, Typing::Weak),

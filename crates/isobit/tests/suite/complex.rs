@@ -94,7 +94,7 @@ fn exact_cases_and_infinities() {
         let got = values(formula, &[("z", (&[Complex::new(re, im)]).into())]);
         assert_same(&parts(&got), &wanted, &format!("{formula} at {re}, {im}"));
     }
-    assert!(failure("z < 1", &[("z", (&[Complex::new(1.0, 0.0)]).into())]).contains("complex"));
+    assert!(failure("floor(z)", &[("z", (&[Complex::new(1.0, 0.0)]).into())]).contains("complex"));
 }
 
 #[test]

@@ -44,10 +44,7 @@ impl CpuStage {
                         tiles.along(base + start, count);
                         on_words!(tiles.words(0, count), words => match &mut sliding {
                             Some(sliding) => out.iter_mut().zip(words).for_each(|(out, word)| *out = sliding.push(word.integer())),
-                            None => for (out, word) in out.iter_mut().zip(words) {
-                                total = combine(fold, total, word.integer());
-                                *out = total;
-                            },
+                            None => total = running(fold, total, words, &mut out),
                         });
                         let skip = first.saturating_sub(start).min(count as u64);
                         if skip < count as u64 {
@@ -59,6 +56,24 @@ impl CpuStage {
             })
         })
     }
+}
+
+/// Sets `out` to the fold of `total` and each start of `words`, and gives the last.
+#[inline(never)]
+fn running<W: Word>(fold: Fold, mut total: i64, words: &[W], out: &mut [i64]) -> i64 {
+    let mut scan = |fold: Fold| {
+        for (out, word) in out.iter_mut().zip(words) {
+            total = combine(fold, total, word.integer());
+            *out = total;
+        }
+    };
+    // With a constant fold, each has a loop of its own.
+    match fold {
+        Fold::IntSum => scan(Fold::IntSum),
+        Fold::IntProduct => scan(Fold::IntProduct),
+        _ => scan(Fold::Max),
+    }
+    total
 }
 
 /// The greatest of the last so many words (van Herk, Gil and Werman). Words come in blocks of that

@@ -6,12 +6,14 @@
 mod arithmetic;
 mod exponential;
 mod inverse;
+mod order;
 mod reductions;
 
 use isobit_math::exact_sum::Statistic;
 use isobit_math::op::Op;
 pub use reductions::dot;
 
+use super::reductions::Nans;
 use super::{Build, Definition, FunctionCall};
 use crate::DType;
 use crate::error::Result;
@@ -44,6 +46,14 @@ pub const OVERLOADS: &[(&str, Build)] = &[
     ("negative", |call| operands(call).map(|[z]| z.map(|part| -part).into())),
     ("equal", |call| operands(call).map(|[z, w]| (z.re.eq(w.re) & z.im.eq(w.im)).into())),
     ("not_equal", |call| operands(call).map(|[z, w]| (z.re.ne(w.re) | z.im.ne(w.im)).into())),
+    ("less", |call| order::compare(call, |x, y| x.lt(y))),
+    ("less_equal", |call| order::compare(call, |x, y| x.le(y))),
+    ("greater", |call| order::compare(call, |x, y| x.gt(y))),
+    ("greater_equal", |call| order::compare(call, |x, y| x.ge(y))),
+    ("minimum", |call| order::choose(call, |x, y| x.le(y), Nans::Kept)),
+    ("maximum", |call| order::choose(call, |x, y| x.ge(y), Nans::Kept)),
+    ("fmin", |call| order::choose(call, |x, y| x.le(y), Nans::Skipped)),
+    ("fmax", |call| order::choose(call, |x, y| x.ge(y), Nans::Skipped)),
     ("add", |call| binary(call, |z, w| Complex { re: z.re + w.re, im: z.im + w.im })),
     ("subtract", |call| binary(call, |z, w| Complex { re: z.re - w.re, im: z.im - w.im })),
     ("multiply", |call| binary(call, Complex::times)),

@@ -25,6 +25,14 @@ pub const FUNCTIONS: &[Definition] = &[
     ("cholesky", "a, *, upper=False", cholesky),
     ("qr", "a, mode='reduced'", qr),
     ("lstsq", "a, b, rcond=None", lstsq),
+    ("eig", "a", |call| {
+        let problem = Problem::square(call)?;
+        problem.all_rounded(&problem.run(Routine::GeneralEigen(Vectors::Complete))?)
+    }),
+    ("eigvals", "a", |call| {
+        let problem = Problem::square(call)?;
+        problem.rounded(&problem.run(Routine::GeneralEigen(Vectors::Omitted))?[0])
+    }),
     ("eigh", "a, UPLO='L'", |call| spectral::eigen(call, Vectors::Complete)),
     ("eigvalsh", "a, UPLO='L'", |call| spectral::eigen(call, Vectors::Omitted)),
     ("svd", "a, full_matrices=True, compute_uv=True, hermitian=False", spectral::svd),
@@ -142,7 +150,10 @@ impl<'c, 'a, 'g> Problem<'c, 'a, 'g> {
             Routine::Determinant | Routine::Qr(_) => return Ok(factorised.results),
             Routine::Solve | Routine::Inverse => format!("{name} is singular"),
             Routine::Cholesky => format!("{name} is not positive definite"),
-            Routine::LeastSquares { .. } | Routine::Eigen(_) | Routine::Svd(_) => {
+            Routine::LeastSquares { .. }
+            | Routine::Eigen(_)
+            | Routine::GeneralEigen(_)
+            | Routine::Svd(_) => {
                 format!("`{}` cannot converge: {name} has a NaN or an infinity", self.call.written)
             }
         };

@@ -129,8 +129,10 @@ impl StageKind for LinalgKind<'_> {
             Routine::Cholesky => "Cholesky factorisation",
             Routine::Qr(_) => "QR factorisation",
             Routine::LeastSquares { .. } => "least squares",
-            Routine::Eigen(Vectors::Omitted) => "eigenvalues",
-            Routine::Eigen(_) => "eigenvalues and eigenvectors",
+            Routine::Eigen(Vectors::Omitted) | Routine::GeneralEigen(Vectors::Omitted) => {
+                "eigenvalues"
+            }
+            Routine::Eigen(_) | Routine::GeneralEigen(_) => "eigenvalues and eigenvectors",
             Routine::Svd(Vectors::Omitted) => "singular values",
             Routine::Svd(_) => "singular value decomposition",
         };
