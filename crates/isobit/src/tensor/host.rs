@@ -12,8 +12,8 @@ const LINE: usize = 64;
 /// again saves faulting its pages in and zeroing them, which takes longer than most kernels.
 static SPARES: Mutex<Vec<Pages>> = Mutex::new(Vec::new());
 /// The most that is kept.
-const SPARE_BYTES: usize = 256 << 20;
-const SPARE_BLOCKS: usize = 16;
+const SPARE_BYTES: usize = 512 << 20;
+const SPARE_BLOCKS: usize = 64;
 /// A smaller block comes from the heap at once.
 const LEAST_SPARE: usize = 2 << 10;
 

@@ -58,7 +58,8 @@ impl Tensor {
     }
 
     /// [`Tensor::unfilled`], with unspecified contents on the host too. All of it is to be written.
-    pub(crate) fn to_overwrite(dtype: DType, layout: Layout, device: &Device) -> Result<Self> {
+    #[doc(hidden)]
+    pub fn to_overwrite(dtype: DType, layout: Layout, device: &Device) -> Result<Self> {
         Self::allocate(dtype, layout, device, HostMemory::unfilled)
     }
 

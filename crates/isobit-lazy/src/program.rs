@@ -1,0 +1,237 @@
+//! All that some values depend on, in order, under a key of its structure.
+//!
+//! The key holds whatever a plan depends on: the calls, the shapes and strides of the arrays that they
+//! read, and who else needs each result. Addresses and numbers are arguments.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use isobit::Scalar;
+
+use crate::Engine;
+use crate::geometry::Geometry;
+use crate::signature::Role;
+use crate::value::{Operand, Pass, Value};
+
+/// How many earlier inputs a new one is compared with. It keeps a join of many arrays linear.
+const COMPARED_INPUTS: usize = 64;
+
+/// Where an operand comes from, by its index among those of its kind.
+#[derive(Clone, Copy)]
+pub enum Link {
+    Step(usize),
+    Input(usize),
+    Number(usize),
+}
+
+/// A view of a computed value.
+pub struct Input {
+    pub value: Rc<Value>,
+    /// The bytes before its first element.
+    pub offset: i64,
+    /// The words of the key that describe it.
+    words: Range<usize>,
+}
+
+/// Who needs a step's result besides the program's other steps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Demand {
+    Nobody,
+    /// An array names it, and may never be used again.
+    Possible,
+    /// Another pending call reads it, or it has been computed before.
+    Likely,
+    /// It has been asked for.
+    Root,
+}
+
+/// A pending value.
+pub struct Step {
+    pub value: Rc<Value>,
+    /// Those of its operands, among the program's links.
+    pub links: Range<usize>,
+    pub demand: Demand,
+    /// The operands of other steps that it is.
+    uses: usize,
+}
+
+#[derive(Default)]
+pub struct Program {
+    pub key: Vec<u64>,
+    /// Each after those that it uses.
+    pub steps: Vec<Step>,
+    pub inputs: Vec<Input>,
+    pub numbers: Vec<Scalar>,
+    pub links: Vec<Link>,
+    /// Whether a call outside the program reads one of its steps.
+    has_outside_readers: bool,
+    pass: Pass,
+}
+
+/// Adds a view's type, shape and strides to a key.
+#[inline]
+pub fn describe(key: &mut Vec<u64>, view: &Geometry) {
+    key.push(view.dtype as u64 | (view.rank() as u64) << 8);
+    view.modes().for_each(|(extent, stride)| key.extend([extent, stride as u64]));
+}
+
+impl Program {
+    /// Adds a pending value after all that it uses, and gives its index.
+    fn visit(&mut self, value: &Rc<Value>) -> usize {
+        if let Some(index) = value.mark(self.pass) {
+            return index as usize;
+        }
+        let node = value.node().expect("a step is pending");
+        for read in node.reads().filter(|read| read.value.is_pending()) {
+            let index = self.visit(&read.value);
+            self.steps[index].uses += 1;
+        }
+        self.key.push(node.signature.id);
+        describe(&mut self.key, &value.geometry);
+        let first_link = self.links.len();
+        for operand in &node.operands {
+            let link = match operand {
+                Operand::Number(number) => {
+                    self.numbers.push(*number);
+                    Link::Number(self.numbers.len() - 1)
+                }
+                Operand::Read(read) if read.value.is_pending() => {
+                    let index = self.visit(&read.value);
+                    let is_plain = read.is_plain();
+                    self.key.push((index as u64) << 2 | u64::from(is_plain));
+                    if !is_plain {
+                        describe(&mut self.key, &read.geometry);
+                        self.key.push(read.geometry.offset as u64);
+                    }
+                    Link::Step(index)
+                }
+                Operand::Read(read) => Link::Input(self.input(&read.value, &read.geometry)),
+            };
+            self.links.push(link);
+        }
+        value.set_mark(self.pass, self.steps.len() as u32);
+        let links = first_link..self.links.len();
+        self.steps.push(Step { value: value.clone(), links, demand: Demand::Nobody, uses: 0 });
+        self.steps.len() - 1
+    }
+
+    #[inline]
+    fn input(&mut self, value: &Rc<Value>, view: &Geometry) -> usize {
+        let next = self.inputs.len();
+        let first_of_value = value.mark(self.pass).map_or(next, |first| first as usize);
+        value.set_mark(self.pass, first_of_value as u32);
+        let start = self.key.len();
+        self.key.push((first_of_value as u64) << 3 | u64::from(value.is_held()) << 2 | 2);
+        describe(&mut self.key, view);
+        let words = start..self.key.len();
+        let is_same = |&index: &usize| {
+            let known = &self.inputs[index];
+            known.offset == view.offset && self.key[known.words.clone()] == self.key[words.clone()]
+        };
+        if let Some(index) = (first_of_value..next).take(COMPARED_INPUTS).find(is_same) {
+            self.key.truncate(start);
+            self.key.push((index as u64) << 2 | 3);
+            return index;
+        }
+        self.inputs.push(Input { value: value.clone(), offset: view.offset, words });
+        next
+    }
+
+    /// Fills an empty program with the pending ones among `roots`.
+    fn collect(&mut self, roots: &[Rc<Value>], pass: Pass) {
+        self.pass = pass;
+        for root in roots.iter().filter(|root| root.is_pending()) {
+            let index = self.visit(root);
+            self.steps[index].demand = Demand::Root;
+        }
+        self.has_outside_readers = false;
+        for step in &mut self.steps {
+            if step.demand != Demand::Root {
+                let value = &step.value;
+                // The step itself has one.
+                let references = 1 + step.uses + value.storages.get() as usize;
+                let is_read_outside = Rc::strong_count(value) > references;
+                let was_computed = value.node().is_some_and(|node| node.was_computed.get());
+                self.has_outside_readers |= is_read_outside;
+                step.demand = match value.is_held() {
+                    _ if is_read_outside => Demand::Likely,
+                    true if was_computed => Demand::Likely,
+                    true => Demand::Possible,
+                    false => Demand::Nobody,
+                };
+            }
+            self.key.push(step.demand as u64);
+        }
+        self.key.push(self.steps.len() as u64);
+    }
+
+    fn clear(&mut self) {
+        self.key.clear();
+        self.steps.clear();
+        self.inputs.clear();
+        self.numbers.clear();
+        self.links.clear();
+    }
+
+    /// The last step, which is a root.
+    pub fn last(&self) -> &Rc<Value> {
+        &self.steps.last().expect("a program that is planned has steps").value
+    }
+
+    /// Roughly its machine operations.
+    pub fn work(&self) -> u64 {
+        let roots = self.steps.iter().filter(|step| step.demand == Demand::Root);
+        roots
+            .filter_map(|step| step.value.history())
+            .fold(0, |sum, root| sum.saturating_add(root.work))
+    }
+}
+
+impl Engine {
+    /// The program of the pending ones among `roots`. Give it to [`Engine::recycle`] afterwards.
+    pub(crate) fn program(&self, roots: &[Rc<Value>]) -> Box<Program> {
+        let mut program = self.spare_program.take().unwrap_or_default();
+        program.collect(roots, self.new_pass());
+        program
+    }
+
+    pub(crate) fn recycle(&self, mut program: Box<Program>) {
+        program.clear();
+        self.spare_program.set(Some(program));
+    }
+
+    /// The pending reductions that share work with one of the program's, and can share its pass.
+    pub(crate) fn siblings(&self, program: &Program) -> Vec<Rc<Value>> {
+        let mut siblings = Vec::new();
+        if !program.has_outside_readers {
+            return siblings;
+        }
+        let pass_of = |value: &Value| {
+            let node = value.node()?;
+            let Role::Reducing { pass, .. } = node.signature.role else { return None };
+            Some((pass, value.device))
+        };
+        let passes: Vec<_> = program.steps.iter().filter_map(|step| pass_of(&step.value)).collect();
+        if passes.is_empty() {
+            return siblings;
+        }
+        let sharing = self.new_pass();
+        self.pending.each(|value| {
+            let Some(node) = value.node().filter(|_| value.mark(program.pass).is_none()) else {
+                return;
+            };
+            let shares = node.reads().any(|read| {
+                let is_reached =
+                    read.value.mark(program.pass).or(read.value.mark(sharing)).is_some();
+                is_reached && read.value.node().is_some_and(|node| !node.signature.needs_pass())
+            });
+            if shares {
+                value.set_mark(sharing, 0);
+                if pass_of(value).is_some_and(|pass| passes.contains(&pass)) {
+                    siblings.push(value.clone());
+                }
+            }
+        });
+        siblings
+    }
+}

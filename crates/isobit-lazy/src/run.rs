@@ -1,0 +1,209 @@
+//! Running programs.
+#![allow(unsafe_code)]
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use isobit::gpu::Buffer;
+use isobit::{Argument, DType, Layout, Result, RunOptions, View, ViewMut};
+use smallvec::SmallVec;
+
+use crate::memory::{Block, Memory, Side};
+use crate::plan::{Fused, Plan};
+use crate::program::Program;
+use crate::value::Value;
+use crate::{Array, Engine};
+
+/// With more operations than this, a millisecond or less, a run lets other threads in and can be
+/// interrupted. Getting back in can take a thread several milliseconds.
+pub const LONG_WORK: u64 = 1 << 22;
+
+pub type Values = SmallVec<[Rc<Value>; 4]>;
+
+/// The start of a value's memory, on the side where a kernel is to find it.
+pub enum Location {
+    Host(*mut u8),
+    Gpu(Arc<Buffer>),
+}
+
+impl Location {
+    pub fn of(memory: &Memory) -> Self {
+        match (&memory.gpu, &memory.host) {
+            (Some(buffer), _) => Self::Gpu(buffer.clone()),
+            (None, host) => Self::Host(host.as_ref().expect("it has been allocated").start()),
+        }
+    }
+
+    /// # Safety
+    /// The elements lie in the memory, which outlives the view. Only the run that takes the view writes it.
+    #[inline]
+    pub unsafe fn view(&self, dtype: DType, layout: Layout, offset: i64) -> Result<View<'_>> {
+        match self {
+            // SAFETY: the caller's terms.
+            Self::Host(start) => unsafe {
+                View::from_raw(start.wrapping_offset(offset as isize), dtype, layout)
+            },
+            Self::Gpu(buffer) => {
+                View::on_device(buffer, dtype, layout, offset as u64 / dtype.size() as u64)
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Location::view`], and only that run reads it.
+    #[inline]
+    pub unsafe fn view_mut(
+        &self,
+        dtype: DType,
+        layout: Layout,
+        offset: i64,
+    ) -> Result<ViewMut<'_>> {
+        match self {
+            // SAFETY: the caller's terms.
+            Self::Host(start) => unsafe {
+                ViewMut::from_raw(start.wrapping_offset(offset as isize), dtype, layout)
+            },
+            Self::Gpu(buffer) => {
+                ViewMut::on_device(buffer, dtype, layout, offset as u64 / dtype.size() as u64)
+            }
+        }
+    }
+}
+
+impl Engine {
+    /// Computes arrays, in one program where they share work. It does not wait for a GPU.
+    pub fn compute(&self, arrays: &[&Array]) -> Result<()> {
+        // While a run is detached, another thread may give a storage a new pending value.
+        while let Some(device) =
+            arrays.iter().find(|array| array.is_pending()).map(|array| array.device())
+        {
+            let here = arrays.iter().filter(|array| array.is_pending() && array.device() == device);
+            self.compute_values(&here.map(|array| array.value().clone()).collect::<Values>())?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn compute_values(&self, roots: &[Rc<Value>]) -> Result<()> {
+        let mut roots: Values = roots.iter().cloned().collect();
+        let mut has_siblings = false;
+        loop {
+            roots.retain(|root| root.is_pending());
+            if roots.is_empty() || self.clear(&roots)? {
+                return Ok(());
+            }
+            let mut program = self.program(&roots);
+            let siblings = if has_siblings { Vec::new() } else { self.siblings(&program) };
+            if !siblings.is_empty() {
+                has_siblings = true;
+                roots.extend(siblings);
+                self.recycle(program);
+                continue;
+            }
+            let first = self.run_or_cut(&mut program);
+            self.recycle(program);
+            match first? {
+                first if first.is_empty() => return Ok(()),
+                first => self.compute_values(&first)?,
+            }
+        }
+    }
+
+    /// Computes a lone value of zeros on the host, which needs no kernel. Gives whether it is one.
+    fn clear(&self, roots: &[Rc<Value>]) -> Result<bool> {
+        let [root] = roots else { return Ok(false) };
+        let is_zeros = root.node().is_some_and(|node| node.is_zeros()) && !self.is_gpu(root.device);
+        if is_zeros {
+            root.complete(Memory { host: Some(Block::zeros(root.bytes)?), ..Memory::default() });
+        }
+        Ok(is_zeros)
+    }
+
+    /// Runs the program, or gives the values to compute first.
+    fn run_or_cut(&self, program: &mut Program) -> Result<Values> {
+        let side = self.side_for(program, None);
+        let plan = match self.known_plan(program, side, None) {
+            Some(plan) => plan,
+            None => self.new_plan(program, side, None)?,
+        };
+        match &*plan {
+            Plan::Cut(steps) => Ok(program.values_of(steps)),
+            Plan::Fused(fused) => self.run(program, fused, side, None).map(|()| Values::new()),
+        }
+    }
+
+    /// Runs a kernel, and gives its steps their memory. With a `target`, the last step goes there, from
+    /// that byte on; such a run is neither detached nor interrupted, so that no write is seen half done.
+    pub(crate) fn run(
+        &self,
+        program: &Program,
+        fused: &Fused,
+        side: Side,
+        target: Option<(Location, i64)>,
+    ) -> Result<()> {
+        let device = program.last().device;
+        let mut sources = SmallVec::<[Location; 16]>::new();
+        for input in &program.inputs {
+            sources.push(self.locate(&input.value, side, device)?);
+        }
+        let is_write = target.is_some();
+        let mut targets: SmallVec<[_; 4]> = target.into_iter().collect();
+        let mut results = SmallVec::<[_; 4]>::new();
+        for &(index, _) in &fused.outputs[targets.len()..] {
+            let value = &program.steps[index].value;
+            // A value that is fused into the work of another device keeps its own.
+            let own_side = if value.device == device { side } else { Side::Host };
+            let memory = self.allocate(value.bytes, own_side, device)?;
+            targets.push((Location::of(&memory), 0));
+            results.push((value, memory));
+        }
+
+        let mut inputs = Vec::with_capacity(sources.len() + program.numbers.len());
+        for ((source, input), (dtype, layout)) in
+            sources.iter().zip(&program.inputs).zip(&fused.inputs)
+        {
+            // SAFETY: the layout is that of a checked view of the value, by the program's key. The
+            // program holds the value, so no other write changes it.
+            inputs.push(Argument::Array(unsafe {
+                source.view(*dtype, layout.clone(), input.offset)
+            }?));
+        }
+        inputs.extend(program.numbers.iter().map(|&number| Argument::Scalar(number)));
+        let mut outputs = SmallVec::<[_; 2]>::new();
+        for ((target, offset), (index, layout)) in targets.iter().zip(&fused.outputs) {
+            let dtype = program.steps[*index].value.geometry.dtype;
+            // SAFETY: the memory is new and has the step's size, or the layout is the target's.
+            outputs.push(unsafe { target.view_mut(dtype, layout.clone(), *offset) }?);
+        }
+
+        self.note_run(program, fused, side);
+        let kernel = &fused.kernel;
+        if is_write || program.work() < LONG_WORK {
+            kernel.run(&inputs, &mut outputs)?;
+        } else {
+            let mut outcome = Err(isobit::Error::Interrupted);
+            (self.detach)(&mut |interrupt| {
+                let mut options =
+                    RunOptions { interrupt: Some(interrupt), ..RunOptions::default() };
+                outcome = kernel.run_with(&inputs, &mut outputs, &mut options);
+            });
+            outcome?;
+        }
+        // Another library's queue knows nothing of ours.
+        if side == Side::Gpu && program.inputs.iter().any(|input| input.value.is_shared()) {
+            self.device_at(device).finish()?;
+        }
+        for node in program.steps.iter().filter_map(|step| step.value.node()) {
+            node.was_computed.set(true);
+        }
+        for (value, memory) in results {
+            value.complete(memory);
+        }
+        Ok(())
+    }
+}
+
+impl Program {
+    pub fn values_of(&self, steps: &[usize]) -> Values {
+        steps.iter().map(|&index| self.steps[index].value.clone()).collect()
+    }
+}

@@ -1,0 +1,1 @@
+//! Tiny arrays and single elements, which are computed at once and reach no plan.
