@@ -1,8 +1,10 @@
 //! Gives the library the name under which programs ask for it.
 
 fn main() {
-    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux") {
-        println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libclblast.so.1");
+    match std::env::var("CARGO_CFG_TARGET_OS").as_deref() {
+        Ok("linux") => println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libclblast.so.1"),
+        Ok("macos") => println!("cargo::rustc-link-arg-cdylib=-Wl,-install_name,@rpath/libisobit_clblast.dylib"),
+        _ => {}
     }
     println!("cargo::rerun-if-changed=build.rs");
 }

@@ -70,7 +70,7 @@ def _wrapped(result: Any, axes: Axes | None, name: Any, nulls: Any, inputs: Sequ
     axes = _fitting(axes, result.shape)
     if library == "xarray":
         return _data_array(result, axes, name, inputs)
-    labels = [axis and axis.labels for axis in axes]
+    labels = [None if axis is None else axis.labels for axis in axes]
     module = sys.modules[str(library)]
     if library == "pandas":
         # A new index would seem to pair the rows with others that they have nothing to do with.

@@ -3,9 +3,20 @@
 import ctypes
 import functools
 import importlib.util
+import sys
 from pathlib import Path
 
-_NAMES = ("libnvrtc.so.13", "libnvrtc.so.12")
+if sys.platform == "win32":
+    _NAMES = ("nvrtc64_130_0.dll", "nvrtc64_120_0.dll")
+    # CUDA 12 has them in `bin`, and CUDA 13 in `bin/x86_64`.
+    _FOLDERS = "*/bin/**"
+    _BUILTINS = "nvrtc-builtins64_*.dll"
+    _DRIVER = "nvcuda.dll"
+else:
+    _NAMES = ("libnvrtc.so.13", "libnvrtc.so.12")
+    _FOLDERS = "*/lib"
+    _BUILTINS = "libnvrtc-builtins.so.*"
+    _DRIVER = "libcuda.so.1"
 
 
 def _loads(library: str | Path) -> bool:
@@ -19,9 +30,9 @@ def _loads(library: str | Path) -> bool:
 def _load_packaged(name: str) -> bool:
     package = importlib.util.find_spec("nvidia")
     for folder in (package and package.submodule_search_locations) or []:
-        for library in Path(folder).glob(f"*/lib/{name}"):
+        for library in Path(folder).glob(f"{_FOLDERS}/{name}"):
             # The compiler opens its built-in headers by name too.
-            for builtins in library.parent.glob("libnvrtc-builtins.so.*"):
+            for builtins in library.parent.glob(_BUILTINS):
                 _loads(builtins)
             if _loads(library):
                 return True
@@ -40,5 +51,5 @@ def load() -> bool:
 @functools.cache
 def prepare() -> None:
     """Called before CUDA is first opened. Without a driver there is nothing to compile for."""
-    if _loads("libcuda.so.1"):
+    if _loads(_DRIVER):
         load()

@@ -132,7 +132,7 @@ impl Book {
 }
 
 fn read_file(path: &Path) -> Result<Vec<u8>> {
-    let mut file = std::fs::File::open(path)?;
+    let mut file = std::fs::File::open(path).map_err(isobit_output::explained)?;
     let too_large = Error::Limit { limit: MAX_UNPACKED_BYTES, what: "bytes in a file" };
     let size = file.metadata()?.len();
     if size > MAX_UNPACKED_BYTES {

@@ -15,6 +15,14 @@ type CblasXerbla = unsafe extern "C-unwind" fn(c_int, *const c_char, *const c_ch
 static mut RowMajorStrg: c_int = 0;
 
 /// The program's own definition of a symbol, if it has one. A direct use would be bound to ours.
+#[cfg(windows)]
+fn find(name: &CStr) -> Option<*mut c_void> {
+    let program = libloading::os::windows::Library::this().ok()?;
+    // SAFETY: only the symbol's address is taken.
+    unsafe { program.get::<*mut c_void>(name) }.ok().map(|symbol| *symbol)
+}
+
+#[cfg(not(windows))]
 fn find(name: &CStr) -> Option<*mut c_void> {
     // SAFETY: `name` ends with a 0.
     Some(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }).filter(|found| !found.is_null())

@@ -78,6 +78,10 @@ impl Command {
 /// success, 1 when the work or a check fails, and 2 for wrong usage.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
+    // On Linux an unfinished file has no name, so Ctrl-C leaves nothing behind by itself. A program
+    // that runs several commands already has the handler.
+    #[cfg(not(target_os = "linux"))]
+    let _ = ctrlc::set_handler(|| isobit_output::abandon_and_exit(130));
     let parsed = Cli::try_parse_from(args).map_err(anyhow::Error::from);
     outcome::report(parsed.and_then(|cli| memory::as_command(|| cli.command.run())))
 }

@@ -66,7 +66,7 @@ impl OpenInput {
         if path == "-" {
             return Ok(Self::Stream(Box::new(io::stdin())));
         }
-        let file = File::open(path)?;
+        let file = File::open(path).map_err(isobit_output::explained)?;
         Ok(if file.metadata()?.is_file() { Self::File(file) } else { Self::Stream(Box::new(file)) })
     }
 

@@ -32,18 +32,6 @@ impl Fallback {
         (1 + MAX_OPERANDS) * self.pitch()
     }
 
-    /// A [`Callee`](crate::Callee).
-    ///
-    /// # Safety
-    /// The arguments are the addresses of a fallback and of its buffer.
-    pub unsafe extern "C" fn enter(fallback: u64, buffer: u64, _: u64, _: u64) -> u64 {
-        // SAFETY: the caller's terms.
-        let fallback = unsafe { &*(fallback as *const Self) };
-        // SAFETY: the caller's terms.
-        fallback.run(unsafe { Span::from_raw(buffer as *mut u8, fallback.buffer_size(), true) });
-        0
-    }
-
     fn run(&self, buffer: Span) {
         let part = |index: usize, size: usize| buffer.part(index * self.pitch(), self.lanes * size);
         match self.work {
@@ -74,4 +62,16 @@ fn get(words: Span, lane: usize, size: usize) -> u64 {
 
 fn set(words: Span, lane: usize, size: usize, word: u64) {
     if size == 8 { words.set(lane, word) } else { words.set(lane, word as u32) }
+}
+
+impl crate::Callback for Fallback {
+    /// # Safety
+    /// The arguments are the addresses of a fallback and of its buffer.
+    unsafe fn call([fallback, buffer, ..]: [u64; 4]) -> u64 {
+        // SAFETY: the caller's terms.
+        let fallback = unsafe { &*(fallback as *const Self) };
+        // SAFETY: the caller's terms.
+        fallback.run(unsafe { Span::from_raw(buffer as *mut u8, fallback.buffer_size(), true) });
+        0
+    }
 }

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
+use crate::convention::Entry;
 use crate::executable::Executable;
 use crate::fallback::Fallback;
 use crate::machine::Allocated;
@@ -113,12 +114,12 @@ impl Function {
     /// That of [`Function::call`], and `frame` has room for `frame_lines`.
     #[inline]
     unsafe fn enter(&self, arguments: &[u64], frame: *mut Line) -> u64 {
-        type Entry = unsafe extern "C" fn(*mut Line, *const Line) -> u64;
         // SAFETY: the frame begins with room for the arguments. Every back end's code has this
         // signature, and a target exists only for instructions that the processor has.
         unsafe {
             std::ptr::copy_nonoverlapping(arguments.as_ptr(), frame.cast(), arguments.len());
-            std::mem::transmute::<*const u8, Entry>(self.code.entry())(frame, self.pool.as_ptr())
+            let entry = std::mem::transmute::<*const u8, Entry>(self.code.entry());
+            entry(frame.cast(), self.pool.as_ptr().cast())
         }
     }
 }

@@ -232,7 +232,7 @@ pub enum Operation {
     /// Calls the C function at [`Instruction::offset`] with up to four scalars, none of which is in
     /// a register. It may overwrite every allocated register.
     Call,
-    /// The first instruction: `extern "C" fn(frame, pool) -> u64` begins.
+    /// The first instruction: `fn(frame, pool) -> u64` begins.
     Enter,
     /// Ends the function with `a`.
     Return,

@@ -30,6 +30,7 @@ mod allocate;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod buffer;
 mod builder;
+mod convention;
 mod executable;
 mod fallback;
 mod function;
@@ -37,13 +38,14 @@ mod instruction;
 mod machine;
 mod target;
 mod tiered;
-#[cfg(all(target_arch = "x86_64", not(windows)))]
+#[cfg(target_arch = "x86_64")]
 mod x86;
 
 pub use builder::{
-    Address, Builder, Callee, Condition, Leaf, Scalar, ScalarVariable, Variable, Vector,
+    Address, Builder, Condition, Leaf, Scalar, ScalarVariable, Variable, Vector,
     instructions_of, nans_of,
 };
+pub use convention::{Callback, Callee, callee};
 pub use executable::refuse_executable_memory;
 pub use function::{Error, Function};
 pub use instruction::ScalarOperation;

@@ -52,9 +52,9 @@ pub(crate) trait Backend: Sync {
 /// The one place that names the back ends.
 fn backend_of(isa: Isa) -> Option<&'static dyn Backend> {
     match isa.name() {
-        #[cfg(all(target_arch = "x86_64", not(windows)))]
+        #[cfg(target_arch = "x86_64")]
         "avx512" => Some(&crate::x86::Level::Avx512),
-        #[cfg(all(target_arch = "x86_64", not(windows)))]
+        #[cfg(target_arch = "x86_64")]
         "avx2" => Some(&crate::x86::Level::Avx2),
         #[cfg(target_arch = "aarch64")]
         "neon" => Some(&crate::aarch64::Neon),

@@ -14,12 +14,27 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod temporary;
+#[cfg(windows)]
+#[path = "windows.rs"]
+mod system;
+#[cfg(not(windows))]
+mod system {
+    pub use std::fs::{remove_file as remove, rename as replace};
+
+    /// Only Windows lets a program keep others from opening a file.
+    pub fn is_locked(_error: &std::io::Error) -> bool {
+        false
+    }
+}
+
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use same_file::Handle;
-use tempfile::TempPath;
+use temporary::TemporaryName;
+pub use temporary::abandon_and_exit;
 
 /// A file being written. Its target changes only on [`commit`](Self::commit).
 ///
@@ -39,7 +54,7 @@ enum Destination {
 impl AtomicFile {
     /// Starts writing to `path`.
     pub fn create(path: &Path) -> io::Result<Self> {
-        Ok(Self { destination: Destination::open(path)? })
+        Ok(Self { destination: Destination::open(path).map_err(explained)? })
     }
 
     /// A handle on the content, for a writer that seeks or maps. Call it before any write.
@@ -60,7 +75,7 @@ impl AtomicFile {
     /// Puts what was written in the target's place.
     pub fn commit(self) -> io::Result<()> {
         match self.destination {
-            Destination::Staged(staged) => staged.rename(),
+            Destination::Staged(staged) => staged.rename().map_err(explained),
             Destination::Stream(mut stream) => stream.flush(),
             Destination::Spooled(mut file, mut stream) => file
                 .rewind()
@@ -122,6 +137,12 @@ impl Destination {
     }
 }
 
+/// An error from opening or replacing a file, in words that say what to do if another program has it.
+pub fn explained(error: io::Error) -> io::Error {
+    let advice = "it is open in Excel or another program; close it there, or use another file";
+    if system::is_locked(&error) { io::Error::new(io::ErrorKind::ResourceBusy, advice) } else { error }
+}
+
 /// The name of an output in messages.
 pub fn output_name(path: &Path) -> String {
     if path == "-" { "standard output".to_owned() } else { path.display().to_string() }
@@ -143,7 +164,7 @@ fn folder_of(path: &Path) -> &Path {
 struct Staged {
     file: File,
     /// `None` for a file with no name, which the kernel removes however the process ends.
-    name: Option<TempPath>,
+    name: Option<TemporaryName>,
     target: PathBuf,
 }
 
@@ -154,17 +175,8 @@ impl Staged {
         }
         let mut options = OpenOptions::new();
         options.read(true).write(true).create_new(true);
-        let (file, name) = Self::beside(&target, |name| options.open(name))?;
+        let (file, name) = TemporaryName::make(folder_of(&target), |name| options.open(name))?;
         Ok(Self { file, name: Some(name), target })
-    }
-
-    /// Calls `make` with an unused name in the target's folder.
-    fn beside<T>(
-        target: &Path,
-        make: impl FnMut(&Path) -> io::Result<T>,
-    ) -> io::Result<(T, TempPath)> {
-        let made = tempfile::Builder::new().prefix(".isobit-").make_in(folder_of(target), make)?;
-        Ok(made.into_parts())
     }
 
     fn inherit(&self, old: &fs::Metadata) -> io::Result<()> {
@@ -185,9 +197,9 @@ impl Staged {
         }
         let name = match self.name {
             Some(name) => name,
-            None => Self::beside(&self.target, |name| unnamed::link(&self.file, name))?.1,
+            None => TemporaryName::make(folder_of(&self.target), |name| unnamed::link(&self.file, name))?.1,
         };
-        Ok(name.persist(&self.target)?)
+        name.replace(&self.target)
     }
 }
 

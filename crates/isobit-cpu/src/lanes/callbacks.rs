@@ -3,6 +3,7 @@
 
 use isobit_ir::graph::Control;
 use isobit_ir::plan::StepKind;
+use isobit_jit::Callback;
 use isobit_math::exact_sum::Statistic;
 
 use super::Key;
@@ -62,26 +63,32 @@ impl<'a> Context<'a> {
 }
 
 /// Gives 1 if the run is to stop, else 0.
-///
-/// # Safety
-/// `context` is the address of a [`Context`] that nothing else uses meanwhile.
-pub unsafe extern "C" fn poll(context: u64, _: u64, _: u64, _: u64) -> u64 {
-    // SAFETY: the caller's terms.
-    let context = unsafe { &mut *(context as *mut Context) };
-    context.outcome = context.watch.count(1);
-    context.outcome.is_err().into()
+pub struct Poll;
+
+impl Callback for Poll {
+    /// # Safety
+    /// `context` is the address of a [`Context`] that nothing else uses meanwhile.
+    unsafe fn call([context, ..]: [u64; 4]) -> u64 {
+        // SAFETY: the caller's terms.
+        let context = unsafe { &mut *(context as *mut Context) };
+        context.outcome = context.watch.count(1);
+        context.outcome.is_err().into()
+    }
 }
 
 /// [`Context::accumulate`].
-///
-/// # Safety
-/// That of [`poll`], and `buffer` is the address of [`VECTORS`] vectors that have all been written.
-pub unsafe extern "C" fn accumulate(context: u64, step: u64, accumulator: u64, buffer: u64) -> u64 {
-    // SAFETY: the caller's terms.
-    let context = unsafe { &mut *(context as *mut Context) };
-    // SAFETY: the caller's terms.
-    let buffer =
-        unsafe { std::slice::from_raw_parts_mut(buffer as *mut u64, VECTORS * context.key.lanes) };
-    context.accumulate(step as usize, accumulator as usize, buffer);
-    0
+pub struct Accumulate;
+
+impl Callback for Accumulate {
+    /// # Safety
+    /// That of [`Poll`], and `buffer` is the address of [`VECTORS`] vectors that have all been written.
+    unsafe fn call([context, step, accumulator, buffer]: [u64; 4]) -> u64 {
+        // SAFETY: the caller's terms.
+        let context = unsafe { &mut *(context as *mut Context) };
+        let words = VECTORS * context.key.lanes;
+        // SAFETY: the caller's terms.
+        let buffer = unsafe { std::slice::from_raw_parts_mut(buffer as *mut u64, words) };
+        context.accumulate(step as usize, accumulator as usize, buffer);
+        0
+    }
 }

@@ -50,7 +50,7 @@ pub struct Generator<'a> {
     pub(super) flow: Flow<'a>,
     /// For each array, its first word; for each accumulator, its number.
     pub(super) places: Vec<usize>,
-    /// Through which vectors pass to [`callbacks::accumulate`].
+    /// Through which vectors pass to [`callbacks::Accumulate`].
     pub(super) buffer: Address,
     /// The lines and columns of the outermost loop, while it is open.
     pub(super) lines: Vec<Line>,
@@ -350,7 +350,7 @@ impl Generator<'_> {
         builder.advance(self.fuel, burnt);
         let left = builder.get_scalar(self.fuel);
         builder.begin_rare(Condition::Less(left, zero));
-        let stops = builder.call(callbacks::poll, &[context]);
+        let stops = builder.call(isobit_jit::callee::<callbacks::Poll>(), &[context]);
         builder.return_if(Condition::NotEqual(stops, zero), stops);
         builder.set_scalar(self.fuel, full);
         builder.end();

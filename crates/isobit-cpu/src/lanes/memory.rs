@@ -92,12 +92,12 @@ impl Generator<'_> {
         self.builder.store(row, Number::U64, value);
     }
 
-    /// Where a vector lies in the buffer of [`callbacks::accumulate`].
+    /// Where a vector lies in the buffer of [`callbacks::Accumulate`].
     fn buffered(&self, vector: usize) -> Address {
         self.buffer.plus((8 * vector * self.key.lanes) as i32)
     }
 
-    /// Has [`callbacks::accumulate`] run a `Push` or a `Round`.
+    /// Has [`callbacks::Accumulate`] run a `Push` or a `Round`.
     pub(super) fn accumulate(&mut self, step: usize, operands: &[usize]) {
         let one = self.builder.constant(Width::W64, 1);
         let mut vectors = [one; callbacks::VECTORS];
@@ -117,7 +117,7 @@ impl Generator<'_> {
             self.builder.integer(self.places[operands[0]] as i64),
             self.builder.address_of(self.buffer),
         ];
-        self.builder.call(callbacks::accumulate, &arguments);
+        self.builder.call(isobit_jit::callee::<callbacks::Accumulate>(), &arguments);
     }
 
     pub(super) fn round(&mut self, step: usize, operands: &[usize]) -> Vector {

@@ -7,11 +7,9 @@ use isobit_math::Width;
 
 use super::vector::Parts;
 use super::{Builder, Scalar, Vector};
+use crate::convention::{Callee, callee};
 use crate::fallback::{Fallback, Work};
 use crate::instruction::{Class, Instruction, Node, Operation, Origin, ScalarOperation, Test};
-
-/// A function that generated code can call. It must not unwind.
-pub type Callee = unsafe extern "C" fn(u64, u64, u64, u64) -> u64;
 
 /// A vector that can be assigned.
 #[derive(Clone, Copy, Debug)]
@@ -202,7 +200,7 @@ impl Builder {
         }
         let arguments = [self.integer(Arc::as_ptr(&fallback) as i64), self.address_of(buffer)];
         self.fallbacks.push(fallback);
-        self.call(Fallback::enter, &arguments);
+        self.call(callee::<Fallback>(), &arguments);
         let element = match work {
             Work::Operation(_, width) => word(width),
             Work::Conversion(_, to) => to,

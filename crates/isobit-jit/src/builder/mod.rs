@@ -14,7 +14,7 @@ mod vector;
 use std::sync::Arc;
 
 pub use code::{Leaf, instructions_of, nans_of};
-pub use control::{Callee, Condition, ScalarVariable, Variable};
+pub use control::{Condition, ScalarVariable, Variable};
 use foldhash::HashMap;
 use isobit_math::Width;
 pub use memory::Address;

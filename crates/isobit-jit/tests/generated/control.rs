@@ -61,8 +61,16 @@ fn back<T: Copy>(values: &[T], steps: usize) -> T {
     values[values.len() - 1 - steps % values.len()]
 }
 
-unsafe extern "C" fn mix(a: u64, b: u64, _: u64, _: u64) -> u64 {
+fn mix(a: u64, b: u64) -> u64 {
     a.rotate_left(7) ^ b
+}
+
+struct Mix;
+
+impl isobit_jit::Callback for Mix {
+    unsafe fn call([a, b, ..]: [u64; 4]) -> u64 {
+        mix(a, b)
+    }
 }
 
 struct Model {
@@ -168,7 +176,7 @@ impl Writer {
             }
             Statement::Call(a) => {
                 let arguments = [builder.first_lane(value(a)), builder.get_scalar(self.count)];
-                let result = builder.call(mix, &arguments);
+                let result = builder.call(isobit_jit::callee::<Mix>(), &arguments);
                 builder.splat(Width::W64, result)
             }
             Statement::If(a, is_rare, ref body) => {
