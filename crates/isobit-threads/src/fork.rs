@@ -8,8 +8,9 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{OnceLock, PoisonError};
 
-/// How many [`NoFork`]s exist, or [`FORKING`].
+/// How many [`NoFork`]s exist, or `FORKING`.
 static HOLDERS: AtomicUsize = AtomicUsize::new(0);
+#[cfg(unix)]
 const FORKING: usize = usize::MAX;
 /// Greater in a child than in any of its ancestors, and never 0.
 static GENERATION: AtomicUsize = AtomicUsize::new(1);

@@ -57,7 +57,9 @@ impl Folder {
     pub fn command(&self, args: &[&str]) -> Command {
         let target = format!("CARGO_TARGET_{}_", std::env::consts::ARCH.to_uppercase());
         let is_runner = |name: &str| name.starts_with(&target) && name.ends_with("_RUNNER");
-        let runner = std::env::vars().find(|(name, _)| is_runner(name)).unwrap_or_default().1;
+        // Under wine, Windows programs start each other.
+        let is_needed = |name: &str| !cfg!(windows) && is_runner(name);
+        let runner = std::env::vars().find(|(name, _)| is_needed(name)).unwrap_or_default().1;
         let mut words = runner.split_whitespace().chain([env!("CARGO_BIN_EXE_isobit")]);
         let mut command = Command::new(words.next().unwrap());
         command.args(words).args(args).current_dir(self.0.path()).env_remove("ISOBIT_DEVICE");
