@@ -3,6 +3,7 @@
 //!
 //! Each subcommand is one module, with its arguments and a `run`. None of them computes.
 
+mod completions;
 mod compute;
 mod conform;
 mod devices;
@@ -55,6 +56,8 @@ enum Command {
     Layout(layout::LayoutArgs),
     /// Find the fastest tile sizes for matrix products on a device, and save them
     Tune(tune::TuneArgs),
+    /// Print a script that teaches a shell to complete this command
+    Completions(completions::CompletionsArgs),
 }
 
 impl Command {
@@ -68,6 +71,7 @@ impl Command {
             Self::Trace(arguments) => trace::run(&arguments),
             Self::Conform(arguments) => conform::run(&arguments),
             Self::Tune(arguments) => tune::run(&arguments),
+            Self::Completions(arguments) => completions::run(&arguments),
             Self::Devices => devices::run(),
             Self::Layout(arguments) => layout::run(&arguments),
         }

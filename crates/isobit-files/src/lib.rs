@@ -25,6 +25,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// Some of the table code serves Parquet alone.
+#![cfg_attr(not(feature = "parquet"), allow(dead_code, unused_mut))]
+
 mod batch;
 mod cells;
 mod content;
@@ -35,9 +38,11 @@ mod format;
 mod input;
 mod keys;
 mod mapping;
+mod meaning;
 mod npy;
 mod output;
 mod own;
+#[cfg_attr(not(feature = "parquet"), path = "parquet/absent.rs")]
 mod parquet;
 mod print;
 mod rows;

@@ -10,7 +10,8 @@ use crate::cells::ColumnCells;
 use crate::csv::{CsvStyle, Marks, Traits, TypedRows, push_converted, unquote};
 use crate::error::{At, Result};
 use crate::input::{FormatReader, TableFile};
-use crate::parquet::{ColumnType, Meaning};
+use crate::meaning::Meaning;
+use crate::parquet::ColumnType;
 use crate::table::Table;
 use crate::writer::{OutputColumns, Slot};
 

@@ -3,7 +3,6 @@
 use std::io;
 use std::path::Path;
 
-use ::parquet::schema::types::TypePtr;
 use isobit_output::output_name;
 
 use crate::batch::Texts;
@@ -12,14 +11,15 @@ use crate::csv::{CsvStyle, CsvWriter, InputPart};
 use crate::error::{At, Result, invalid};
 use crate::output::Output;
 use crate::own::OwnColumns;
-use crate::parquet::{Meaning, ParquetWriter};
+use crate::meaning::Meaning;
+use crate::parquet::{ColumnType, ParquetWriter};
 use crate::table::Table;
 use crate::writer::{Field, FormatWriter, OutputColumns, check, style_for};
 
 struct HeldColumn {
     name: String,
     meaning: Meaning,
-    parquet_type: TypePtr,
+    parquet_type: ColumnType,
     cells: ColumnCells,
 }
 

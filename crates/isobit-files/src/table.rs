@@ -8,7 +8,8 @@ use crate::batch::Batch;
 use crate::dates::DateOrder;
 use crate::error::{At, Error, Result, excerpt, invalid};
 use crate::input::{FileRows, FormatReader, TableFile};
-use crate::parquet::{ColumnType, Meaning};
+use crate::meaning::Meaning;
+use crate::parquet::ColumnType;
 use crate::selection::{GroupIds, KeyValues, Selected, Selection};
 
 /// How to read a table. What is `None` is found from the file.

@@ -6,9 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use isobit_threads::generation;
 
-use crate::driver::cuda::Cuda;
-use crate::driver::opencl::{self, OpenCl};
-use crate::driver::{Driver, Queue, Timeline};
+use crate::driver::{Driver, Queue, Timeline, cuda, opencl};
 use crate::module::ModuleCache;
 use crate::pool::Pool;
 use crate::replay::LaunchLog;
@@ -106,10 +104,10 @@ impl Gpu {
                 _ if index >= count => {
                     refuse!("the last such device is {}:{}", api.name(), count - 1)
                 }
-                Api::Cuda => Self::tested(Cuda::open(index)?),
+                Api::Cuda => Self::tested(cuda::open(index)?),
                 Api::OpenCl => {
                     // SAFETY: the device came from the driver.
-                    Self::tested(unsafe { OpenCl::open(opencl::devices()?[index], None) }?)
+                    Self::tested(unsafe { opencl::open(opencl::devices()?[index], None) }?)
                 }
             }
         };
@@ -132,7 +130,7 @@ impl Gpu {
         unsafe {
             let (context, device) = opencl::owner(queue)?;
             // The test waits for its results, so it runs on a queue of its own.
-            Self::tested(OpenCl::open(device, Some(context))?)?.with_queue(queue)
+            Self::tested(opencl::open(device, Some(context))?)?.with_queue(queue)
         }
     }
 
@@ -148,11 +146,11 @@ impl Gpu {
         Ok(Self { queue: OwnedQueue::new(self.context().clone(), queue), ..self.clone() })
     }
 
-    fn tested((driver, info): (impl Driver + 'static, Info)) -> Result<Self> {
+    fn tested((driver, info): (Box<dyn Driver>, Info)) -> Result<Self> {
         // SAFETY: no queue is given.
         let queue = unsafe { driver.queue(None) }?;
         let context = Arc::new(Context {
-            driver: Box::new(driver),
+            driver,
             generation: generation(),
             pool: Pool::default(),
             pinned: Mutex::default(),

@@ -3,6 +3,8 @@
 //!
 //! A stage is printed as C that OpenCL and CUDA both accept: its math traced from `isobit-math`,
 //! inside a skeleton from `kernels/`. Drivers are loaded at run time.
+// Without drivers, nothing reads what is prepared for them.
+#![cfg_attr(not(feature = "drivers"), allow(dead_code))]
 
 mod buffer;
 mod cache;
@@ -20,7 +22,9 @@ mod staging;
 
 pub use buffer::Buffer;
 pub use cache::cache_folder;
-pub use driver::{Api, Info, compile_cubin};
+#[cfg(feature = "drivers")]
+pub use driver::compile_cubin;
+pub use driver::{Api, Info};
 pub use gpu::Gpu;
 pub use module::{KernelSource, Module};
 pub use parameters::Region;

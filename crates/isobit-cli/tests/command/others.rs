@@ -80,3 +80,11 @@ fn tune_saves_a_file_and_a_damaged_one_is_reported_and_ignored() {
     assert_eq!(run(&large), [sum, String::new()]);
     folder.refuses(&["tune", "--seconds", "0"], 2, &["positive"]);
 }
+
+#[test]
+fn completions_know_the_commands_and_their_options() {
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        let script = Folder::with(&[]).output(&["completions", shell]);
+        assert!(script.contains("recalc") && script.contains("group-by"), "{shell}");
+    }
+}

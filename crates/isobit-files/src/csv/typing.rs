@@ -7,7 +7,7 @@ use super::number::{Marks, NumberError, is_missing};
 use super::scan::trim;
 use crate::cells::ColumnCells;
 use crate::keys::KeyDictionary;
-use crate::parquet::Meaning;
+use crate::meaning::Meaning;
 
 /// What a column's cells have shown.
 #[derive(Clone, Copy, Default)]

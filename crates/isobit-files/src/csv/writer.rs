@@ -13,7 +13,7 @@ use crate::batch::Texts;
 use crate::cells::ColumnCells;
 use crate::dates::Notation;
 use crate::output::Output;
-use crate::parquet::Meaning;
+use crate::meaning::Meaning;
 use crate::print::push_number;
 use crate::writer::{OutputColumns, Slot};
 

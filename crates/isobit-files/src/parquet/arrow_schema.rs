@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use isobit_ir::{DType, Kind};
 
-use super::Meaning;
+use crate::meaning::Meaning;
 use super::key_values::{Changes, Revision};
 use crate::writer::Slot;
 

@@ -6,7 +6,7 @@ use isobit_ir::DType;
 use jiff::tz::TimeZone;
 
 use super::dates::dates;
-use super::meaning::{Meaning, element};
+use crate::meaning::{Meaning, element};
 use super::times;
 use crate::batch::AlignedBytes;
 use crate::cells::ColumnCells;

@@ -6,7 +6,7 @@ use bytemuck::pod_read_unaligned as read;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::meaning::{JULIAN_DAY_OF_1970, Meaning, integer};
+use crate::meaning::{JULIAN_DAY_OF_1970, Meaning, integer};
 use crate::batch::AlignedBytes;
 use crate::cells::ColumnCells;
 use crate::content::DateReading;

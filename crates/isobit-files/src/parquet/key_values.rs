@@ -7,7 +7,8 @@ use isobit_ir::DType;
 use parquet::file::metadata::KeyValue;
 use serde_json::{Value, json};
 
-use super::{Meaning, arrow_schema};
+use super::arrow_schema;
+use crate::meaning::Meaning;
 use crate::writer::{OutputColumns, Slot};
 
 /// What becomes of an entry.

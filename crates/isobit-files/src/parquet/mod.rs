@@ -9,10 +9,10 @@ mod dates;
 mod file;
 mod footer;
 mod key_values;
-mod meaning;
 mod private_fields;
 mod reader;
 mod times;
+mod types;
 mod writer;
 
 use std::io;
@@ -21,8 +21,8 @@ use ::parquet::errors::ParquetError;
 
 pub(crate) use ::parquet::schema::types::TypePtr as ColumnType;
 pub(crate) use copier::Copier;
-pub(crate) use meaning::{Meaning, are_stored_alike};
 pub(crate) use reader::ParquetReader;
+pub(crate) use types::are_stored_alike;
 pub(crate) use writer::ParquetWriter;
 
 /// Keeps the kind of an I/O error that the `parquet` crate wrapped, so a closed pipe stays one.

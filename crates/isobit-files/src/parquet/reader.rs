@@ -13,7 +13,7 @@ use super::cursor::Cursor;
 use super::dates::time_zone;
 use super::file::ParquetFile;
 use super::key_values::Changes;
-use super::meaning::Meaning;
+use crate::meaning::Meaning;
 use super::times::ArrowTime;
 use crate::batch::OwnRows;
 use crate::cells::ColumnCells;

@@ -16,7 +16,7 @@ use parquet::schema::types::{ColumnPath, SchemaDescriptor, Type, TypePtr};
 
 use super::footer::{field_id, footer, writable};
 use super::io_error;
-use super::meaning::Meaning;
+use crate::meaning::Meaning;
 use crate::batch::Texts;
 use crate::cells::ColumnCells;
 use crate::dates::{DAY, Notation};

@@ -17,7 +17,8 @@ use crate::format::Format;
 use crate::input::FormatReader;
 use crate::output::Output;
 use crate::own::OwnColumns;
-use crate::parquet::{self, Meaning};
+use crate::meaning::Meaning;
+use crate::parquet;
 use crate::table::{Positions, Table};
 
 /// The cells written at a time, where the caller hands over whole columns.

@@ -46,7 +46,7 @@ pub struct Cuda {
 
 impl Cuda {
     /// `index` is below [`count`].
-    pub fn open(index: usize) -> Result<(Self, Info)> {
+    fn open(index: usize) -> Result<(Self, Info)> {
         let device = result::device::get(index as i32)?;
         // SAFETY: `device` came from the driver.
         let fact = |which| unsafe { result::device::get_attribute(device, which) };
@@ -315,4 +315,9 @@ impl Driver for Cuda {
         // SAFETY: the trait's terms.
         _ = self.within(|| unsafe { sys::cuGraphExecDestroy(graph as _) }.result());
     }
+}
+
+/// The primary context of the device with this index.
+pub fn open(index: usize) -> Result<(Box<dyn Driver>, Info)> {
+    Cuda::open(index).map(|(driver, info)| (Box::new(driver) as _, info))
 }

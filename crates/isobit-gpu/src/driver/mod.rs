@@ -1,15 +1,23 @@
 //! What isobit needs of OpenCL and of CUDA, behind one trait.
 #![allow(unsafe_code)]
 
+#[cfg(not(feature = "drivers"))]
+mod absent;
+#[cfg(feature = "drivers")]
 pub(crate) mod cuda;
+#[cfg(feature = "drivers")]
 mod events;
+#[cfg(feature = "drivers")]
 mod nvrtc;
+#[cfg(feature = "drivers")]
 pub(crate) mod opencl;
 
-use std::sync::Mutex;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
 
+#[cfg(not(feature = "drivers"))]
+pub(crate) use absent::{cuda, opencl};
+#[cfg(feature = "drivers")]
 pub use nvrtc::compile_cubin;
 
 use crate::staging::Pinned;
@@ -112,14 +120,16 @@ pub(crate) type Handle = usize;
 pub(crate) struct Queue {
     pub handle: Handle,
     /// Only OpenCL has any: CUDA's own calls report an earlier failure.
-    events: Mutex<events::Events>,
+    #[cfg(feature = "drivers")]
+    events: std::sync::Mutex<events::Events>,
     /// Whether it runs its commands one after another by itself.
     is_in_order: bool,
 }
 
+#[cfg(feature = "drivers")]
 impl Queue {
     fn new(handle: Handle, is_in_order: bool) -> Self {
-        Self { handle, events: Mutex::default(), is_in_order }
+        Self { handle, events: Default::default(), is_in_order }
     }
 }
 

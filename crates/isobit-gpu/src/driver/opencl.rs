@@ -396,3 +396,12 @@ impl Driver for OpenCl {
         }
     }
 }
+
+/// [`OpenCl::open`], as a driver of any kind.
+///
+/// # Safety
+/// That of [`OpenCl::open`].
+pub unsafe fn open(device: Handle, given: Option<Handle>) -> Result<(Box<dyn Driver>, Info)> {
+    // SAFETY: the caller's terms.
+    unsafe { OpenCl::open(device, given) }.map(|(driver, info)| (Box::new(driver) as _, info))
+}
