@@ -3,7 +3,11 @@
 #ifndef ISOBIT_CLBLAST_H
 #define ISOBIT_CLBLAST_H
 
+#ifdef __APPLE__
+#include <OpenCL/opencl.h>
+#else
 #include <CL/cl.h>
+#endif
 
 #ifdef __cplusplus
 extern "C" {

@@ -13,7 +13,11 @@ const START: &str = r#"/* isobit's implementation of CLBlast's C API. Generated 
 #ifndef ISOBIT_CLBLAST_H
 #define ISOBIT_CLBLAST_H
 
+#ifdef __APPLE__
+#include <OpenCL/opencl.h>
+#else
 #include <CL/cl.h>
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -53,8 +57,8 @@ fn c_type(dtype: DType) -> &'static str {
     }
 }
 
-fn declaration(entry: &&ClblastExport) -> String {
-    let number = c_type(entry.dtype);
+/// Each parameter's type and name, where elements and their real parts have these types.
+pub fn parameters(entry: &ClblastExport, number: &str, real: &str) -> Vec<(String, String)> {
     let mut operand = String::new();
     let mut unnamed = "abc".chars();
     let parameters = entry.arguments.iter().map(|named| {
@@ -68,7 +72,7 @@ fn declaration(entry: &&ClblastExport) -> String {
                 Class::Code(..) => "CLBlastTranspose",
                 Class::Size | Class::Step => "size_t",
                 Class::Number => number,
-                Class::RealNumber => c_type(entry.dtype.real()),
+                Class::RealNumber => real,
                 Class::Array => {
                     operand = name.clone();
                     "cl_mem"
@@ -82,10 +86,10 @@ fn declaration(entry: &&ClblastExport) -> String {
                 "size_t"
             }
             ClblastParameter::Extra(Extra::Offsets) => {
-                return format!("const size_t *{operand}_{name}");
+                return ("const size_t *".into(), format!("{operand}_{name}"));
             }
             ClblastParameter::Extra(Extra::Alphas | Extra::Betas) => {
-                return format!("const {number} *{name}");
+                return (format!("const {number} *"), name);
             }
             ClblastParameter::Extra(Extra::Mode) => "CLBlastKernelMode",
             ClblastParameter::Extra(Extra::Temp) => "cl_mem",
@@ -94,9 +98,29 @@ fn declaration(entry: &&ClblastExport) -> String {
             ClblastParameter::Extra(Extra::Event) => "cl_event *",
             ClblastParameter::Extra(_) => "size_t",
         };
-        format!("{kind} {name}").replace("* ", "*")
+        (kind.into(), name)
     });
-    format!("CLBlastStatusCode {}({});\n", entry.symbol, parameters.collect::<Vec<_>>().join(", "))
+    parameters.collect()
+}
+
+/// Parameters as a declaration lists them.
+pub fn listed(parameters: &[(String, String)]) -> String {
+    let each = parameters.iter().map(|(kind, name)| format!("{kind} {name}").replace("* ", "*"));
+    each.collect::<Vec<_>>().join(", ")
+}
+
+fn declaration(entry: &&ClblastExport) -> String {
+    let parameters = parameters(entry, c_type(entry.dtype), c_type(entry.dtype.real()));
+    format!("CLBlastStatusCode {}({});\n", entry.symbol, listed(&parameters))
+}
+
+/// Checks that a file of `include/` has this text.
+pub fn assert_fresh(name: &str, text: &str) {
+    let path = format!("{}/include/{name}", env!("CARGO_MANIFEST_DIR"));
+    if std::env::var_os("ISOBIT_WRITE_HEADERS").is_some() {
+        std::fs::write(&path, text).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap() == text, "set ISOBIT_WRITE_HEADERS to write it");
 }
 
 #[test]
@@ -106,9 +130,5 @@ fn the_header_is_fresh() {
     let functions: String = TABLE.iter().copied().flatten().map(declaration).collect();
     assert_eq!(functions.lines().count() + 3, 235);
     let text = format!("{START}typedef enum {{\n{codes}}} CLBlastStatusCode;\n\n{functions}{END}");
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/include/isobit_clblast.h");
-    if std::env::var_os("ISOBIT_WRITE_HEADERS").is_some() {
-        std::fs::write(path, &text).unwrap();
-    }
-    assert!(std::fs::read_to_string(path).unwrap() == text, "set ISOBIT_WRITE_HEADERS to write it");
+    assert_fresh("isobit_clblast.h", &text);
 }

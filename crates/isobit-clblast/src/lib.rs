@@ -2,6 +2,8 @@
 //! API. Out: kernels of `isobit-blas` on the caller's queue and buffers, an event, and a status.
 #![allow(unsafe_code)]
 
+#[cfg(test)]
+mod cpp_header;
 mod dispatch;
 #[cfg(test)]
 mod header;
