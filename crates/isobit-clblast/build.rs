@@ -3,7 +3,9 @@
 fn main() {
     match std::env::var("CARGO_CFG_TARGET_OS").as_deref() {
         Ok("linux") => println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libclblast.so.1"),
-        Ok("macos") => println!("cargo::rustc-link-arg-cdylib=-Wl,-install_name,@rpath/libisobit_clblast.dylib"),
+        Ok("macos") => println!(
+            "cargo::rustc-link-arg-cdylib=-Wl,-install_name,@rpath/libisobit_clblast.dylib"
+        ),
         _ => {}
     }
     println!("cargo::rerun-if-changed=build.rs");

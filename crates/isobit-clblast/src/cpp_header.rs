@@ -63,5 +63,8 @@ fn the_header_is_fresh() {
         status::ALL.iter().map(|&code| format!("  k{code:?} = {},\n", code as i32)).collect();
     let templates: String = TABLE.iter().filter_map(template).collect();
     let frame = include_str!("clblast.h.in");
-    assert_fresh("clblast.h", &frame.replace("@CODES@\n", &codes).replace("@ROUTINES@\n", &templates));
+    assert_fresh(
+        "clblast.h",
+        &frame.replace("@CODES@\n", &codes).replace("@ROUTINES@\n", &templates),
+    );
 }

@@ -26,7 +26,7 @@
 //! ```
 
 // Some of the table code serves Parquet alone.
-#![cfg_attr(not(feature = "parquet"), allow(dead_code, unused_mut))]
+#![cfg_attr(not(feature = "parquet"), allow(unused))]
 
 mod batch;
 mod cells;

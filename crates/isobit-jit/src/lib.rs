@@ -42,8 +42,8 @@ mod tiered;
 mod x86;
 
 pub use builder::{
-    Address, Builder, Condition, Leaf, Scalar, ScalarVariable, Variable, Vector,
-    instructions_of, nans_of,
+    Address, Builder, Condition, Leaf, Scalar, ScalarVariable, Variable, Vector, instructions_of,
+    nans_of,
 };
 pub use convention::{Callback, Callee, callee};
 pub use executable::refuse_executable_memory;

@@ -14,10 +14,10 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
-mod temporary;
 #[cfg(windows)]
 #[path = "windows.rs"]
 mod system;
+mod temporary;
 #[cfg(not(windows))]
 mod system {
     pub use std::fs::{remove_file as remove, rename as replace};
@@ -140,7 +140,11 @@ impl Destination {
 /// An error from opening or replacing a file, in words that say what to do if another program has it.
 pub fn explained(error: io::Error) -> io::Error {
     let advice = "it is open in Excel or another program; close it there, or use another file";
-    if system::is_locked(&error) { io::Error::new(io::ErrorKind::ResourceBusy, advice) } else { error }
+    if system::is_locked(&error) {
+        io::Error::new(io::ErrorKind::ResourceBusy, advice)
+    } else {
+        error
+    }
 }
 
 /// The name of an output in messages.
@@ -197,7 +201,12 @@ impl Staged {
         }
         let name = match self.name {
             Some(name) => name,
-            None => TemporaryName::make(folder_of(&self.target), |name| unnamed::link(&self.file, name))?.1,
+            None => {
+                TemporaryName::make(folder_of(&self.target), |name| {
+                    unnamed::link(&self.file, name)
+                })?
+                .1
+            }
         };
         name.replace(&self.target)
     }

@@ -28,7 +28,10 @@ pub struct TemporaryName(PathBuf);
 
 impl TemporaryName {
     /// Calls `make` with an unused name in `folder`.
-    pub fn make<T>(folder: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<(T, Self)> {
+    pub fn make<T>(
+        folder: &Path,
+        make: impl FnMut(&Path) -> io::Result<T>,
+    ) -> io::Result<(T, Self)> {
         let mut names = names();
         let mut builder = tempfile::Builder::new();
         let made = builder.prefix(".isobit-").disable_cleanup(true).make_in(folder, make)?;

@@ -12,8 +12,8 @@ use super::source::BOM;
 use crate::batch::Texts;
 use crate::cells::ColumnCells;
 use crate::dates::Notation;
-use crate::output::Output;
 use crate::meaning::Meaning;
+use crate::output::Output;
 use crate::print::push_number;
 use crate::writer::{OutputColumns, Slot};
 

@@ -31,6 +31,12 @@ macro_rules! unreachable_methods {
 #[derive(Clone, PartialEq)]
 pub(crate) struct ColumnType;
 
+impl ColumnType {
+    pub(crate) fn is_optional(&self) -> bool {
+        true
+    }
+}
+
 impl Meaning {
     pub(crate) fn column_type(self, _name: &str) -> io::Result<ColumnType> {
         Ok(ColumnType)
@@ -72,7 +78,12 @@ pub(crate) struct ParquetWriter {
 }
 
 impl ParquetWriter {
-    pub(crate) fn new(_: Output, _: &OutputColumns, _: &[ColumnType], _: Option<()>) -> io::Result<Self> {
+    pub(crate) fn new(
+        _: Output,
+        _: &OutputColumns,
+        _: &[ColumnType],
+        _: Option<()>,
+    ) -> io::Result<Self> {
         absent()
     }
 
@@ -89,7 +100,11 @@ pub(crate) struct Copier {
 }
 
 impl Copier {
-    pub(crate) fn new(_: &ParquetReader, _: Output, _: &OutputColumns) -> io::Result<(Self, ParquetWriter)> {
+    pub(crate) fn new(
+        _: &ParquetReader,
+        _: Output,
+        _: &OutputColumns,
+    ) -> io::Result<(Self, ParquetWriter)> {
         absent()
     }
 

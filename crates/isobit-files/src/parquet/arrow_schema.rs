@@ -8,8 +8,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use isobit_ir::{DType, Kind};
 
-use crate::meaning::Meaning;
 use super::key_values::{Changes, Revision};
+use crate::meaning::Meaning;
 use crate::writer::Slot;
 
 /// The mark before a message's length.

@@ -6,11 +6,11 @@ use isobit_ir::DType;
 use jiff::tz::TimeZone;
 
 use super::dates::dates;
-use crate::meaning::{Meaning, element};
 use super::times;
 use crate::batch::AlignedBytes;
 use crate::cells::ColumnCells;
 use crate::input::{Decoded, Form, Request};
+use crate::meaning::{Meaning, element};
 
 /// How one column is decoded.
 pub(super) struct Decoder {

@@ -6,12 +6,12 @@ use bytemuck::pod_read_unaligned as read;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::meaning::{JULIAN_DAY_OF_1970, Meaning, integer};
 use crate::batch::AlignedBytes;
 use crate::cells::ColumnCells;
 use crate::content::DateReading;
 use crate::dates::{DAY, Moment, SECOND};
 use crate::error::{excerpt, problem};
+use crate::meaning::{JULIAN_DAY_OF_1970, Meaning, integer};
 
 /// Zones have changed their offsets only at whole quarters of an hour since they were standardised.
 const STEADY_SECONDS: i64 = 15 * 60;

@@ -13,7 +13,6 @@ use super::cursor::Cursor;
 use super::dates::time_zone;
 use super::file::ParquetFile;
 use super::key_values::Changes;
-use crate::meaning::Meaning;
 use super::times::ArrowTime;
 use crate::batch::OwnRows;
 use crate::cells::ColumnCells;
@@ -21,6 +20,7 @@ use crate::content::{Content, Evidence, Question};
 use crate::dates::{Notation, TimeScale};
 use crate::error::{invalid, problem};
 use crate::input::{Decoded, FileRows, Form, Request};
+use crate::meaning::Meaning;
 use crate::writer::OutputColumns;
 
 /// Some columns that are read together.

@@ -16,11 +16,11 @@ use parquet::schema::types::{ColumnPath, SchemaDescriptor, Type, TypePtr};
 
 use super::footer::{field_id, footer, writable};
 use super::io_error;
-use crate::meaning::Meaning;
 use crate::batch::Texts;
 use crate::cells::ColumnCells;
 use crate::dates::{DAY, Notation};
 use crate::error::invalid;
+use crate::meaning::Meaning;
 use crate::output::Output;
 use crate::table::Positions;
 use crate::writer::{OutputColumns, Slot};

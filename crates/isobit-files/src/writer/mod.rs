@@ -15,9 +15,9 @@ use crate::dates::Notation;
 use crate::error::{At, Result, invalid};
 use crate::format::Format;
 use crate::input::FormatReader;
+use crate::meaning::Meaning;
 use crate::output::Output;
 use crate::own::OwnColumns;
-use crate::meaning::Meaning;
 use crate::parquet;
 use crate::table::{Positions, Table};
 
