@@ -109,7 +109,7 @@ impl Blocking {
 }
 
 /// Some even pieces of an extent, of at most about `most`, in whole `unit`s. Largest first.
-fn pieces(extent: u64, most: u64, unit: u64) -> Vec<u64> {
+fn even_sizes(extent: u64, most: u64, unit: u64) -> Vec<u64> {
     let fewest = extent.div_ceil(most.max(1));
     let counts = [fewest, fewest + 1, fewest + 2, 2 * fewest + 2, 4 * fewest + 4, 8 * fewest + 8];
     let mut sizes =
@@ -126,19 +126,19 @@ pub fn block_shape(of: &Convolution, cpu: Cpu) -> Option<ResultAxes<u64>> {
     let [width, height, all_filters, all_groups, all_images] = of.shape;
     let elements = RESULT / of.dtype.size() as u64;
     let mut shapes = Vec::new();
-    for filters in pieces(all_filters, MOST_FILTERS, HEIGHT as u64) {
+    for filters in even_sizes(all_filters, MOST_FILTERS, HEIGHT as u64) {
         let positions = (elements / filters).clamp(MOST_POSITIONS.0, MOST_POSITIONS.1);
         let widths = if height == 1 { usize::MAX } else { 1 };
-        for columns in pieces(width, positions, 16).into_iter().take(widths) {
-            for rows in pieces(height, positions / columns, 1) {
+        for columns in even_sizes(width, positions, 16).into_iter().take(widths) {
+            for rows in even_sizes(height, positions / columns, 1) {
                 let most = if [columns, rows] == [width, height] {
                     positions / (columns * rows)
                 } else {
                     1
                 };
-                for images in pieces(all_images, most, 1) {
+                for images in even_sizes(all_images, most, 1) {
                     let most = elements / (columns * rows * filters * images);
-                    let groups = pieces(all_groups, most, 1).into_iter();
+                    let groups = even_sizes(all_groups, most, 1).into_iter();
                     shapes.extend(groups.map(|groups| [columns, rows, filters, groups, images]));
                 }
             }

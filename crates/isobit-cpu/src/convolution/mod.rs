@@ -22,6 +22,7 @@ use self::blocking::Blocking;
 use self::grid::Grid;
 use self::sweep::{HEIGHT, RunTable, Sweep, height};
 use self::transfer::{Change, Transfer};
+use crate::product::pieces;
 use crate::threads::Watch;
 use crate::{Cpu, Memory, Stopped};
 
@@ -46,16 +47,11 @@ pub struct ConvolutionBlock {
     buffers: [usize; 4],
 }
 
-/// `range` in pieces of at most `size`.
-fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
-    range.clone().step_by(size).map(move |start| start..range.end.min(start + size))
-}
-
 /// So many filters, a sweep's at a time. Eight are four and four, since two alone are slow.
 fn sweeps(filters: usize) -> impl Iterator<Item = Range<usize>> {
     let is_short = filters > HEIGHT && matches!(filters % HEIGHT, 1 | 2);
     let tall = if is_short { filters - filters % HEIGHT - HEIGHT } else { filters };
-    pieces(0..tall, HEIGHT).chain(pieces(tall..filters, 4))
+    pieces(0..tall, HEIGHT).chain(pieces(tall..filters, 4)).filter(|sweep| !sweep.is_empty())
 }
 
 impl ConvolutionBlock {

@@ -186,7 +186,7 @@ impl BoundProduct<'_> {
 
 /// `range` in pieces of at most `size`. An empty range is one empty piece.
 #[inline]
-fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+pub(crate) fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
     let piece = move |start: usize| start..range.end.min(start + size);
     std::iter::successors(Some(piece(range.start)), move |last| {
         (last.end < range.end).then(|| piece(last.end))

@@ -81,7 +81,7 @@ impl FusedProduct {
         let [.., groups, images] = convolution.shape;
         let [.., group, image] = convolution.image.strides;
         let is_pointwise =
-            convolution.windows.iter().all(|axis| axis.taps == 1 && axis.padding == 0);
+            convolution.windows.iter().all(|axis| axis.taps == 1 && !axis.is_padded());
         let (windows, pixels) = if is_pointwise {
             let strides = [column * across.stride as i64, row * down.stride as i64];
             (None, [leaf(across.count, strides[0]), leaf(down.count, strides[1])])

@@ -26,14 +26,14 @@ pub struct Windows {
 
 /// The taps that may lie in the padding, and so have a bit.
 fn checked_taps(axis: &Window) -> u64 {
-    if axis.padding > 0 { axis.taps } else { 0 }
+    if axis.is_padded() { axis.taps } else { 0 }
 }
 
 impl Windows {
     /// `None` unless the taps' bits fit a word, and so does every distance in a padded image.
     pub fn new(convolution: &Convolution) -> Option<Self> {
         let Convolution { windows: axes, channels, spacing, .. } = *convolution;
-        let [columns, rows] = axes.map(|axis| axis.extent.saturating_add(2 * axis.padding));
+        let [columns, rows] = axes.map(|axis| axis.padding + axis.extent + axis.overhang());
         let reaches = [columns, rows, channels].into_iter().zip(spacing);
         let reach =
             reaches.map(|(extent, stride)| extent.saturating_mul(stride.unsigned_abs().max(1)));

@@ -11,8 +11,9 @@ use crate::{DType, Kind, nearest, show_shape};
 
 /// The parameters that take a list as its items. To any other, a list is an array.
 pub const SEQUENCES: &[&str] = &[
-    "arrays", "axes", "axis", "destination", "dilation", "init", "padding", "range", "repeats",
-    "reps", "s", "sequence", "shape", "shift", "size", "source", "stride", "width",
+    "arrays", "axes", "axis", "destination", "dilation", "init", "output_padding", "padding",
+    "range", "repeats", "reps", "s", "sequence", "shape", "shift", "size", "source", "stride",
+    "width",
 ];
 
 /// A value, and the text that it came from.

@@ -1,5 +1,6 @@
 //! Elements picked by index, and borders.
 
+use isobit_layout::Layout;
 use isobit_math::op::Op;
 
 use super::shapes::{along, check_rank, moved};
@@ -138,11 +139,30 @@ fn bordered<'g>(
 
 /// `x` with borders of `value`, which has its type and no axes.
 pub fn padded<'g>(x: Real<'g>, widths: &[[u64; 2]], value: Real<'g>) -> Result<Real<'g>> {
-    bordered(x, widths, |x, axis, _, width| {
-        let mut shape = x.shape();
-        shape[axis] = width;
-        Ok(value.broadcast(&shape))
-    })
+    if widths.iter().all(|&width| width == [0; 2]) {
+        return Ok(x);
+    }
+    x.need_closed()?;
+    let own = x.shape();
+    let mut shape = own.clone();
+    for (extent, &[before, after]) in shape.iter_mut().zip(widths) {
+        *extent = extent.saturating_add(before).saturating_add(after);
+    }
+    // Each axis in turn takes its borders off what is left of the whole.
+    let mut left = Layout::row_major(&shape)?;
+    let mut offset = 0;
+    let mut pieces = Vec::new();
+    for (axis, &[before, after]) in widths.iter().enumerate() {
+        for (start, width) in [(0, before), (before + own[axis], after)] {
+            let (border, first) = left.narrow(axis, start, width, 1)?;
+            pieces.push((value.broadcast(&border.shape()), border, offset + first));
+        }
+        let (inside, first) = left.narrow(axis, before, own[axis], 1)?;
+        left = inside;
+        offset += first;
+    }
+    pieces.push((x, left, offset));
+    Real::assembled(shape, pieces)
 }
 
 fn pad<'g>(call: &FunctionCall<'_, 'g>) -> Result<TermValue<'g>> {

@@ -12,10 +12,9 @@ use isobit_layout::Layout;
 use isobit_math::Width;
 use isobit_math::op::Op;
 
-use super::FunctionCall;
 use super::indexing::padded;
 use crate::error::Result;
-use crate::graph::{Factor, NodeKind, Real, TermValue};
+use crate::graph::{Factor, NodeKind, Real};
 use crate::product::Order;
 use crate::{DType, Kind};
 
@@ -146,28 +145,27 @@ pub fn matmul<'g>(a: Real<'g>, b: Real<'g>, batch: &[u64]) -> Result<Option<Real
     multiply([(a, &left), (b, &right)], batch, [m, n, k], dtype).map(Some)
 }
 
-/// A `conv2d` in f64 whose images and weights are 8-bit numbers, less any zero points. Its sums fit
-/// an i32, and so are exact in either type. `windows` arranges the images once they have borders of
-/// these `widths`. The result has the shape `[images, groups, m, n]`.
-pub fn conv2d<'g>(
-    call: &FunctionCall<'_, 'g>,
-    widths: &[[u64; 2]],
-    windows: Arrange,
-    [images, groups, m, n, k]: [u64; 5],
-) -> Result<Option<Real<'g>>> {
-    let (&TermValue::Real(x), &TermValue::Real(w)) = (call.value(0), call.value(1)) else {
-        return Ok(None);
-    };
+/// A bound on the magnitude of any sum of `k` products of `x` and `w`, if they are integers.
+pub fn largest_sum(x: Real, w: Real, k: u64) -> Option<i128> {
     let magnitude = |x: Real| {
         let (low, high) = x.graph.bounds(x.exact);
         let is_true =
             x.dtype.kind() == Kind::Signed || x.dtype.kind() == Kind::Unsigned && low >= 0;
         (is_true && x.open().is_empty() && !x.shape().contains(&0)).then_some(high.max(-low))
     };
-    let largest = magnitude(x).zip(magnitude(w)).map(|(x, w)| (x * w).saturating_mul(k.into()));
-    if largest.is_none_or(|largest| largest > i32::MAX.into()) {
-        return Ok(None);
-    }
+    Some((magnitude(x)? * magnitude(w)?).saturating_mul(k.into()))
+}
+
+/// A `conv2d` whose sums fit an i32, if its images and weights are 8-bit numbers, less any zero
+/// points. `windows` arranges the images once they have borders of these `widths`. The result has
+/// the shape `[images, groups, m, n]`.
+pub fn conv2d<'g>(
+    x: Real<'g>,
+    w: Real<'g>,
+    widths: &[[u64; 2]],
+    windows: Arrange,
+    [images, groups, m, n, k]: [u64; 5],
+) -> Result<Option<Real<'g>>> {
     let operands = (Operand::of_bytes(w, 0..3)?, Operand::of_bytes(x, 0..x.shape().len())?);
     let (Some(mut w), Some(mut x)) = operands else { return Ok(None) };
     let in_shape = |zero_point: Option<Real<'g>>, shape: &[u64]| {
@@ -188,10 +186,5 @@ pub fn conv2d<'g>(
     let filters = |layout: &Layout| {
         Ok(layout.reshape(&[groups, m, k])?.broadcast_to(&[images, groups, m, k])?)
     };
-    let totals = multiply([(w, &filters), (x, windows)], &[images, groups], [m, n, k], DType::I32)?;
-    let totals = totals.cast(DType::F64);
-    if !call.has("bias") {
-        return Ok(Some(totals));
-    }
-    Ok(Some(totals + call.real(2, DType::F64)?.reshape(&[groups, m, 1])?))
+    multiply([(w, &filters), (x, windows)], &[images, groups], [m, n, k], DType::I32).map(Some)
 }

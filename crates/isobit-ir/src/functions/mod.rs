@@ -9,6 +9,7 @@ mod arithmetic;
 mod call;
 mod casts;
 mod complex;
+mod convolution;
 mod convolve;
 mod creation;
 mod dates;
@@ -29,6 +30,7 @@ mod logic;
 mod loops;
 mod normalisation;
 mod order;
+mod overlapping;
 mod pooling;
 mod products;
 mod quantisation;
@@ -36,8 +38,10 @@ mod random;
 mod rearranging;
 mod recurrences;
 mod reductions;
+mod sampling;
 mod scatter;
 mod shapes;
+mod sliding;
 mod subscripts;
 mod windows;
 
@@ -78,6 +82,7 @@ const FAMILIES: &[(&[Definition], Dependence, Typing)] = &[
     (arithmetic::FUNCTIONS, Dependence::Elementwise, Typing::Weak),
     (casts::FUNCTIONS, Dependence::Elementwise, Typing::Own),
     (complex::FUNCTIONS, Dependence::Elementwise, Typing::Weak),
+    (convolution::FUNCTIONS, Dependence::Positional, Typing::Weak),
     (convolve::FUNCTIONS, Dependence::Positional, Typing::Own),
     (creation::FUNCTIONS, Dependence::Positional, Typing::Own),
     (diagonals::FUNCTIONS, Dependence::Positional, Typing::Own),
@@ -98,6 +103,7 @@ const FAMILIES: &[(&[Definition], Dependence, Typing)] = &[
     (order::LINES, Dependence::Line, Typing::Own),
     (order::POSITIONAL, Dependence::Positional, Typing::Own),
     (order::REDUCTIONS, Dependence::Reduction, Typing::Own),
+    (overlapping::FUNCTIONS, Dependence::Positional, Typing::Own),
     (pooling::FUNCTIONS, Dependence::Positional, Typing::Weak),
     (products::FUNCTIONS, Dependence::Positional, Typing::Weak),
     (products::REDUCTIONS, Dependence::Reduction, Typing::Weak),
@@ -106,6 +112,7 @@ const FAMILIES: &[(&[Definition], Dependence, Typing)] = &[
     (random::FUNCTIONS, Dependence::Elementwise, Typing::Own),
     (recurrences::FUNCTIONS, Dependence::Line, Typing::Own),
     (reductions::FUNCTIONS, Dependence::Reduction, Typing::Weak),
+    (sampling::FUNCTIONS, Dependence::Positional, Typing::Own),
     (scatter::FUNCTIONS, Dependence::Positional, Typing::Own),
     (shapes::FUNCTIONS, Dependence::Positional, Typing::Weak),
     (subscripts::FUNCTIONS, Dependence::Positional, Typing::Weak),

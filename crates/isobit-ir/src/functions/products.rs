@@ -1,21 +1,18 @@
-//! Matrix products and convolution. docs/blas-orders.md gives their orders.
+//! Matrix products. docs/blas-orders.md gives their orders.
 
 use isobit_layout::{Layout, Shape};
 use smallvec::SmallVec;
 
-use super::indexing::padded;
-use super::pooling::for_each_axis;
 use super::reductions::Over;
 use super::{Definition, FunctionCall, integer_products};
 use crate::error::{Result, fail};
-use crate::graph::{Buffer, Factor, Reach, Real, Sliding, TermValue, View, Window, broadcast};
+use crate::graph::{Factor, Reach, Real, TermValue, broadcast};
 use crate::product::Order;
 use crate::{DType, Kind, show_shape};
 
 pub const FUNCTIONS: &[Definition] = &[
     ("gemm", "a, b, alpha=1, beta=None, c=None", |call| scaled(call, Order::Gemm)),
     ("gemv", "a, x, alpha=1, beta=None, y=None", |call| scaled(call, Order::Gemv)),
-    ("conv2d", "x, weight, bias=None, stride=1, padding=0, dilation=1, groups=1", conv2d),
 ];
 
 /// Of two vectors, `matmul` is `dot`. Any other product refuses open axes itself.
@@ -72,7 +69,9 @@ impl Shapes {
 }
 
 /// The type of a product of these values, which has to be a float or complex one.
-fn float_type<'a, 'g: 'a>(values: impl IntoIterator<Item = &'a TermValue<'g>>) -> Result<DType> {
+pub fn float_type<'a, 'g: 'a>(
+    values: impl IntoIterator<Item = &'a TermValue<'g>>,
+) -> Result<DType> {
     let given: SmallVec<[_; 5]> =
         values.into_iter().filter(|value| !matches!(value, TermValue::None)).collect();
     let dtype = TermValue::common_type(&given)?;
@@ -204,7 +203,7 @@ pub fn of_windows<'g>(
 }
 
 /// The nodes of the parts of `alpha` and `beta`, as f64.
-fn numbers<'g>(call: &FunctionCall<'_, 'g>, scales: [&TermValue<'g>; 2]) -> Result<[usize; 4]> {
+pub fn numbers<'g>(call: &FunctionCall<'_, 'g>, scales: [&TermValue<'g>; 2]) -> Result<[usize; 4]> {
     let [alpha, beta] = scales.map(|scale| scale.to_complex(call.graph, DType::C128));
     let (alpha, beta) = (alpha?, beta?);
     let ids = [alpha.re, alpha.im, beta.re, beta.im].map(|part| part.exact);
@@ -212,122 +211,4 @@ fn numbers<'g>(call: &FunctionCall<'_, 'g>, scales: [&TermValue<'g>; 2]) -> Resu
         fail!(Type, "`alpha` and `beta` of `{}` must be numbers, and not arrays", call.written);
     }
     Ok(ids)
-}
-
-/// PyTorch's `conv2d`: for each image and group, the weights times a matrix of windows. That matrix
-/// is a layout over the padded image, and is never stored.
-fn conv2d<'g>(call: &FunctionCall<'_, 'g>) -> Result<TermValue<'g>> {
-    let graph = call.graph;
-    let groups = call.count("groups", 1)?;
-    let name = call.written;
-    let image = call.value(0).shape();
-    let weights = call.value(1).shape();
-    let bias = call.value(2);
-    let refusal = |need: &str| {
-        let x = call.quote(0);
-        let w = call.quote(1);
-        let a = show_shape(&image);
-        let b = show_shape(&weights);
-        fail!(Shape, "`{name}` needs {need}, but {x} is {a} and {w} is {b}")
-    };
-    let (Some((batch @ ([] | [_]), &[channels, height, width])), &[outputs, inputs, rows, columns]) =
-        (image.split_last_chunk(), &weights[..])
-    else {
-        return refusal("images (N, C, H, W) or (C, H, W) and weights (O, C / groups, KH, KW)");
-    };
-    if inputs.checked_mul(groups) != Some(channels) || !outputs.is_multiple_of(groups) {
-        return refusal(&format!("channels and filters that divide into {groups} groups"));
-    } else if call.has("bias") && *bias.shape() != [outputs] {
-        let shape = show_shape(&bias.shape());
-        let bias = call.quote(2);
-        fail!(Shape, "`{name}` needs a bias for each of {outputs} filters, but {bias} is {shape}");
-    }
-    let strides = for_each_axis(call, "stride", 2, 1)?;
-    let paddings = for_each_axis(call, "padding", 2, 0)?;
-    let dilations = for_each_axis(call, "dilation", 2, 1)?;
-    let taps = [rows, columns];
-    let mut spans = [0; 2];
-    let mut counts = [0; 2];
-    for (axis, extent) in [height, width].into_iter().enumerate() {
-        spans[axis] =
-            taps[axis].saturating_sub(1).saturating_mul(dilations[axis]).saturating_add(1);
-        match extent.saturating_add(2 * paddings[axis]).checked_sub(spans[axis]) {
-            Some(slack) if taps[axis] > 0 => counts[axis] = slack / strides[axis] + 1,
-            _ => return refusal("a kernel that is not empty and fits the padded image"),
-        }
-    }
-    let result: Shape = batch.iter().copied().chain([outputs, counts[0], counts[1]]).collect();
-    Layout::row_major(&result)?;
-    let images = batch.iter().product::<u64>();
-    let m = outputs / groups;
-    let n = counts[0] * counts[1];
-    let k = inputs * rows * columns;
-
-    let dtype = float_type(call.values().take(3))?;
-    let mut widths = vec![[0; 2]; image.len() - 2];
-    widths.extend(paddings.iter().map(|&padding| [padding; 2]));
-    let as_windows = |layout: &Layout| -> Result<Layout> {
-        let mut windows = if batch.is_empty() { layout.insert_axis(0)? } else { layout.clone() };
-        for axis in 0..2 {
-            let dilation = dilations[axis].min(spans[axis]) as i64;
-            windows = windows.windows(2 + axis, spans[axis], strides[axis])?;
-            windows = windows.narrow(4 + axis, 0, taps[axis], dilation)?.0;
-        }
-        Ok(windows.permute(&[0, 1, 4, 5, 2, 3])?.reshape(&[images, groups, k, n])?)
-    };
-    let shape = [images, groups, m, n, k];
-    if dtype == DType::F64
-        && let Some(exact) = integer_products::conv2d(call, &widths, &as_windows, shape)?
-    {
-        return Ok(exact.reshape(&result)?.into());
-    }
-    let mut parts = call.value(0).parts(graph, dtype)?;
-    let mut bare = None;
-    if matches!(dtype, DType::F32 | DType::F64) && !image.contains(&0) {
-        let view = strided(parts[0], [images, channels, height, width])?;
-        parts[0] = Real::new(graph, dtype, graph.load(view.clone())).reshape(&image)?;
-        bare = Some(view);
-    }
-    let parts = parts.into_iter().map(|x| padded(x, &widths, x.constant(0.0)));
-    let b = Factor::new(&parts.collect::<Result<Vec<_>>>()?, &as_windows)?;
-    let for_each_image = |value: &TermValue<'g>, own: u64, stretched: u64| {
-        Factor::new(&value.parts(graph, dtype)?, &|layout| {
-            Ok(layout.reshape(&[groups, m, own])?.broadcast_to(&[images, groups, m, stretched])?)
-        })
-    };
-    let a = for_each_image(call.value(1), k, k)?;
-    let c = call.has("bias").then(|| for_each_image(bias, 1, n)).transpose()?;
-    let scales = numbers(
-        call,
-        [&TermValue::Integer(1, false), &TermValue::Integer(c.is_some().into(), false)],
-    )?;
-    let product = a.times(b, c, Order::Gemm, scales, &result)?;
-    if let (Some(image), Some(Buffer::Temporary(product))) =
-        (bare, graph.node(product[0].exact).kind.buffer())
-    {
-        // A stride or dilation that is never taken can be of any size.
-        let windows = [(1, width), (0, height)].map(|(axis, extent)| Window {
-            extent,
-            count: counts[axis],
-            taps: taps[axis],
-            stride: if counts[axis] > 1 { strides[axis] } else { 1 },
-            dilation: if taps[axis] > 1 { dilations[axis] } else { 1 },
-            padding: paddings[axis],
-        });
-        graph.convolutions.borrow_mut().push(Sliding { product, image, groups, windows });
-    }
-    Ok(TermValue::from_parts(&product))
-}
-
-/// Images in memory, with one stride for each axis. They are stored if they do not lie so.
-fn strided(images: Real, shape: [u64; 4]) -> Result<View> {
-    let stride = |axis: Layout| match axis.coalesce().leaves() {
-        [leaf] => Ok(leaf.stride),
-        _ => fail!(Shape, "a tiled axis has no one stride"),
-    };
-    let flat = |layout: &Layout| {
-        let strides = layout.reshape(&shape)?.modes().map(stride).collect::<Result<Vec<_>>>()?;
-        Ok(Layout::strided(&shape, &strides)?)
-    };
-    Ok(Factor::new(&[images], &flat)?.into_view())
 }

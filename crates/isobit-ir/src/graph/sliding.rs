@@ -20,6 +20,23 @@ pub struct Window {
     pub padding: u64,
 }
 
+impl Window {
+    /// The pixels from the first tap to the last.
+    pub fn span(&self) -> u64 {
+        (self.taps - 1) * self.dilation + 1
+    }
+
+    /// The zeros after the last pixel that some tap reads.
+    pub fn overhang(&self) -> u64 {
+        ((self.count - 1) * self.stride + self.span()).saturating_sub(self.padding + self.extent)
+    }
+
+    /// Whether some tap reads the padding.
+    pub fn is_padded(&self) -> bool {
+        self.padding > 0 || self.overhang() > 0
+    }
+}
+
 /// The image whose windows are the right operand of a product.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Sliding {

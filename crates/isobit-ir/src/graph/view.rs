@@ -217,27 +217,29 @@ impl<'g> Real<'g> {
 
     /// `parts`, which have one type and shapes that differ only along `axis`, end to end.
     pub fn join(parts: &[Self], axis: usize) -> Result<Self> {
-        let graph = parts[0].graph;
-        let dtype = parts[0].dtype;
         let mut shape = parts[0].shape();
         shape[axis] = parts.iter().fold(0, |sum, part| part.shape()[axis].saturating_add(sum));
         let whole = Layout::row_major(&shape)?;
-        let width = Width::holding(dtype.size());
         let mut pieces = Vec::new();
         let mut start = 0;
-        let mut open = OpenAxes::NONE;
-        for part in parts {
+        for &part in parts {
             part.need_closed_axis(axis)?;
-            open = open | part.open();
             let count = part.shape()[axis];
-            let id = if dtype == DType::Bool { part.encoded() } else { part.exact };
-            if count > 0 {
-                let (layout, offset) = whole.narrow(axis, start, count, 1)?;
-                pieces.push((id, layout, offset));
-            }
+            let (layout, offset) = whole.narrow(axis, start, count, 1)?;
+            pieces.push((part, layout, offset));
             start += count;
         }
-        let temporary = Temporary { source: Source::Pieces(pieces), width, shape };
+        Self::assembled(shape, pieces)
+    }
+
+    /// The array that one or more pieces of one type cover once, each through a layout and offset.
+    pub fn assembled(shape: Shape, pieces: Vec<(Self, Layout, i64)>) -> Result<Self> {
+        let Self { graph, dtype, .. } = pieces[0].0;
+        let open = pieces.iter().fold(OpenAxes::NONE, |open, piece| open | piece.0.open());
+        let word = |x: Self| if dtype == DType::Bool { x.encoded() } else { x.exact };
+        let pieces = pieces.into_iter().filter(|(_, layout, _)| layout.size() > 0);
+        let source = Source::Pieces(pieces.map(|(x, to, offset)| (word(x), to, offset)).collect());
+        let temporary = Temporary { source, width: Width::holding(dtype.size()), shape };
         Ok(Self::new(graph, dtype, graph.open_temporary(temporary, open)?.1))
     }
 
