@@ -26,7 +26,7 @@ pub use dtype::{DType, Kind};
 pub use error::{Error, ErrorKind, nearest};
 pub use fold::Fold;
 pub use functions::{SEQUENCES, is_elementwise, signatures};
-pub use graph::{Graph, Input, Settings};
+pub use graph::{Graph, Input, Settings, compose};
 pub use plan::Plan;
 pub use scalar::Scalar;
 pub use syntax::{Expr, MAX_FORMULA_BYTES, MAX_NESTING, Program, Term};

@@ -69,7 +69,7 @@ impl Graph {
     }
 }
 
-fn output<'g>(graph: &'g Builder, name: &str, value: &TermValue<'g>) -> Result<Output> {
+pub(super) fn output<'g>(graph: &'g Builder, name: &str, value: &TermValue<'g>) -> Result<Output> {
     let dtype = value.dtype()?;
     let shape = value.shape();
     Layout::row_major(&shape)?;

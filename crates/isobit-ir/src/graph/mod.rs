@@ -7,6 +7,7 @@ mod bounds;
 mod build;
 mod builder;
 mod cast;
+pub mod compose;
 mod control;
 mod factor;
 mod groups;

@@ -249,6 +249,15 @@ impl Kernel {
         Self::new(GraphSource::Graph(Arc::new(graph)), names, device)
     }
 
+    /// Prepares a kernel from [`Kernel::from_graph`] for outputs in C order, before its first run.
+    #[doc(hidden)]
+    pub fn prepare_graph(&self) -> Result<()> {
+        if let (GraphSource::Graph(graph), None) = (&self.origin, self.first.get()) {
+            self.prepare(graph.clone(), None, self.device.gpu())?;
+        }
+        Ok(())
+    }
+
     /// A kernel for a part of a streaming plan. Its columns may have another length at each run.
     #[doc(hidden)]
     pub fn from_part(part: Part, device: &Device) -> Self {

@@ -126,6 +126,14 @@ impl Tensor {
         }
     }
 
+    /// Its memory, to write, if it is on the host.
+    pub fn bytes_mut(&mut self) -> Option<&mut [u8]> {
+        match &mut self.storage {
+            TensorMemory::Host(memory) => Some(memory.bytes_mut()),
+            TensorMemory::Device(_) => None,
+        }
+    }
+
     /// Its elements, if it is on the host and in C order. For bools, use [`Tensor::to_vec`].
     pub fn as_slice<T: Element + bytemuck::Pod>(&self) -> Result<&[T]> {
         match self.bytes() {

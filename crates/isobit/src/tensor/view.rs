@@ -194,6 +194,19 @@ impl<'a> View<'a> {
         Self { layout: Cow::Owned(layout), origin, ..self }
     }
 
+    /// Some of the same elements, from `offset` on. It is an error if they leave its memory.
+    #[doc(hidden)]
+    pub fn rearranged(&self, layout: Layout, offset: i64) -> Result<Self> {
+        let first = ((self.origin / self.dtype.size()) as u64).wrapping_add_signed(offset);
+        Self::checked(self.dtype, layout, self.place, first)
+    }
+
+    /// Its elements' bytes, if it is on the host and in C order. No run is writing them.
+    #[doc(hidden)]
+    pub fn dense_bytes(&self) -> Option<&[u8]> {
+        self.layout.is_row_major().then(|| self.compact_bytes())?
+    }
+
     /// NumPy's `broadcast_to`.
     pub fn broadcast_to(self, shape: &[u64]) -> Result<Self> {
         let layout = self.layout.broadcast_to(shape)?;
