@@ -153,7 +153,9 @@ def beside_onnx_runtime(cases: Sequence[Case], options: argparse.Namespace) -> l
         for case in cases:
             path = processes.submit(model_file, case, options.folder).result()
             ours, theirs = (
-                processes.submit(measure, side, path, case, options.device, options.threads).result()
+                processes.submit(
+                    measure, side, path, case, options.device, options.threads
+                ).result()
                 for side in ("isobit", "onnxruntime")
             )
             ratios.append(theirs.seconds / ours.seconds)

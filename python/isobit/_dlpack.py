@@ -9,7 +9,7 @@ The native module makes the usual calls on those two libraries' arrays itself: s
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -60,15 +60,19 @@ class _Home:
             return self.model.__array_namespace__().from_dlpack(result)
         return np.from_dlpack(result) if self.cuda is None else result
 
+    def adopt(self, result: DeviceArray) -> Any:
+        """A result in isobit's own memory, as the caller gets it."""
+        return self.finish(result)
+
 
 class _Jax(_Home):
-    def empty(self, dtype: str, shape: Sequence[int]) -> Any:
-        if sys.modules["jax"].dtypes.canonicalize_dtype(dtype) != np.dtype(dtype):
+    def finish(self, result: Any) -> Any:
+        if sys.modules["jax"].dtypes.canonicalize_dtype(result.dtype) != np.dtype(result.dtype):
             raise TypeError(
-                f"a result is {dtype}, which JAX would narrow; cast it in the formula, or set "
-                "jax_enable_x64"
+                f"a result is {result.dtype}, which JAX would narrow; cast it in the formula, or "
+                "set jax_enable_x64"
             )
-        return super().empty(dtype, shape)
+        return super().finish(result)
 
 
 class _Torch(_Home):
@@ -87,6 +91,12 @@ class _Torch(_Home):
     def finish(self, result: Any) -> Any:
         return result
 
+    def adopt(self, result: DeviceArray) -> Any:
+        """`record_stream` does nothing on foreign memory, so the result moves into PyTorch's."""
+        if 0 in result.shape:
+            return self.empty(result.dtype, result.shape)
+        return sys.modules["torch"].from_dlpack(result).clone()
+
 
 class _CuPy(_Home):
     frees_in_stream_order = True
@@ -103,6 +113,9 @@ class _CuPy(_Home):
 
     def finish(self, result: Any) -> Any:
         return result
+
+    def adopt(self, result: DeviceArray) -> Any:
+        return sys.modules["cupy"].from_dlpack(result)
 
 
 _HOMES: dict[str | None, type[_Home]] = {"torch": _Torch, "cupy": _CuPy, "jax": _Jax}
@@ -160,6 +173,37 @@ def _device_name(asked: str | None, indexes: set[int]) -> str | None:
     return names[0] if names else asked
 
 
+def _needs_waiting(home: _Home, on_gpu: Sequence[tuple[Any, int]]) -> bool:
+    """Whether the owner of some GPU array could reuse its memory before the stream has read it."""
+    is_mixed = any(library_of(tensor) != library_of(home.model) for tensor, _ in on_gpu)
+    return bool(on_gpu) and (is_mixed or not home.frees_in_stream_order)
+
+
+def run_model(
+    work: Callable[[list[Any], int | None], list[Any]], feeds: Sequence[Any], device: str
+) -> list[Any]:
+    """Calls `work` with the feeds borrowed, and the index of the CUDA device that some are on.
+
+    If there is one, the results become arrays of the library of the first feed that is there.
+    """
+    indexes = [_cuda_index(feed) if is_tensor(feed) else None for feed in feeds]
+    on_gpu = [(x, index) for x, index in zip(feeds, indexes, strict=True) if index is not None]
+    if not on_gpu:
+        return work([_borrow(_resolved(feed), 0) for feed in feeds], None)
+    _device_name(device, {index for _, index in on_gpu})
+    model, cuda = on_gpu[0]
+    home = _HOMES.get(library_of(model), _Home)(model, cuda)
+    with home.current():
+        stream = home.stream()
+        borrowed = [_borrow(_resolved(feed), stream) for feed in feeds]
+        try:
+            results = work(borrowed, cuda)
+        finally:
+            if _needs_waiting(home, on_gpu):
+                borrowed[indexes.index(cuda)].wait()
+        return [home.adopt(result) for result in results]
+
+
 def run(
     formula: Formula, operands: Sequence[Any], outs: Sequence[Any], choices: Choices
 ) -> list[Any]:
@@ -170,8 +214,7 @@ def run(
     on_gpu = [(tensor, index) for tensor, index in placed if index is not None]
     choices = (choices[0], _device_name(choices[1], {index for _, index in on_gpu}), *choices[2:])
     model, cuda = on_gpu[0] if on_gpu else placed[0]
-    library = library_of(model)
-    home = _HOMES.get(library, _Home)(model, cuda)
+    home = _HOMES.get(library_of(model), _Home)(model, cuda)
     with home.current():
         stream = 0 if cuda is None else home.stream()
         inputs = [_borrow(_resolved(operand), stream) for operand in operands]
@@ -187,8 +230,7 @@ def run(
         try:
             formula.run(inputs, targets, choices)
         finally:
-            is_mixed = any(library_of(tensor) != library for tensor, _ in on_gpu)
-            if on_gpu and (is_mixed or not home.frees_in_stream_order):
+            if _needs_waiting(home, on_gpu):
                 lent = zip((*operands, *outs), (*inputs, *targets), strict=True)
                 next(borrowed for each, borrowed in lent if each is model).wait()
         return [home.finish(x) if out is None else x for out, x in zip(outs, results, strict=True)]

@@ -80,14 +80,7 @@ impl DeviceArray {
             None => Device::cpu(),
         };
         let layout = Layout::row_major(&shape).map_err(raised)?;
-        let mut tensor = isobit::Tensor::unfilled(dtype, layout, &device).map_err(raised)?;
-        let view = tensor.view_mut();
-        let origin = match view.view().buffer() {
-            Some((buffer, _)) => buffer.handle(),
-            None => view.view().as_ptr().map_or(0, |origin| origin as usize),
-        };
-        let device = cuda.map_or((dlpack::CPU, 0), |index| (dlpack::CUDA, index));
-        Ok(Self { tensor: Arc::new(tensor), origin, device })
+        Ok(Self::of(isobit::Tensor::unfilled(dtype, layout, &device).map_err(raised)?, cuda))
     }
 
     /// NumPy's name for the type of the elements.
@@ -128,13 +121,29 @@ impl DeviceArray {
 }
 
 impl DeviceArray {
+    /// Takes over a tensor in C order, which is on the CUDA device with this index or else on the host.
+    pub fn of(mut tensor: isobit::Tensor, cuda: Option<i32>) -> Self {
+        let view = tensor.view_mut();
+        let origin = match view.view().buffer() {
+            Some((buffer, _)) => buffer.handle(),
+            None => view.view().as_ptr().map_or(0, |origin| origin as usize),
+        };
+        let device = cuda.map_or((dlpack::CPU, 0), |index| (dlpack::CUDA, index));
+        Self { tensor: Arc::new(tensor), origin, device }
+    }
+
+    /// The address of its first element.
+    pub fn origin(&self) -> *mut c_void {
+        self.origin as *mut c_void
+    }
+
     fn export<'py, M: Managed>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
         let dtype = self.tensor.dtype();
         let modes = self.tensor.layout().leaves();
         let shape: Vec<_> = modes.iter().map(|mode| mode.extent as i64).collect();
         let strides: Vec<_> = modes.iter().map(|mode| mode.stride).collect();
         let tensor = dlpack::DlTensor {
-            data: self.origin as *mut c_void,
+            data: self.origin(),
             device_type: self.device.0,
             device_id: self.device.1,
             ndim: modes.len() as i32,

@@ -4,13 +4,14 @@
 use std::ffi::c_int;
 use std::ptr::null_mut;
 
-use isobit::{DType, Layout, View, ViewMut};
+use isobit::{DType, Layout, Tensor, View, ViewMut};
 use numpy::npyffi::{NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API, get_type_object};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use smallvec::SmallVec;
 
+use crate::allocation::DeviceArray;
 use crate::error::{raise, raised};
 
 /// The numbers of the types that other packages add to NumPy start here.
@@ -124,6 +125,35 @@ pub fn empty<'py>(
             null_mut(),
         );
         Bound::from_owned_ptr_or_err(py, array)
+    }
+}
+
+/// A NumPy array that takes over a tensor, which is on the host in C order.
+pub fn adopt(py: Python<'_>, tensor: Tensor) -> PyResult<Bound<'_, PyAny>> {
+    assert!(tensor.bytes().is_some() && tensor.layout().is_row_major());
+    let mut extents: SmallVec<[isize; 4]> =
+        tensor.shape().iter().map(|&extent| extent as isize).collect();
+    let descriptor = descriptor_of(py, tensor.dtype())?;
+    let owner = Bound::new(py, DeviceArray::of(tensor, None))?;
+    // SAFETY: as in `empty`. The elements lie in C order from the origin on, and the second call
+    // takes over the reference to their owner, even if it fails.
+    unsafe {
+        let array = PY_ARRAY_API.PyArray_NewFromDescr(
+            py,
+            get_type_object(py, NpyTypes::PyArray_Type),
+            descriptor.into_dtype_ptr(),
+            extents.len() as c_int,
+            extents.as_mut_ptr(),
+            null_mut(),
+            owner.get().origin(),
+            NPY_ARRAY_WRITEABLE,
+            null_mut(),
+        );
+        let array = Bound::from_owned_ptr_or_err(py, array)?;
+        match PY_ARRAY_API.PyArray_SetBaseObject(py, array.as_ptr().cast(), owner.into_ptr()) {
+            0 => Ok(array),
+            _ => Err(PyErr::fetch(py)),
+        }
     }
 }
 
