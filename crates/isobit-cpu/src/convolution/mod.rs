@@ -2,10 +2,12 @@
 //!
 //! A block copies its few rows of the image, with their padding (`copies.rs`). Vectors then run along
 //! the result's positions, and weights are broadcast from where they lie (`sweep.rs`). So one kernel
-//! serves every stride, dilation and number of groups.
+//! serves every stride, dilation and number of groups. Complete sums get their bias, and any residual
+//! and ReLU, on their way to the result (`finish.rs`).
 
 mod blocking;
 mod copies;
+mod finish;
 mod grid;
 mod sweep;
 mod transfer;
@@ -13,15 +15,17 @@ mod transfer;
 use std::ops::Range;
 
 pub use blocking::block_shape;
+use isobit_ir::plan::chain::Rectifier;
 use isobit_ir::plan::{Convolution, Operand};
 use isobit_ir::product::BLOCK;
 use isobit_math::Width;
 use isobit_simd::{Isa, LINE, Span};
 
 use self::blocking::Blocking;
+use self::finish::Finish;
 use self::grid::Grid;
 use self::sweep::{HEIGHT, RunTable, Sweep, height};
-use self::transfer::{Change, Transfer};
+use self::transfer::Transfer;
 use crate::product::pieces;
 use crate::threads::Watch;
 use crate::{Cpu, Memory, Stopped};
@@ -34,6 +38,7 @@ const GROUP: usize = 3;
 #[derive(Debug)]
 pub struct ConvolutionBlock {
     of: Convolution,
+    rectifier: Rectifier,
     isa: Isa,
     blocking: Blocking,
     runs: RunTable,
@@ -56,7 +61,7 @@ fn sweeps(filters: usize) -> impl Iterator<Item = Range<usize>> {
 
 impl ConvolutionBlock {
     /// For a block that is no larger than [`block_shape`] gave.
-    pub fn new(of: Convolution, cpu: Cpu) -> Self {
+    pub fn new(of: Convolution, rectifier: Rectifier, cpu: Cpu) -> Self {
         let (blocking, _) = Blocking::best(&of, of.shape, cpu).expect("a larger block had room");
         let Blocking { plane, plane_pitch, lanes, vectors, channels, groups, .. } = blocking;
         let [across, down] = plane.copies;
@@ -81,12 +86,27 @@ impl ConvolutionBlock {
             if of.terms.stride() == Some(1) { 0 } else { groups * HEIGHT * channels * taps },
         ]
         .map(|elements| (elements * of.dtype.size()).next_multiple_of(LINE));
-        Self { of, isa: cpu.isa, blocking, runs, taps, group_pitch, sum_rows, buffers }
+        Self { of, rectifier, isa: cpu.isa, blocking, runs, taps, group_pitch, sum_rows, buffers }
     }
 
     /// The bytes of the workspace that a run needs.
     pub fn workspace(&self) -> usize {
         self.buffers.iter().sum()
+    }
+
+    /// Zeroes the cells of the copies that no pixel fills. Nothing overwrites them, so they serve
+    /// every channel and group.
+    fn clear(&self, copies: Span) {
+        let zero = |line: usize| copies.set(line, [0_u64; LINE / 8]);
+        let lines = copies.len() / LINE;
+        if self.of.windows.iter().all(|window| window.taps == 1 && !window.is_padded()) {
+            // Only the line with a plane's last pixel has any.
+            let size = self.of.dtype.size();
+            let last = (self.blocking.plane.cells() - 1) * size / LINE;
+            (last..lines).step_by(self.blocking.plane_pitch * size / LINE).for_each(zero);
+        } else {
+            (0..lines).for_each(zero);
+        }
     }
 
     /// Computes the block that starts at a column and a row of the result. `watch` counts terms.
@@ -108,8 +128,7 @@ impl ConvolutionBlock {
             workspace = workspace.skip(bytes);
             part
         });
-        // Nothing overwrites the padding, so it serves every channel and group.
-        (0..copies.len() / LINE).for_each(|line| copies.set(line, [0_u64; LINE / 8]));
+        self.clear(copies);
         let run = BlockRun {
             block: self,
             width: Width::holding(size),
@@ -117,6 +136,7 @@ impl ConvolutionBlock {
             weights: grid(&of.weights),
             image: grid(&of.image),
             bias: of.bias.as_ref().map(grid),
+            residual: self.rectifier.residual.as_ref().map(grid),
             result: grid(&of.result),
             copies,
             sums,
@@ -152,6 +172,7 @@ struct BlockRun<'a> {
     weights: Grid<'a, 5>,
     image: Grid<'a, 5>,
     bias: Option<Grid<'a, 5>>,
+    residual: Option<Grid<'a, 5>>,
     result: Grid<'a, 5>,
     copies: Span<'a>,
     /// The chains of the present [`BLOCK`] of terms, and the sums of those before it.
@@ -206,7 +227,6 @@ impl<'a> BlockRun<'a> {
                         start: cell as i64,
                         strides: to_strides.map(|n| n as i64),
                     },
-                    change: Change::None,
                 });
             }
         }
@@ -245,6 +265,23 @@ impl<'a> BlockRun<'a> {
             }
             false => weights.skip(1, filters.len()),
         };
+        let [columns, rows, .., images] = of.shape.map(|extent| extent as usize);
+        let finish = Finish {
+            width: self.width,
+            shape: [columns, rows, filters.len(), groups.len(), images],
+            sums,
+            bias: self.bias.map(here),
+            residual: self.residual.map(here),
+            bounds: block.rectifier.bounds,
+            result,
+        }
+        .merged();
+        let is_finished_by_tiles = finish.has_single_runs() && of.terms.size() <= BLOCK;
+        let later = match is_last {
+            true => [Some(result), finish.residual],
+            false => [Some(sums.skip(FILTER, filters.len())), None],
+        };
+        let later = later.map(|grid| grid.map(by_filter_and_group));
         isa.run(&Sweep {
             width: self.width,
             vectors,
@@ -255,27 +292,14 @@ impl<'a> BlockRun<'a> {
             copies: Grid { span: self.copies, start: 0, strides: [1, 0, block.group_pitch as i64] },
             sums: by_filter_and_group(sums),
             is_fresh: terms.start.is_multiple_of(BLOCK as usize),
-            upcoming: [
-                next,
-                by_filter_and_group(if is_last {
-                    result
-                } else {
-                    sums.skip(FILTER, filters.len())
-                }),
-            ],
+            upcoming: [Some(next), later[0], later[1]],
+            finish: (is_last && is_finished_by_tiles).then_some(&finish),
         });
         if of.terms.size() > BLOCK && (is_last || terms.end.is_multiple_of(BLOCK as usize)) {
             self.total(first..first + filters.len() * pitch, terms.start >= BLOCK as usize);
         }
-        if is_last {
-            let [columns, rows, .., images] = of.shape.map(|extent| extent as usize);
-            isa.run(&Transfer {
-                width: self.width,
-                shape: [columns, rows, filters.len(), groups.len(), images],
-                from: sums,
-                to: result,
-                change: Change::Finish(self.bias.map(here)),
-            });
+        if is_last && !is_finished_by_tiles {
+            isa.run(&finish);
         }
     }
 

@@ -4,6 +4,7 @@
 use isobit_math::{Float, Int, Width};
 use isobit_simd::{Kernel, LINE, Simd, prefetch};
 
+use super::finish::Finish;
 use super::grid::Grid;
 
 /// The most filters of a sweep.
@@ -56,7 +57,9 @@ pub struct Sweep<'a> {
     /// Whether the chains start here, from 0, rather than from `sums`.
     pub is_fresh: bool,
     /// What is needed soon. As much of each is prefetched as there are sums.
-    pub upcoming: [Grid<'a, 3>; 2],
+    pub upcoming: [Option<Grid<'a, 3>>; 3],
+    /// What stores each tile's sums while they are in the first-level cache. It has single runs.
+    pub finish: Option<&'a Finish<'a>>,
 }
 
 impl Kernel for &Sweep<'_> {
@@ -71,8 +74,7 @@ impl Kernel for &Sweep<'_> {
 struct Group<T, const R: usize> {
     weights: [*const T; R],
     copies: *const T,
-    sums: *mut T,
-    upcoming: [*const T; 2],
+    upcoming: [*const T; 3],
 }
 
 impl Sweep<'_> {
@@ -98,60 +100,77 @@ impl Sweep<'_> {
             self.weights.checked::<T>([self.runs.starts.len(), self.filters, self.groups]);
         let copies = self.copies.checked::<T>([self.runs.furthest as usize + len, 1, self.groups]);
         let sums = self.sums.writable::<T>([len, R, self.groups]);
-        for group in 0..self.groups as i64 {
+        let finish = self.finish.map(|finish| {
+            assert!(finish.has_single_runs() && finish.shape[0].div_ceil(L::LANES) == self.vectors);
+            assert!(finish.shape[2..4] == [self.filters, self.groups]);
+            (finish, finish.targets::<T>())
+        });
+        for index in 0..self.groups {
             let at = |grid: &Grid<3>, filter: usize| {
-                (group * grid.strides[2] + filter as i64 * grid.strides[1]) as isize
+                (index as i64 * grid.strides[2] + filter as i64 * grid.strides[1]) as isize
             };
-            let upcoming = |grid: &Grid<3>| {
-                grid.span
-                    .as_ptr()
-                    .cast_const()
-                    .cast::<T>()
-                    .wrapping_offset(grid.start as isize + at(grid, 0))
+            let upcoming = |grid: &Option<Grid<3>>| {
+                grid.as_ref().map_or(std::ptr::null(), |grid| {
+                    let origin = grid.span.as_ptr().cast_const().cast::<T>();
+                    origin.wrapping_offset(grid.start as isize + at(grid, 0))
+                })
             };
             let mut group = Group {
                 weights: [std::ptr::null(); R],
                 copies: copies.wrapping_offset(at(&self.copies, 0)),
-                sums: sums.wrapping_offset(at(&self.sums, 0)),
-                upcoming: [upcoming(&self.upcoming[0]), upcoming(&self.upcoming[1])],
+                upcoming: self.upcoming.each_ref().map(upcoming),
             };
             // A row past the last filter repeats it.
             for (filter, row) in group.weights.iter_mut().enumerate() {
                 *row = weights.wrapping_offset(at(&self.weights, filter.min(self.filters - 1)));
             }
-            let mut done = 0;
-            // SAFETY: each grid was checked for all the vectors.
-            unsafe {
-                while const { L::LANES > 1 } && done + V <= self.vectors {
-                    self.tile::<L, T, R, V>(&group, done * L::LANES);
-                    done += V;
-                }
-                if const { L::LANES > 1 && V > 4 } && done + 4 <= self.vectors {
-                    self.tile::<L, T, R, 4>(&group, done * L::LANES);
-                    done += 4;
-                }
-                if const { L::LANES > 1 && V > 2 } && done + 2 <= self.vectors {
-                    self.tile::<L, T, R, 2>(&group, done * L::LANES);
-                    done += 2;
-                }
-                while done < self.vectors {
-                    self.tile::<L, T, R, 1>(&group, done * L::LANES);
-                    done += 1;
+            let sums = sums.wrapping_offset(at(&self.sums, 0));
+            let mut first = 0;
+            while first < len {
+                // Sums that start and end in one tile all pass through the same few cache lines.
+                let is_passing = self.is_fresh && finish.is_some();
+                let kept = if is_passing { sums } else { sums.wrapping_add(first) };
+                let left = (len - first) / L::LANES;
+                // SAFETY: each grid was checked for all the vectors, and the targets for their runs.
+                unsafe {
+                    let count = if const { L::LANES > 1 } && left >= V {
+                        self.tile::<L, T, R, V>(&group, first, kept)
+                    } else if const { L::LANES > 1 && V > 4 } && left >= 4 {
+                        self.tile::<L, T, R, 4>(&group, first, kept)
+                    } else if const { L::LANES > 1 && V > 2 } && left >= 2 {
+                        self.tile::<L, T, R, 2>(&group, first, kept)
+                    } else {
+                        self.tile::<L, T, R, 1>(&group, first, kept)
+                    };
+                    if let Some((finish, targets)) = &finish {
+                        let count = count.min(finish.shape[0] - first);
+                        for filter in 0..self.filters {
+                            let row = kept.offset(filter as isize * self.sums.strides[1] as isize);
+                            let target = targets.at([filter, index, 0]);
+                            let target = target.moved(first as isize, first as isize);
+                            target.store::<L>(row, count, finish.bounds);
+                        }
+                    }
+                    first += count;
                 }
             }
         }
     }
 
+    /// Takes the sums of `V` vectors along their chains, and gives the elements of those.
+    ///
     /// # Safety
-    /// From `first` on, each run and each row of sums has `V` vectors, and each run has its weights.
+    /// Each run has `V` vectors from `first` on, and its weights. So has each row from `kept` on.
     #[inline(always)]
     #[allow(clippy::needless_range_loop)]
     unsafe fn tile<L: Simd, T: Copy + Into<f64>, const R: usize, const V: usize>(
         &self,
         group: &Group<T, R>,
         first: usize,
-    ) {
+        kept: *mut T,
+    ) -> usize {
         for (start, grid) in group.upcoming.iter().zip(&self.upcoming) {
+            let Some(grid) = grid else { continue };
             let mut row = start.wrapping_add(first);
             for _ in 0..R {
                 for line in 0..(V * size_of::<L::I>()).div_ceil(LINE) {
@@ -164,7 +183,7 @@ impl Sweep<'_> {
         // SAFETY: the caller's terms, and any bits are a vector of integers.
         unsafe {
             let kept = |r: usize, v: usize| {
-                group.sums.add(first).offset(r as isize * pitch).cast::<L::I>().add(v)
+                kept.offset(r as isize * pitch).cast::<L::I>().add(v)
             };
             let mut sums = [[Float::<L>::from(0.0); V]; R];
             if !self.is_fresh {
@@ -194,5 +213,6 @@ impl Sweep<'_> {
                 }
             }
         }
+        V * L::LANES
     }
 }

@@ -1,19 +1,10 @@
-//! Moving short rows: pixels into their copies, and finished sums into the result.
+//! Moving short rows of pixels into their copies.
 #![allow(unsafe_code)]
 
-use isobit_math::{Float, Int, Scalar32, Scalar64, Width};
+use isobit_math::Width;
 use isobit_simd::{Kernel, Simd};
 
 use super::grid::Grid;
-
-/// What happens to an element on its way.
-#[derive(Clone, Copy)]
-pub enum Change<'a> {
-    None,
-    /// It is a sum, which gets its bias or +0, and whose NaN becomes the canonical one. The bias is
-    /// the same along the first two axes.
-    Finish(Option<Grid<'a, 5>>),
-}
 
 /// Moves the elements of a shape, which is not empty, between two grids that do not overlap.
 pub struct Transfer<'a> {
@@ -21,7 +12,6 @@ pub struct Transfer<'a> {
     pub shape: [usize; 5],
     pub from: Grid<'a, 5>,
     pub to: Grid<'a, 5>,
-    pub change: Change<'a>,
 }
 
 impl Kernel for &Transfer<'_> {
@@ -29,8 +19,8 @@ impl Kernel for &Transfer<'_> {
     #[inline(always)]
     fn run<S: Simd, D: Simd>(self) {
         match self.width {
-            Width::W32 => self.on::<S, Scalar32>(),
-            Width::W64 => self.on::<D, Scalar64>(),
+            Width::W32 => self.on::<S, u32>(),
+            Width::W64 => self.on::<D, u64>(),
         }
     }
 }
@@ -70,18 +60,12 @@ macro_rules! for_each_piece {
 }
 
 impl Transfer<'_> {
-    /// `One` is one lane of `L`.
+    /// `T` is a lane of `L`.
     #[inline(always)]
-    fn on<L: Simd, One: Simd<F: Into<f64>>>(&self) {
-        let from = self.from.checked::<One::F>(self.shape);
-        let to = self.to.writable::<One::F>(self.shape);
+    fn on<L: Simd, T: Copy>(&self) {
+        let from = self.from.checked::<T>(self.shape);
+        let to = self.to.writable::<T>(self.shape);
         let [mut len, mut count, inner, middle, outer] = self.shape;
-        let bias = match self.change {
-            Change::Finish(Some(grid)) => {
-                Some((grid.checked::<One::F>([1, 1, inner, middle, outer]), grid))
-            }
-            _ => None,
-        };
         if [self.from, self.to].iter().all(|grid| grid.strides[..2] == [1, len as i64]) {
             len *= std::mem::replace(&mut count, 1);
         }
@@ -100,17 +84,8 @@ impl Transfer<'_> {
                         from_strides: first_two(&self.from),
                         to_strides: first_two(&self.to),
                     };
-                    // SAFETY: all three grids were checked.
-                    unsafe {
-                        let bias = match (self.change, &bias) {
-                            (Change::None, _) => None,
-                            (_, None) => Some(0.0),
-                            (_, Some((first, grid))) => {
-                                Some(first.offset(at(grid)).read_unaligned().into())
-                            }
-                        };
-                        rows.run::<L, One>(bias);
-                    }
+                    // SAFETY: both grids were checked.
+                    unsafe { rows.run::<L>() }
                 }
             }
         }
@@ -118,36 +93,29 @@ impl Transfer<'_> {
 }
 
 impl<T: Copy> Rows<T> {
-    /// Moves them in the widest pieces that fit. They are sums if there is a `bias`.
+    /// Moves them in the widest pieces that fit.
     ///
     /// # Safety
     /// The rows can be read and written.
     #[inline(always)]
-    unsafe fn run<L: Simd, One: Simd<F = T>>(&self, bias: Option<f64>) {
-        let is_near =
-            matches!((self.from_strides[0], bias), (1, _) | (2, None)) && self.to_strides[0] == 1;
+    unsafe fn run<L: Simd>(&self) {
+        let is_near = matches!(self.from_strides[0], 1 | 2) && self.to_strides[0] == 1;
         // SAFETY: the caller's terms, and the rows are as long and as dense as each method needs.
         unsafe {
             match self.len {
-                16.. if const { L::LANES >= 16 } && is_near => self.in_pieces::<L, One, 16>(bias),
-                8.. if const { L::LANES >= 8 } && is_near => self.in_pieces::<L, One, 8>(bias),
-                4.. if const { L::LANES > 1 } && is_near => self.in_pieces::<L, One, 4>(bias),
-                _ => match bias {
-                    None => for_each_piece!(self, 1, |from, to| to
-                        .write_unaligned(from.read_unaligned())),
-                    Some(bias) => {
-                        for_each_piece!(self, 1, |from, to| finish::<One, T>(from, to, bias))
-                    }
-                },
+                16.. if const { L::LANES >= 16 } && is_near => self.in_pieces::<16>(),
+                8.. if const { L::LANES >= 8 } && is_near => self.in_pieces::<8>(),
+                4.. if const { L::LANES > 1 } && is_near => self.in_pieces::<4>(),
+                _ => for_each_piece!(self, 1, |from, to| to.write_unaligned(from.read_unaligned())),
             }
         }
     }
 
     /// # Safety
     /// The rows have at least `W` elements, and can be read and written. The target's are adjacent.
-    /// So are the source's, or if there is no bias they may be two apart.
+    /// The source's are adjacent or two apart.
     #[inline(always)]
-    unsafe fn in_pieces<L: Simd, One: Simd<F = T>, const W: usize>(&self, bias: Option<f64>) {
+    unsafe fn in_pieces<const W: usize>(&self) {
         let with_stride = |stride: isize| Self {
             from_strides: [stride, self.from_strides[1]],
             to_strides: [1, self.to_strides[1]],
@@ -157,38 +125,14 @@ impl<T: Copy> Rows<T> {
         let sparse = with_stride(2);
         // SAFETY: the caller's terms.
         unsafe {
-            match bias {
-                None if self.from_strides[0] == 1 => for_each_piece!(dense, W, |from, to| {
+            if self.from_strides[0] == 1 {
+                for_each_piece!(dense, W, |from, to| {
                     to.cast::<[T; W]>().write_unaligned(from.cast::<[T; W]>().read_unaligned())
-                }),
-                None => for_each_piece!(sparse, W, |from, to| every_other::<T, W>(from, to)),
-                Some(bias) if const { W == L::LANES } => {
-                    for_each_piece!(dense, W, |from, to| finish::<L, T>(from, to, bias))
-                }
-                Some(bias) => for_each_piece!(dense, W, |from, to| {
-                    let mut piece = from.cast::<[T; W]>().read_unaligned();
-                    for sum in &mut piece {
-                        let sum: *mut T = sum;
-                        finish::<One, T>(sum, sum, bias);
-                    }
-                    to.cast::<[T; W]>().write_unaligned(piece)
-                }),
+                });
+            } else {
+                for_each_piece!(sparse, W, |from, to| every_other::<T, W>(from, to));
             }
         }
-    }
-}
-
-/// `(0 + sum) + bias`, which is `sum + (0 + bias)`: either way only the sign of a zero can change.
-///
-/// # Safety
-/// A vector can be read at `from` and written at `to`.
-#[inline(always)]
-unsafe fn finish<L: Simd, T>(from: *const T, to: *mut T, bias: f64) {
-    // SAFETY: the caller's terms, and any bits are a vector of integers.
-    unsafe {
-        let sums = Int::<L>(from.cast::<L::I>().read_unaligned()).as_float();
-        let bias = Float::<L>::from(bias) + 0.0;
-        to.cast::<L::I>().write_unaligned((sums + bias).canonical().0);
     }
 }
 

@@ -7,7 +7,7 @@ use isobit_math::Width;
 use isobit_math::op::Op;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Chain, Nest};
+use super::{Chain, Nest, Rectifier};
 use crate::error::Result;
 use crate::graph::Buffer;
 use crate::plan::{Convolution, Stage, Step, StepKind, scratch};
@@ -36,6 +36,8 @@ impl Binding {
 pub struct Block {
     /// What comes before the stages. Its image does not move with the block's rows and columns.
     pub convolution: Option<Convolution>,
+    /// What the convolution does as it stores its sums, in the place of a stage.
+    pub rectifier: Rectifier,
     /// The stages.
     pub stages: Vec<Stage>,
     /// What each [`Buffer::Input`] stands for.
@@ -99,6 +101,14 @@ impl Chain {
                     operand.strides = std::array::from_fn(|axis| nest.loops[axis].strides[index]);
                 }
                 block.convolution = Some(part);
+            } else if let Some(convolution) = &mut block.convolution
+                && self.members.len() == 2
+                && matches!(convolution.result.buffer, Buffer::Temporary(_))
+                && shifted.is_empty()
+                && let Some((rectifier, result)) = Rectifier::of(&nest, convolution, &axes)
+            {
+                convolution.result = result;
+                block.rectifier = rectifier;
             } else {
                 let mut stage = nest.into_stage();
                 for (load, binding) in shifted {

@@ -10,6 +10,7 @@ mod attention;
 mod block;
 mod epilogue;
 mod nest;
+mod rectifier;
 mod search;
 
 use std::collections::BTreeMap;
@@ -20,6 +21,7 @@ pub use epilogue::{Epilogue, Placed};
 use isobit_layout::Mode;
 use nest::Nest;
 pub use nest::Role;
+pub use rectifier::Rectifier;
 pub use search::Pass;
 
 use super::{Convolution, Stage, Work};
