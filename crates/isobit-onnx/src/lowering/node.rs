@@ -219,6 +219,14 @@ impl<'g> Node<'g> {
         value.unwrap_or_else(|error| self.recorder.failure(error))
     }
 
+    /// [`Node::peek`] for one of those.
+    pub fn peek_derived(&self, index: usize) -> Option<&Known> {
+        match &self.hidden[index] {
+            Item::Known(known, _) => Some(known),
+            _ => None,
+        }
+    }
+
     /// The number of its outputs, with those that are left out.
     pub fn output_count(&self) -> usize {
         self.named_outputs.len()

@@ -1,6 +1,7 @@
 //! The operators. Each is a row in its family's table, and only composes functions of the language.
 
 mod known;
+mod networks;
 mod samples;
 
 use foldhash::HashMap;
@@ -26,7 +27,16 @@ mod prelude {
     pub use crate::lowering::{Node, Scan, axis_of};
 }
 
-const FAMILIES: &[&[Operator]] = &[known::OPERATORS, samples::OPERATORS];
+const FAMILIES: &[&[Operator]] = &[known::OPERATORS,
+    networks::attention::OPERATORS,
+    networks::convolutions::OPERATORS,
+    networks::detection::OPERATORS,
+    networks::normalisations::OPERATORS,
+    networks::pooling::OPERATORS,
+    networks::quantised::OPERATORS,
+    networks::recurrent::OPERATORS,
+    networks::resizing::OPERATORS,
+ samples::OPERATORS];
 
 /// The operators that are no rows, each with the first opset that is served.
 pub const CONTROL: &[(&str, u32)] = &[("Constant", 1), ("If", 1), ("Loop", 1), ("Scan", 9)];

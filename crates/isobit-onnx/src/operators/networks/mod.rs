@@ -1,0 +1,11 @@
+//! The operators of neural networks' layers.
+
+pub mod attention;
+pub mod convolutions;
+pub mod detection;
+pub mod normalisations;
+pub mod pooling;
+pub mod quantised;
+pub mod recurrent;
+pub mod resizing;
+mod sliding;

@@ -1,0 +1,141 @@
+//! Pooling over windows and over whole images, and its inverse.
+
+use super::sliding::{self, AutoPad, Sliding, along, shaped, spatial, working};
+use crate::operators::prelude::*;
+
+const MAX: &str = "auto_pad ceil_mode dilations kernel_shape pads storage_order strides";
+const AVERAGE: &str = "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides";
+const LP: &str = "auto_pad ceil_mode dilations kernel_shape p pads strides";
+
+pub const OPERATORS: &[Operator] = &[
+    Operator::new("MaxPool", 1, MAX, max_pool).checked(sliding::check),
+    Operator::new("AveragePool", 1, AVERAGE, |node| {
+        working(node.input(0))?;
+        let counted = node.value(node.flag("count_include_pad", false)?);
+        node.give(pooled(node, AVERAGES, node.input(0), ("count_include_pad", counted))?)
+    })
+    .checked(sliding::check),
+    Operator::new("LpPool", 2, LP, |node| {
+        let terms = powers(node, working(node.input(0))?)?;
+        let sums = pooled(node, AVERAGES, terms, ("divisor_override", node.value(1)))?;
+        node.give(roots(node, sums)?.cast(node.input_dtype(0)?))
+    })
+    .checked(sliding::check),
+    Operator::new("GlobalMaxPool", 1, "", |node| node.give(global(node, "max", node.input(0))?)),
+    Operator::new("GlobalAveragePool", 1, "", |node| {
+        node.give(global(node, "mean", node.input(0))?.cast(node.input_dtype(0)?))
+    }),
+    Operator::new("GlobalLpPool", 2, "p", global_lp_pool),
+    Operator::new("MaxUnpool", 9, "kernel_shape pads strides", max_unpool),
+];
+
+const MAXIMA: [&str; 3] = ["max_pool1d", "max_pool2d", "max_pool3d"];
+const AVERAGES: [&str; 3] = ["avg_pool1d", "avg_pool2d", "avg_pool3d"];
+
+/// Calls a pooling function on `x`, which has the first input's shape, with one more keyword.
+fn pooled<'g>(
+    node: &Node<'g>,
+    functions: [&'static str; 3],
+    x: Value<'g>,
+    (keyword, option): (&str, Value<'g>),
+) -> Result<Value<'g>> {
+    let function = sliding::for_rank(&x.shape()?, functions)?;
+    let sliding = Sliding::new(node, sliding::kernel_shape(node, x.rank()? - 2)?)?;
+    let rounds_up = node.flag("ceil_mode", false)? && !AutoPad::of(node)?.keeps_size();
+    let arguments = [
+        (None, x),
+        (Some("size"), node.value(sliding.sizes)),
+        (Some("stride"), node.value(sliding.strides)),
+        (Some("padding"), node.value(sliding.pads)),
+        (Some("dilation"), node.value(sliding.dilations)),
+        (Some("ceil_mode"), node.value(rounds_up)),
+        (Some(keyword), option),
+    ];
+    Ok(node.builder().call(function, &arguments))
+}
+
+fn max_pool(node: &Node) -> Result<()> {
+    let x = node.input(0);
+    let has_indices = node.has_output(1);
+    let result = pooled(node, MAXIMA, x, ("return_indices", node.value(has_indices)))?;
+    if !has_indices {
+        return node.give(result);
+    }
+    let [greatest, mut places] = result.checked()?.parts();
+    let shape = x.shape()?;
+    let plane: u64 = shape[2..].iter().product();
+    if node.flag("storage_order", false)? {
+        let mut rest = places;
+        places = node.value(0);
+        for &extent in shape[2..].iter().rev() {
+            places = places * extent + rest % extent;
+            rest = rest.with("//", extent);
+        }
+    }
+    let numbers = |axis: usize| along(call!(node, "arange", shape[axis]), axis, shape.len());
+    node.give_all([greatest, (numbers(0) * shape[1] + numbers(1)) * plane + places])
+}
+
+/// A reduction of each channel of each image.
+fn global<'g>(node: &Node<'g>, function: &str, x: Value<'g>) -> Result<Value<'g>> {
+    let axes: Vec<_> = (2..2 + spatial(node, 0)?.len()).collect();
+    Ok(call!(node, function, x, axis = axes, keepdims = true))
+}
+
+fn order(node: &Node) -> Result<i64> {
+    match node.int("p", 2)? {
+        order @ 1.. => Ok(order),
+        order => fail!(Node, "`p` must be at least 1, and not {order}"),
+    }
+}
+
+/// The terms of the node's norm.
+fn powers<'g>(node: &Node<'g>, x: Value<'g>) -> Result<Value<'g>> {
+    Ok(match order(node)? {
+        1 => x.apply("abs"),
+        2 => x * x,
+        order => x.apply("abs").with("pow", order as f64),
+    })
+}
+
+/// The node's norms, from the sums of their terms.
+fn roots<'g>(node: &Node<'g>, sums: Value<'g>) -> Result<Value<'g>> {
+    Ok(match order(node)? {
+        1 => sums,
+        2 => sums.apply("sqrt"),
+        order => sums.with("pow", 1.0 / order as f64),
+    })
+}
+
+fn global_lp_pool(node: &Node) -> Result<()> {
+    let x = working(node.input(0))?;
+    let norms = match order(node)? {
+        2 => global(node, "nrm2", x)?,
+        order if order == 1 || x.size()? == 0 => global(node, "asum", x)?,
+        _ => {
+            // Scaled by the greatest magnitude, no power overflows.
+            let top = global(node, "max", x.apply("abs"))?;
+            let scale = formula!(node, "where((top > 0) & isfinite(top), top, 1)", top);
+            roots(node, global(node, "sum", powers(node, x / scale)?)?)? * scale
+        }
+    };
+    node.give(norms.cast(node.input_dtype(0)?))
+}
+
+fn max_unpool(node: &Node) -> Result<()> {
+    let x = node.input(0);
+    let extents = spatial(node, 0)?;
+    let mut shape = x.shape()?.to_vec();
+    shaped(node, 1, &shape)?;
+    if let Some(given) = node.known_ints(2)? {
+        shape = sliding::at_least("output_shape", &given, shape.len(), 0)?;
+    } else {
+        let sliding = Sliding::explicit(node, sliding::kernel_shape(node, extents.len())?)?;
+        for (axis, &extent) in extents.iter().enumerate() {
+            let whole = sliding.covered(axis, extent);
+            shape[2 + axis] = sliding.pads[axis].into_iter().fold(whole, u64::saturating_sub);
+        }
+    }
+    let zeros = call!(node, "zeros", &shape, x.dtype()?).apply("ravel");
+    node.give(call!(node, "scatter", zeros, node.input(1), x).reshape(shape))
+}
