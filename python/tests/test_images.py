@@ -165,3 +165,39 @@ def test_samples_leave_out_what_has_no_weight():
 def test_a_wrong_shape_says_what_is_needed(formula, message):
     with pytest.raises(ValueError, match=message):
         isobit.evaluate(formula, {"x": np.ones((1, 2, 4))})
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    "after",
+    [
+        "relu({})",
+        "relu6({} + r)",
+        "r + {}",
+        "minimum({}, 0.5)",
+        "minimum({}, -0.0)",
+        "maximum({}, nan)",
+        "relu({} + r[..., :1])",
+        "relu({} + flip(r, 2))",
+        "relu({}).mT",
+        "({0} + {0})[..., ::2]",
+    ],
+)
+def test_work_after_a_convolution_has_the_bits_of_its_steps(after, dtype):
+    rng = np.random.default_rng(SEED)
+    # One run of sums or rows with a halo; one image or several; one pass over the terms or more.
+    for images, channels, side, taps in [
+        (1, 3, 19, 1),
+        (3, 2, 7, 3),
+        (1, 4100, 5, 1),
+        (1, 1100, 9, 1),
+    ]:
+        shapes = {"x": (images, channels, side, side), "w": (7, channels, taps, taps), "b": 7}
+        shapes["r"] = (images, 7, side, side)
+        values = {name: rng.normal(size=shape).astype(dtype) for name, shape in shapes.items()}
+        values["x"][..., 0, 0], values["x"][..., 1, 1], values["r"][..., 1, :] = np.nan, 0, -0.0
+        values["b"][0] = -0.0
+        convolution = f"conv2d(x, w, b, padding={taps // 2})"
+        sums = isobit.evaluate(convolution, values)
+        wanted = isobit.evaluate(after.format("sums"), {**values, "sums": sums})
+        assert_same(isobit.evaluate(after.format(convolution), values), wanted)

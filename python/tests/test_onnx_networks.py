@@ -120,6 +120,8 @@ def pool(draw):
     rank = draw.int(1, 3)
     operator = draw.one_of("MaxPool", "AveragePool", "LpPool")
     attributes = draw.sliding(draw.ints(1, 3, rank))
+    if operator == "MaxPool" and attributes["auto_pad"] == "SAME_LOWER":
+        attributes["auto_pad"] = "SAME_UPPER"  # The reference rounds this one's size down.
     if operator == "AveragePool":
         attributes["count_include_pad"] = draw.int(0, 1)
     return Case(operator, [draw.floats(1, 2, *draw.ints(5, 7, rank))], attributes)
@@ -210,7 +212,10 @@ def integer_product(draw):
 
 def integer_convolution(draw):
     channels, size = draw.one_of(2, 70), draw.ints(2, 3, 2)
-    x, weight = draw.integers(np.uint8, 1, channels, 6, 5), draw.integers(np.int8, 4, channels, *size)
+    x, weight = (
+        draw.integers(np.uint8, 1, channels, 6, 5),
+        draw.integers(np.int8, 4, channels, *size),
+    )
     zeros = [draw.integers(np.uint8), draw.integers(np.int8)]
     return Case("ConvInteger", [x, weight, *zeros], draw.sliding(size))
 
@@ -248,13 +253,19 @@ def recurrent(draw):
     width = gates * hidden
     inputs = [draw.floats(steps, 3, 2), draw.floats(count, width, 2)]
     inputs += [draw.floats(count, width, hidden), draw.maybe(draw.floats(count, 2 * width))]
-    inputs += [draw.maybe(np.int32(draw.ints(1, steps, 3))), draw.maybe(draw.floats(count, 3, hidden))]
+    inputs += [
+        draw.maybe(np.int32(draw.ints(1, steps, 3))),
+        draw.maybe(draw.floats(count, 3, hidden)),
+    ]
     names = [draw.one_of(*ACTIVATIONS) for _ in range(count * functions)]
     attributes = {"direction": direction, "hidden_size": hidden, "clip": draw.maybe(1.5)}
     attributes["activations"] = names
     attributes["activation_alpha"] = [0.25] * names.count("LeakyRelu") or None
     if operator == "LSTM":
-        inputs += [draw.maybe(draw.floats(count, 3, hidden)), draw.maybe(draw.floats(count, 3 * hidden))]
+        inputs += [
+            draw.maybe(draw.floats(count, 3, hidden)),
+            draw.maybe(draw.floats(count, 3 * hidden)),
+        ]
         attributes["input_forget"] = draw.int(0, 1)
     elif operator == "GRU":
         attributes["linear_before_reset"] = draw.int(0, 1)

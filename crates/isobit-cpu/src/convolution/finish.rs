@@ -76,10 +76,14 @@ impl Finish<'_> {
     #[inline(always)]
     pub fn targets<T>(&self) -> Targets<'_, T> {
         let [.., filters, groups, images] = self.shape;
-        assert!(self.residual.is_none_or(|grid| [grid.strides[0], self.result.strides[0]] == [1; 2]));
+        assert!(
+            self.residual.is_none_or(|grid| [grid.strides[0], self.result.strides[0]] == [1; 2])
+        );
         Targets {
             of: self,
-            bias: self.bias.map(|grid| grid.checked::<T>([1, 1, filters, groups, images]).cast_const()),
+            bias: self
+                .bias
+                .map(|grid| grid.checked::<T>([1, 1, filters, groups, images]).cast_const()),
             residual: self.residual.map(|grid| grid.checked::<T>(self.shape).cast_const()),
             result: self.result.writable::<T>(self.shape),
         }

@@ -182,9 +182,7 @@ impl Sweep<'_> {
         let pitch = self.sums.strides[1] as isize;
         // SAFETY: the caller's terms, and any bits are a vector of integers.
         unsafe {
-            let kept = |r: usize, v: usize| {
-                kept.offset(r as isize * pitch).cast::<L::I>().add(v)
-            };
+            let kept = |r: usize, v: usize| kept.offset(r as isize * pitch).cast::<L::I>().add(v);
             let mut sums = [[Float::<L>::from(0.0); V]; R];
             if !self.is_fresh {
                 for r in 0..R {

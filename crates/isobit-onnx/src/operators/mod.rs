@@ -27,7 +27,8 @@ mod prelude {
     pub use crate::lowering::{Node, Scan, axis_of};
 }
 
-const FAMILIES: &[&[Operator]] = &[known::OPERATORS,
+const FAMILIES: &[&[Operator]] = &[
+    known::OPERATORS,
     networks::attention::OPERATORS,
     networks::convolutions::OPERATORS,
     networks::detection::OPERATORS,
@@ -36,7 +37,8 @@ const FAMILIES: &[&[Operator]] = &[known::OPERATORS,
     networks::quantised::OPERATORS,
     networks::recurrent::OPERATORS,
     networks::resizing::OPERATORS,
- samples::OPERATORS];
+    samples::OPERATORS,
+];
 
 /// The operators that are no rows, each with the first opset that is served.
 pub const CONTROL: &[(&str, u32)] = &[("Constant", 1), ("If", 1), ("Loop", 1), ("Scan", 9)];

@@ -62,8 +62,10 @@ impl CpuChain {
         let alone = Cpu { threads: 1, ..cpu };
         let ready = |shape: &Vec<u64>| {
             let mut block = chain.block(shape)?;
-            let convolution =
-                block.convolution.take().map(|each| ConvolutionBlock::new(each, block.rectifier, alone));
+            let convolution = block
+                .convolution
+                .take()
+                .map(|each| ConvolutionBlock::new(each, block.rectifier, alone));
             let stages = Stages::of_block(&std::mem::take(&mut block.stages), alone);
             Ok(CpuBlock { convolution, stages, block })
         };

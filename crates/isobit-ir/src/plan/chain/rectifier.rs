@@ -62,9 +62,8 @@ impl Rectifier {
         };
         let operand = |index: usize| {
             let access = nest.accesses().nth(index)?;
-            let stride = |axis: usize| {
-                nest.find(axes[axis].0).map_or(0, |at| nest.loops[at].strides[index])
-            };
+            let stride =
+                |axis: usize| nest.find(axes[axis].0).map_or(0, |at| nest.loops[at].strides[index]);
             let strides = std::array::from_fn(stride);
             let operand = Operand { buffer: access.buffer, offset: access.offset, strides };
             (strides[0] == 1).then_some(operand)

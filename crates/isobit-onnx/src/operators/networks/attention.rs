@@ -151,7 +151,9 @@ fn attention<'g>(node: &Node<'g>) -> Result<()> {
     let bias = bias(node, &shape, dtype)?;
     // A bias that heads share is made once.
     let bias = bias.map(|bias| match bias.size() {
-        Ok(size) if size < shape.iter().product() && bias.as_input_view().is_none() => bias.stored(),
+        Ok(size) if size < shape.iter().product() && bias.as_input_view().is_none() => {
+            bias.stored()
+        }
         _ => bias,
     });
     let scores = bias.map_or(capped, |bias| capped + bias);
@@ -242,10 +244,13 @@ fn linear_attention<'g>(node: &Node<'g>) -> Result<()> {
     let key_heads = heads(node, "kv_num_heads")?;
     let state_heads = match node.int("v_num_heads", 0)? {
         0 if query_heads.is_multiple_of(key_heads) => key_heads,
-        own @ 1.. if query_heads == key_heads && (own as u64).is_multiple_of(key_heads) => own as u64,
+        own @ 1.. if query_heads == key_heads && (own as u64).is_multiple_of(key_heads) => {
+            own as u64
+        }
         _ => fail!(Node, "the heads of the queries or of the values must be groups of the keys'"),
     };
-    let in_f32 = |input: usize, heads: u64| unpacked(node, input, heads).map(|x| x.cast(DType::F32));
+    let in_f32 =
+        |input: usize, heads: u64| unpacked(node, input, heads).map(|x| x.cast(DType::F32));
     let repeated = |x: Value<'g>| call!(node, "repeat", x, state_heads / key_heads, 2);
     let queries = repeated(in_f32(0, query_heads)?);
     let keys = repeated(in_f32(1, key_heads)?);
@@ -262,7 +267,9 @@ fn linear_attention<'g>(node: &Node<'g>) -> Result<()> {
     if rule.decays {
         let decay = in_f32(DECAY, state_heads)?;
         let rows = if decay.shape()?[3] == 1 { 1 } else { key_size };
-        sequences.push(decay.broadcast_to(&[batch, steps, state_heads, rows]).apply("exp").expand_dims(4));
+        sequences.push(
+            decay.broadcast_to(&[batch, steps, state_heads, rows]).apply("exp").expand_dims(4),
+        );
     }
     if rule.corrects {
         let rate = node.input(RATE).cast(DType::F32).broadcast_to(&[batch, steps, state_heads]);

@@ -81,7 +81,9 @@ fn col2im(node: &Node) -> Result<()> {
 fn groups_of(node: &Node, name: &str, extents: &[u64]) -> Result<u64> {
     let given = node.int(name, 1)?;
     match u64::try_from(given) {
-        Ok(groups @ 1..) if extents.iter().all(|&n| n > 0 && n.is_multiple_of(groups)) => Ok(groups),
+        Ok(groups @ 1..) if extents.iter().all(|&n| n > 0 && n.is_multiple_of(groups)) => {
+            Ok(groups)
+        }
         _ => fail!(Node, "`{name}` is {given}, which does not divide {}", show_shape(extents)),
     }
 }

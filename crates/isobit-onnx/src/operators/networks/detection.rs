@@ -72,9 +72,13 @@ fn side<'g>(node: &Node<'g>, axis: usize, bins: u64, alignment: &Alignment) -> R
     let is_near = is_used & place.ge(-1) & place.le(len);
     let place = call!(node, "clip", is_near.select(place, 0), 0, len - 1);
     let before = place.apply("floor");
-    let taps = [(before, 1 - (place - before)), (before + 1, place - before)].map(|(at, weight)| {
-        (at.cast(DType::I64).with("minimum", len - 1).stored(), is_near.select(weight, 0).stored())
-    });
+    let taps =
+        [(before, 1 - (place - before)), (before + 1, place - before)].map(|(at, weight)| {
+            (
+                at.cast(DType::I64).with("minimum", len - 1).stored(),
+                is_near.select(weight, 0).stored(),
+            )
+        });
     Ok(Side { taps, count, is_used })
 }
 

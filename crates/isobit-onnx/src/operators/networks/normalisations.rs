@@ -7,22 +7,22 @@ const OVER_LAST_AXES: &str = "axis epsilon stash_type";
 const GROUPS: &str = "epsilon num_groups stash_type";
 
 pub const OPERATORS: &[Operator] = &[
-    Operator::new("BatchNormalization", 7, "epsilon momentum spatial training_mode", batch).checked(
-        |attributes| match attributes.flag("spatial", true)? {
+    Operator::new("BatchNormalization", 7, "epsilon momentum spatial training_mode", batch)
+        .checked(|attributes| match attributes.flag("spatial", true)? {
             true => Ok(()),
             false => fail!(Unsupported, "`spatial` is 0, and only 1 is supported"),
-        },
-    ),
+        }),
     Operator::new("InstanceNormalization", 6, "epsilon", instance),
     Operator::new("LayerNormalization", 17, OVER_LAST_AXES, layer),
     Operator::new("RMSNormalization", 23, OVER_LAST_AXES, root_mean_square),
     Operator::new("GroupNormalization", 18, GROUPS, |node| group(node, Affine::PerGroup)),
     Operator::new("GroupNormalization", 21, GROUPS, |node| group(node, Affine::PerChannel)),
-    Operator::new("LpNormalization", 1, "axis p", unit_norm).checked(|attributes| {
-        match attributes.int("p", 2)? {
-            1 | 2 => Ok(()),
-            order => fail!(Model, "`p` must be 1 or 2, and not {order}"),
-        }
+    Operator::new("LpNormalization", 1, "axis p", unit_norm).checked(|attributes| match attributes
+        .int(
+        "p", 2,
+    )? {
+        1 | 2 => Ok(()),
+        order => fail!(Model, "`p` must be 1 or 2, and not {order}"),
     }),
     Operator::new("MeanVarianceNormalization", 9, "axes epsilon", mean_variance),
     Operator::new("LRN", 1, "alpha beta bias size", local_response),

@@ -9,12 +9,7 @@ const LP: &str = "auto_pad ceil_mode dilations kernel_shape p pads strides";
 
 pub const OPERATORS: &[Operator] = &[
     Operator::new("MaxPool", 1, MAX, max_pool).checked(sliding::check),
-    Operator::new("AveragePool", 1, AVERAGE, |node| {
-        working(node.input(0))?;
-        let counted = node.value(node.flag("count_include_pad", false)?);
-        node.give(pooled(node, AVERAGES, node.input(0), ("count_include_pad", counted))?)
-    })
-    .checked(sliding::check),
+    Operator::new("AveragePool", 1, AVERAGE, average_pool).checked(check_average),
     Operator::new("LpPool", 2, LP, |node| {
         let terms = powers(node, working(node.input(0))?)?;
         let sums = pooled(node, AVERAGES, terms, ("divisor_override", node.value(1)))?;
@@ -52,6 +47,28 @@ fn pooled<'g>(
         (Some(keyword), option),
     ];
     Ok(node.builder().call(function, &arguments))
+}
+
+/// What `ceil_mode` adds beyond the padding is not counted, as in PyTorch and ONNX Runtime. PyTorch
+/// has no dilated means, and for those ONNX's tests and ONNX Runtime disagree.
+fn check_average(node: &Attributes) -> Result<()> {
+    let counts_padding = node.flag("count_include_pad", false)?;
+    let exceeds_one =
+        |name| node.ints(name).map(|all| all.is_some_and(|all| all.iter().any(|&n| n > 1)));
+    let may_pass_the_end = node.flag("ceil_mode", false)? && exceeds_one("strides")?;
+    if counts_padding && may_pass_the_end && exceeds_one("dilations")? {
+        fail!(
+            Unsupported,
+            "`count_include_pad` with `ceil_mode`, `strides` and `dilations` has no agreed divisor"
+        );
+    }
+    sliding::check(node)
+}
+
+fn average_pool(node: &Node) -> Result<()> {
+    working(node.input(0))?;
+    let option = ("count_include_pad", node.value(node.flag("count_include_pad", false)?));
+    node.give(pooled(node, AVERAGES, node.input(0), option)?)
 }
 
 fn max_pool(node: &Node) -> Result<()> {

@@ -5,8 +5,13 @@ use super::sliding::{self, along, shaped, working};
 use crate::operators::prelude::*;
 
 pub const OPERATORS: &[Operator] = &[
-    Operator::new("QuantizeLinear", 10, "axis block_size output_dtype precision saturate", quantize)
-        .checked(check_types),
+    Operator::new(
+        "QuantizeLinear",
+        10,
+        "axis block_size output_dtype precision saturate",
+        quantize,
+    )
+    .checked(check_types),
     Operator::new("DequantizeLinear", 10, "axis block_size output_dtype", dequantize)
         .checked(check_types),
     Operator::new("DynamicQuantizeLinear", 11, "", quantize_dynamically),
@@ -16,7 +21,11 @@ pub const OPERATORS: &[Operator] = &[
         let sums = product(node, [0, 2], [3, 5])?;
         requantize(node, sums, per_row(node, 1)? * flat(node.input(4))?)
     })
-    .deriving(&Derivation { inputs: &[3, 5], count: 2, lower: |node| summarise(node, [3, 5]) }),
+    .deriving(&Derivation {
+        inputs: &[3, 5],
+        count: 2,
+        lower: |node| summarise(node, [3, 5]),
+    }),
     Operator::new("ConvInteger", 10, convolutions::ATTRIBUTES, |node| {
         node.give(convolution(node, [0, 2], [1, 3])?)
     })
@@ -142,7 +151,8 @@ fn summarise(node: &Node, [right, zero]: [usize; 2]) -> Result<()> {
 /// The i32 product of two inputs, each of which comes with the place of its zero point. It is
 /// `a @ b - za * sum(b)` for a centred `b`, so a constant `b` is summed once.
 fn product<'g>(node: &Node<'g>, left: [usize; 2], right: [usize; 2]) -> Result<Value<'g>> {
-    let is_centred = node.peek_derived(1).is_some_and(|has_zero_point| has_zero_point.words[0] == 0);
+    let is_centred =
+        node.peek_derived(1).is_some_and(|has_zero_point| has_zero_point.words[0] == 0);
     let zero_point = node.optional(right[1]).filter(|_| !is_centred).map(flat).transpose()?;
     let b = centred(node, right[0], zero_point)?;
     let zero_point = node.has_input(left[1]).then(|| per_row(node, left[1])).transpose()?;
@@ -152,7 +162,8 @@ fn product<'g>(node: &Node<'g>, left: [usize; 2], right: [usize; 2]) -> Result<V
             if zero_point.shape()?.last().is_some_and(|&columns| columns > 1) {
                 fail!(Node, "the zero point of input {} must be the same along a row", left[0]);
             }
-            centred(node, left[0], None)?.with("@", b) - zero_point.cast(DType::I32) * node.derived(0)
+            centred(node, left[0], None)?.with("@", b)
+                - zero_point.cast(DType::I32) * node.derived(0)
         }
         _ => a.with("@", b),
     })

@@ -94,7 +94,9 @@ fn activations(attributes: &Attributes, cell: Cell) -> Result<Vec<Activation>> {
         None => usual,
         // An RNN's default has two for any direction.
         Some(names) if names.len() >= usual.len() => names.iter().map(String::as_str).collect(),
-        Some(names) => fail!(Model, "`activations` needs {} names, not {}", usual.len(), names.len()),
+        Some(names) => {
+            fail!(Model, "`activations` needs {} names, not {}", usual.len(), names.len())
+        }
     };
     let mut given = [attributes.floats("activation_alpha")?, attributes.floats("activation_beta")?]
         .map(|numbers| numbers.into_iter().flatten());
@@ -155,8 +157,8 @@ impl<'g> Step<'_, 'g> {
         let resets_product = self.node.flag("linear_before_reset", false)?;
         let count = if resets_product { 3 } else { 2 };
         let product = hidden.with("@", self.gates(self.recurrence, 0, count));
-        let [update, reset] =
-            [0, 1].map(|gate| self.open(0, self.gates(product, gate, 1) + self.gates(input, gate, 1)));
+        let [update, reset] = [0, 1]
+            .map(|gate| self.open(0, self.gates(product, gate, 1) + self.gates(input, gate, 1)));
         let recalled = if resets_product {
             let last = self.gates(product, 2, 1);
             reset * self.inner_bias.map_or(last, |bias| last + bias)
@@ -206,7 +208,8 @@ fn recur<'g>(node: &Node<'g>, cell: Cell) -> Result<()> {
     let x = working(node.input(0))?;
     let dtype = x.dtype()?;
     let lengths = shaped(node, LENGTHS, &[batch])?.map(|lengths| lengths.expand_dims(1));
-    let is_live = lengths.map(|lengths| call!(node, "arange", steps).reshape([steps, 1, 1]).lt(lengths));
+    let is_live =
+        lengths.map(|lengths| call!(node, "arange", steps).reshape([steps, 1, 1]).lt(lengths));
     let activations = activations(node, cell)?;
     let mut results = vec![Vec::new(); 1 + cell.states()];
     for (direction, &is_reversed) in directions.iter().enumerate() {
@@ -249,7 +252,9 @@ fn recur<'g>(node: &Node<'g>, cell: Cell) -> Result<()> {
             let mut output = next[0];
             if let Some(is_live) = elements.get(1) {
                 output = is_live.select(output, 0);
-                next.iter_mut().zip(states).for_each(|(new, &old)| *new = is_live.select(*new, old));
+                next.iter_mut()
+                    .zip(states)
+                    .for_each(|(new, &old)| *new = is_live.select(*new, old));
             }
             next.push(output);
             Ok(next)

@@ -198,7 +198,9 @@ impl Method {
         } else if x.size()? == 0 {
             fail!(Node, "an empty tensor cannot be resized to {}", show_shape(&shape));
         }
-        axes.retain(|each| each.new != each.old || each.scale() != 1.0 || each.region != [0.0, 1.0]);
+        axes.retain(|each| {
+            each.new != each.old || each.scale() != 1.0 || each.region != [0.0, 1.0]
+        });
         axes.sort_by_key(|each| std::cmp::Reverse(each.axis));
         let is_filtered = self.filter.is_some() && !axes.is_empty();
         let first = if is_filtered { x.cast(dtype.promote(DType::F32)) } else { x };
