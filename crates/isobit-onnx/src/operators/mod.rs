@@ -1,8 +1,25 @@
 //! The operators. Each is a row in its family's table, and only composes functions of the language.
 
+mod activations;
+mod arguments;
+mod arithmetic;
+mod borders;
+mod casts;
+mod creation;
+mod gathers;
+mod joins;
 mod known;
+mod logic;
+mod losses;
 mod networks;
-mod samples;
+mod packing;
+mod products;
+mod random;
+mod reductions;
+mod scatters;
+mod selections;
+mod shapes;
+mod signals;
 
 use foldhash::HashMap;
 use isobit_threads::LazyLock;
@@ -28,7 +45,16 @@ mod prelude {
 }
 
 const FAMILIES: &[&[Operator]] = &[
+    activations::OPERATORS,
+    arithmetic::OPERATORS,
+    borders::OPERATORS,
+    casts::OPERATORS,
+    creation::OPERATORS,
+    gathers::OPERATORS,
+    joins::OPERATORS,
     known::OPERATORS,
+    logic::OPERATORS,
+    losses::OPERATORS,
     networks::attention::OPERATORS,
     networks::convolutions::OPERATORS,
     networks::detection::OPERATORS,
@@ -37,7 +63,14 @@ const FAMILIES: &[&[Operator]] = &[
     networks::quantised::OPERATORS,
     networks::recurrent::OPERATORS,
     networks::resizing::OPERATORS,
-    samples::OPERATORS,
+    packing::OPERATORS,
+    products::OPERATORS,
+    random::OPERATORS,
+    reductions::OPERATORS,
+    scatters::OPERATORS,
+    selections::OPERATORS,
+    shapes::OPERATORS,
+    signals::OPERATORS,
 ];
 
 /// The operators that are no rows, each with the first opset that is served.
@@ -55,6 +88,8 @@ pub struct Operator {
     pub since: u32,
     /// The attributes that it understands, separated by spaces. A node with another is refused.
     pub attributes: &'static str,
+    /// What the manual's table says of its limits, and of its choices where ONNX leaves one.
+    pub limits: &'static str,
     pub lower: fn(&Node) -> Result<()>,
     /// Refuses attributes when the model is opened.
     pub check: fn(&Attributes) -> Result<()>,
@@ -85,6 +120,7 @@ impl Operator {
             domain: "",
             since,
             attributes,
+            limits: "",
             lower,
             check,
             is_random: false,
@@ -98,6 +134,10 @@ impl Operator {
 
     pub const fn checked(self, check: fn(&Attributes) -> Result<()>) -> Self {
         Self { check, ..self }
+    }
+
+    pub const fn limited(self, limits: &'static str) -> Self {
+        Self { limits, ..self }
     }
 
     pub const fn in_domain(self, domain: &'static str) -> Self {
