@@ -149,8 +149,10 @@ def _refuse_freed(tensor: Any) -> None:
 
 
 def _borrow(value: Any, stream: int) -> Any:
-    if not is_tensor(value):
-        return value
+    return _borrowed(value, stream) if is_tensor(value) else value
+
+
+def _borrowed(value: Any, stream: int) -> Borrowed:
     if _is_lazy(value):
         raise BufferError("a tensor is a lazy view, whose memory does not hold its values")
     if library_of(value) == "torch":
@@ -161,6 +163,13 @@ def _borrow(value: Any, stream: int) -> Any:
     except TypeError:  # The producer is older than DLPack 1.
         capsule = value.__dlpack__(**order)
     return Borrowed(capsule, stream)
+
+
+def lend(value: Any, stream: int) -> tuple[Borrowed, bool]:
+    """An array's memory for `isobit.numpy`, and whether it must stay as it is."""
+    resolved = _resolved(value)
+    is_immutable = library_of(value) == "jax" or resolved is not value
+    return _borrowed(resolved, stream), is_immutable
 
 
 def _device_name(asked: str | None, indexes: set[int]) -> str | None:

@@ -22,24 +22,24 @@ pub struct DeviceArray {
 }
 
 /// One of DLPack's two structures that hand a tensor over.
-trait Managed {
+pub trait Managed {
     /// The name of its capsule, until a consumer takes it.
     const NAME: &CStr;
-    fn new(tensor: dlpack::DlTensor) -> Self;
+    /// The older one has no flags.
+    fn new(tensor: dlpack::DlTensor, flags: u64) -> Self;
 }
 
 impl Managed for Legacy {
     const NAME: &CStr = LEGACY;
-    fn new(tensor: dlpack::DlTensor) -> Self {
+    fn new(tensor: dlpack::DlTensor, _flags: u64) -> Self {
         Self { tensor, manager: null_mut(), deleter: Some(delete) }
     }
 }
 
 impl Managed for Versioned {
     const NAME: &CStr = VERSIONED;
-    /// With no flags: the array can be written, and is not a copy.
-    fn new(tensor: dlpack::DlTensor) -> Self {
-        Self { major: 1, minor: 0, manager: null_mut(), deleter: Some(delete), flags: 0, tensor }
+    fn new(tensor: dlpack::DlTensor, flags: u64) -> Self {
+        Self { major: 1, minor: 0, manager: null_mut(), deleter: Some(delete), flags, tensor }
     }
 }
 
@@ -47,13 +47,11 @@ impl Managed for Versioned {
 #[repr(C)]
 struct Exported<M> {
     managed: M,
-    _shape: Vec<i64>,
-    _strides: Vec<i64>,
-    _memory: Arc<isobit::Tensor>,
+    _kept: Box<dyn Send>,
 }
 
 /// # Safety
-/// `managed` came from `export`, and is not used again.
+/// `managed` came from `capsule`, and is not used again.
 unsafe extern "C" fn delete<M>(managed: *mut M) {
     // SAFETY: the caller's terms; it is the first field of an `Exported`.
     drop(unsafe { Box::from_raw(managed.cast::<Exported<M>>()) });
@@ -61,7 +59,7 @@ unsafe extern "C" fn delete<M>(managed: *mut M) {
 
 /// Frees a tensor that no consumer took; one that takes it renames the capsule.
 unsafe extern "C" fn delete_unused<M: Managed>(capsule: *mut ffi::PyObject) {
-    // SAFETY: Python calls this once, with the capsule that `export` made.
+    // SAFETY: Python calls this once, with what `capsule` made.
     unsafe {
         if ffi::PyCapsule_IsValid(capsule, M::NAME.as_ptr()) != 0 {
             delete::<M>(ffi::PyCapsule_GetPointer(capsule, M::NAME.as_ptr()).cast());
@@ -154,21 +152,21 @@ impl DeviceArray {
             strides: strides.as_ptr(),
             byte_offset: 0,
         };
-        let exported = Box::leak(Box::new(Exported {
-            managed: M::new(tensor),
-            _shape: shape,
-            _strides: strides,
-            _memory: self.tensor.clone(),
-        }));
-        let pointer = NonNull::from(exported).cast();
-        // SAFETY: the pointer lives until `delete`, which the consumer or the destructor calls.
-        unsafe {
-            PyCapsule::new_with_pointer_and_destructor(
-                py,
-                pointer,
-                M::NAME,
-                Some(delete_unused::<M>),
-            )
-        }
+        capsule::<M>(py, tensor, 0, Box::new((shape, strides, self.tensor.clone())))
+    }
+}
+
+/// The capsule that hands over a tensor. `kept` holds all that the tensor points at.
+pub fn capsule<M: Managed>(
+    py: Python<'_>,
+    tensor: dlpack::DlTensor,
+    flags: u64,
+    kept: Box<dyn Send>,
+) -> PyResult<Bound<'_, PyCapsule>> {
+    let exported = Box::leak(Box::new(Exported { managed: M::new(tensor, flags), _kept: kept }));
+    let pointer = NonNull::from(exported).cast();
+    // SAFETY: the pointer lives until `delete`, which the consumer or the destructor calls.
+    unsafe {
+        PyCapsule::new_with_pointer_and_destructor(py, pointer, M::NAME, Some(delete_unused::<M>))
     }
 }

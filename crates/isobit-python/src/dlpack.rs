@@ -16,9 +16,9 @@ pub const CPU: i32 = 1;
 pub const CUDA: i32 = 2;
 const PINNED: i32 = 3;
 const MANAGED: i32 = 13;
-const READ_ONLY: u64 = 1;
+pub const READ_ONLY: u64 = 1;
 /// The producer made a copy, so that a write would not reach its array.
-const IS_COPIED: u64 = 2;
+pub const IS_COPIED: u64 = 2;
 /// PyTorch has 32 streams of each priority on a device.
 const KEPT_STREAMS: usize = 128;
 pub const LEGACY: &CStr = c"dltensor";
@@ -236,6 +236,10 @@ impl Elements {
     /// Whether it has this type and shape, in C order.
     pub fn is_dense(&self, dtype: DType, shape: &[u64]) -> bool {
         self.dtype == dtype && self.layout.is_row_major() && *self.layout.shape() == *shape
+    }
+
+    pub fn is_writable(&self) -> bool {
+        self.writable
     }
 
     /// The bytes from its origin to the end of its last element.

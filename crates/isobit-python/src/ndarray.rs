@@ -45,7 +45,7 @@ pub fn dtype_of(descriptor: &Bound<PyArrayDescr>) -> Option<DType> {
     })
 }
 
-fn descriptor_of(py: Python<'_>, dtype: DType) -> PyResult<Bound<'_, PyArrayDescr>> {
+pub fn descriptor_of(py: Python<'_>, dtype: DType) -> PyResult<Bound<'_, PyArrayDescr>> {
     const COUNT: usize = DType::ALL.len();
     static KNOWN: [PyOnceLock<Py<PyArrayDescr>>; COUNT] = [const { PyOnceLock::new() }; COUNT];
     let find = || {
@@ -59,7 +59,7 @@ fn descriptor_of(py: Python<'_>, dtype: DType) -> PyResult<Bound<'_, PyArrayDesc
 
 /// The elements of an `ndarray` itself, not of a subclass, if kernels can address them.
 #[inline]
-fn elements(value: &Bound<PyAny>) -> Option<(*mut u8, DType, Layout, c_int)> {
+pub fn elements(value: &Bound<PyAny>) -> Option<(*mut u8, DType, Layout, c_int)> {
     // SAFETY: the type is NumPy's array type, and the object is live.
     let array = unsafe {
         let array_type = get_type_object(value.py(), NpyTypes::PyArray_Type);
