@@ -82,6 +82,14 @@ impl<'a> Array<'a> {
         Self::copied(known.dtype, &known.shape, &known.bytes())
     }
 
+    /// The same for many runs to share. Products keep their packed forms of it.
+    pub fn into_constant(self) -> Result<Self> {
+        Ok(match self.into_tensor() {
+            Ok(tensor) => Self::constant(Constant::new(tensor)?),
+            Err(view) => view,
+        })
+    }
+
     /// Some of its elements, from `offset` on.
     pub fn part(&self, layout: Layout, offset: i64) -> Self {
         let offset = if layout.size() == 0 { 0 } else { self.offset + offset };
@@ -114,8 +122,13 @@ impl<'a> Array<'a> {
             return self.view();
         }
         if self.memory.sent.get().is_none() {
+            let copy = self.whole()?.to(device)?;
+            if matches!(self.memory.home, Home::Constant(_)) {
+                // Runs on other queues will read it.
+                device.finish()?;
+            }
             // Of two threads that send it at once, the first one's copy is kept.
-            _ = self.memory.sent.set(self.whole()?.to(device)?);
+            _ = self.memory.sent.set(copy);
         }
         let sent = self.memory.sent.get().expect("it has been set");
         Ok(sent.view().rearranged(self.layout.clone(), self.offset)?)

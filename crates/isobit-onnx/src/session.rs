@@ -70,7 +70,7 @@ struct Variant {
 pub struct Session {
     model: Model,
     options: Options,
-    /// The GPU that holds its weights.
+    /// For `auto`, the GPU that holds its weights.
     gpu: OnceLock<Device>,
     plain: Arc<Variant>,
     others: Cache<Arc<Variant>>,
@@ -110,7 +110,7 @@ impl Session {
         Ok(Self {
             model: model.clone(),
             options: options.clone(),
-            gpu: options.device.gpu().map_or_else(OnceLock::new, |_| options.device.clone().into()),
+            gpu: OnceLock::new(),
             plain,
             others: Cache::new(KEPT_VARIANTS),
         })
@@ -255,28 +255,23 @@ impl Session {
         Ok((variant, inputs))
     }
 
-    /// The device that a run on these feeds takes.
+    /// The device that a run on these feeds takes. On a GPU it has the queue of the first feed there,
+    /// so that the run follows the work which made that feed.
     fn device_for(&self, feeds: &[(&str, View)]) -> Result<Device> {
         let own = &self.options.device;
-        let mut device = if own.gpu().is_some() { own.clone() } else { own.host() };
+        let mut device = None;
         for (name, view) in feeds {
             let Some(gpu) = view.buffer().map(|(buffer, _)| buffer.gpu()) else { continue };
-            if own.is_auto() {
-                device = self
-                    .gpu
-                    .get_or_init(|| Device::from(gpu.clone()).with_threads(own.threads()))
-                    .clone();
-            }
-            if !device.gpu().is_some_and(|ours| ours.shares_context(gpu)) {
+            let theirs = || Device::from(gpu.clone()).with_threads(own.threads());
+            let home = if own.is_auto() { self.gpu.get_or_init(theirs) } else { own };
+            if !home.gpu().is_some_and(|ours| ours.shares_context(gpu)) {
                 let there = gpu.name();
-                fail!(
-                    Argument,
-                    "the input `{name}` is on {there}, but the session runs on {}",
-                    device.name()
-                );
+                let here = home.name();
+                fail!(Argument, "the input `{name}` is on {there}, but the session runs on {here}");
             }
+            device.get_or_insert_with(theirs);
         }
-        Ok(device)
+        Ok(device.unwrap_or_else(|| if own.is_auto() { own.host() } else { own.clone() }))
     }
 }
 

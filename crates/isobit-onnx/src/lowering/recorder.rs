@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
+use foldhash::HashMap;
 use isobit::layout::Shape;
 use isobit::{DType, Device, Layout};
 use isobit_ir::compose::{GraphBuilder, InputView, Passing, Value};
@@ -141,7 +142,7 @@ impl<'g> Recorder<'g> {
     }
 
     pub fn table(&self, dtype: DType, shape: &[u64], bytes: &[u8]) -> Value<'g> {
-        match Array::copied(dtype, shape, bytes) {
+        match Array::copied(dtype, shape, bytes).and_then(Array::into_constant) {
             Ok(array) => {
                 let layout = array.layout.clone();
                 self.bind(Binding::Source(Source::Table(array)), dtype, layout)
@@ -185,7 +186,7 @@ impl<'g> Recorder<'g> {
     fn source(&self, input: usize) -> Result<Source> {
         Ok(match &self.bindings.borrow()[input] {
             Binding::Source(source) => source.clone(),
-            Binding::Known(known) => Source::Table(Array::of_known(known)?),
+            Binding::Known(known) => Source::Table(Array::of_known(known)?.into_constant()?),
         })
     }
 
@@ -213,14 +214,13 @@ impl<'g> Recorder<'g> {
     ) -> Result<()> {
         values.retain(|value| is_due(**value));
         let mut outputs: Vec<Value> = Vec::new();
+        let mut distinct = HashMap::default();
         let mut places = Vec::new();
         for value in &values {
-            places.push(outputs.iter().position(|other| other.is_same(**value)).unwrap_or_else(
-                || {
-                    outputs.push(**value);
-                    outputs.len() - 1
-                },
-            ));
+            places.push(*distinct.entry(value.identity()?).or_insert_with(|| {
+                outputs.push(**value);
+                outputs.len() - 1
+            }));
         }
         if outputs.is_empty() && !self.builder.has_checks() {
             return Ok(());

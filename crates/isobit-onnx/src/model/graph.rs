@@ -10,7 +10,7 @@ use super::ValueInfo;
 use crate::attributes::Attributes;
 use crate::error::{Result, fail};
 use crate::lowering;
-use crate::operators::Operator;
+use crate::operators::{self, Operator};
 
 /// The number of a value. It is unique in the whole model.
 pub type Slot = usize;
@@ -114,6 +114,19 @@ impl fmt::Display for Label {
 }
 
 impl Node {
+    /// A node that gives a value another number.
+    pub fn identity(name: Arc<str>, input: Slot, output: Slot) -> Self {
+        let operator = operators::rows("", "Identity").next().expect("it has a row");
+        let attributes = Attributes { opset: operator.since, all: Vec::new() };
+        Self {
+            label: Label { operator: operator.name.into(), name },
+            work: Work::Call(Arc::new(Call { operator, phase: Phase::Main, attributes })),
+            inputs: vec![Some(input)],
+            hidden: Vec::new(),
+            outputs: vec![Some(output)],
+        }
+    }
+
     /// Every value that it uses.
     pub fn sources(&self) -> impl Iterator<Item = Slot> {
         self.inputs.iter().flatten().chain(&self.hidden).copied()

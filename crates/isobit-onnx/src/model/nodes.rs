@@ -120,11 +120,12 @@ impl<'a> Resolver<'_, 'a> {
         }
         if operator.is_random {
             let slot = self.new_slot();
+            self.random_nodes += 1;
             // The top bit keeps a node with no seed apart from any with one.
             let stream = match attributes.all.iter().find(|each| each.0 == "seed") {
                 Some((_, Attribute::Float(bits))) => u64::from(*bits),
                 Some((_, Attribute::Int(int))) => *int as u64,
-                _ => 1 << 63 | slot as u64,
+                _ => 1 << 63 | self.random_nodes,
             };
             let outputs = vec![Some(slot)];
             nodes.push(Node { inputs: Vec::new(), outputs, ..site.node(Work::Seed(stream)) });

@@ -1,7 +1,6 @@
 //! From messages to graphs: names become slots, and functions are inlined.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -26,7 +25,8 @@ pub struct Resolver<'m, 'a> {
     pub tensors: TensorReader,
     pub initializers: Vec<(Slot, Initializer)>,
     pub slots: usize,
-    pub node_count: usize,
+    pub random_nodes: u64,
+    node_count: usize,
     bytes_left: usize,
     depth: usize,
     /// Each thing that is not supported, with the places that need it.
@@ -50,6 +50,7 @@ impl<'m, 'a> Resolver<'m, 'a> {
             tensors,
             initializers: Vec::new(),
             slots: 0,
+            random_nodes: 0,
             node_count: 0,
             bytes_left: 2 * bytes + MOST_INLINED_BYTES,
             depth: 0,
@@ -273,27 +274,12 @@ impl<'m, 'a> Resolver<'m, 'a> {
         for (name, output) in function.outputs.iter().zip(&site.outputs) {
             match (scope.find(name).map_err(|error| error.at(label))?, output) {
                 (Some(own), Some(output)) => {
-                    nodes.push(Node::identity(label.clone(), own, *output))
+                    nodes.push(Node::identity(label.name.clone(), own, *output))
                 }
                 (None, Some(_)) => fail!(Model, "{label}: the output `{name}` is left out"),
                 (_, None) => {}
             }
         }
         Ok(())
-    }
-}
-
-impl Node {
-    fn identity(label: Label, input: Slot, output: Slot) -> Self {
-        let operator = crate::operators::rows("", "Identity").next().expect("it has a row");
-        let attributes = crate::attributes::Attributes { opset: operator.since, all: Vec::new() };
-        let call = super::Call { operator, phase: super::graph::Phase::Main, attributes };
-        Self {
-            label: Label { operator: "Identity".into(), ..label },
-            work: super::Work::Call(Arc::new(call)),
-            inputs: vec![Some(input)],
-            hidden: Vec::new(),
-            outputs: vec![Some(output)],
-        }
     }
 }

@@ -1,6 +1,6 @@
 //! Work on constants alone, which is done once, on the host.
 
-use isobit::{Constant, Device};
+use isobit::Device;
 
 use super::segment::{Segment, Structure};
 use crate::datum::{Array, Datum};
@@ -76,14 +76,20 @@ impl Constants {
         let inputs = node.sources().map(|slot| self.get(slot)).collect::<Option<Vec<_>>>()?;
         let (structure, _) = Structure::new(&[node], &node.results().collect::<Vec<_>>(), |_| true);
         let segment = Segment::new(structure, &vec![None; inputs.len()]);
-        let mut operand_bytes = 0_u64;
+        let mut stored_bytes = 0_u64;
+        let mut broadcast_bytes = 0_u64;
         for input in &inputs {
             input.for_each_array(&mut |array| {
-                let bytes = array.layout.filter().size().saturating_mul(array.dtype.size() as u64);
-                operand_bytes = operand_bytes.saturating_add(bytes);
+                let bytes = |count: u64| count.saturating_mul(array.dtype.size() as u64);
+                stored_bytes = stored_bytes.saturating_add(bytes(array.layout.filter().size()));
+                broadcast_bytes = broadcast_bytes.saturating_add(bytes(array.layout.size()));
             });
         }
-        let most_bytes = MOST_GROWN.max(operand_bytes.saturating_mul(MOST_GROWTH));
+        let most_bytes = MOST_GROWN.max(stored_bytes.saturating_mul(MOST_GROWTH));
+        // Opening a model cannot be interrupted, so it does no work that its size does not explain.
+        if broadcast_bytes > most_bytes {
+            return None;
+        }
         let context = Context { most_bytes, ..Context::new(host) };
         let results = run_segment(&segment, &inputs, &context).ok()?;
         results.into_iter().map(|result| kept(result, host)).collect::<Result<_>>().ok()
@@ -97,10 +103,7 @@ fn kept(result: Datum<'static>, host: &Device) -> Result<Datum<'static>> {
         Datum::Array(array) if array.layout.size() <= MOST_FOLDED => {
             Datum::Known(Known::read(&array.view()?, host)?, Origin::Model)
         }
-        Datum::Array(array) => Datum::Array(match array.into_tensor() {
-            Ok(tensor) => Array::constant(Constant::new(tensor)?),
-            Err(view) => view,
-        }),
+        Datum::Array(array) => Datum::Array(array.into_constant()?),
         Datum::Sequence(items) => {
             Datum::Sequence(items.into_iter().map(|item| kept(item, host)).collect::<Result<_>>()?)
         }

@@ -70,7 +70,7 @@ fn particular(operand: Operand) -> Result<Operand> {
         _ => known.dtype.is_float() || known.dtype.is_integer() && known.dtype.size() == 1,
     };
     Ok(match known(&operand).filter(|known| is_weight(known)) {
-        Some(known) => Operand::Constant(Datum::Array(Array::of_known(known)?)),
+        Some(known) => Operand::Constant(Datum::Array(Array::of_known(known)?.into_constant()?)),
         None => operand,
     })
 }

@@ -148,7 +148,11 @@ impl<'a> Arrays<'_, 'a> {
             clock.explain(|| kernel.explain(&arguments))?;
             clock.exclude(start.elapsed());
         }
-        let mut options = isobit::RunOptions { interrupt: context.interrupt, ..Default::default() };
+        let mut options = isobit::RunOptions {
+            interrupt: context.interrupt,
+            queue: device.gpu(),
+            ..Default::default()
+        };
         Ok(kernel.run_with(&arguments, outputs, &mut options)?)
     }
 

@@ -136,14 +136,11 @@ impl<'g> Value<'g> {
         Ok(if term.is_weak() { self.cast(dtype).checked()? } else { self })
     }
 
-    /// Whether both are the same array of one graph.
-    pub fn is_same(self, other: Self) -> bool {
-        match (self.term(), other.term_in(self.builder)) {
-            (Ok(TermValue::Real(a)), Ok(TermValue::Real(b))) => {
-                a.dtype == b.dtype && a.exact == b.exact
-            }
-            _ => false,
-        }
+    /// A key that two values of one builder share only if they are the same array.
+    pub fn identity(self) -> Result<(DType, Vec<Id>)> {
+        let term = self.term()?;
+        let parts = term.parts(&self.builder.graph, term.dtype()?)?;
+        Ok((term.dtype()?, parts.iter().map(|part| part.exact).collect()))
     }
 
     /// The results of a function or formula that has `N` of them.
