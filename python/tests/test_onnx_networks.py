@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
+from onnx.reference.ops.op_dequantize_packed import GGUF_BLOCK_SIZES, GGUF_FORMATS
 from support import DEVICES, SCALE, SEED, assert_same
 
 from isobit.onnx import InferenceSession
@@ -119,12 +120,14 @@ def deform_conv(draw):
 def pool(draw):
     rank = draw.int(1, 3)
     operator = draw.one_of("MaxPool", "AveragePool", "LpPool")
-    attributes = draw.sliding(draw.ints(1, 3, rank))
+    attributes = draw.sliding(draw.ints(1, 4, rank))
+    if attributes["auto_pad"]:
+        attributes["strides"] = list(map(min, attributes["strides"], attributes["kernel_shape"]))
     if operator == "MaxPool" and attributes["auto_pad"] == "SAME_LOWER":
         attributes["auto_pad"] = "SAME_UPPER"  # The reference rounds this one's size down.
     if operator == "AveragePool":
         attributes["count_include_pad"] = draw.int(0, 1)
-    return Case(operator, [draw.floats(1, 2, *draw.ints(5, 7, rank))], attributes)
+    return Case(operator, [draw.floats(1, 2, *draw.ints(7, 8, rank))], attributes)
 
 
 def resize(draw):
@@ -372,6 +375,18 @@ def test_a_long_sequence_is_its_halves_in_turn():
     first, *states = Case("LSTM", [x[:7000], *weights], outputs=3).run()
     second, *_ = Case("LSTM", [x[7000:], *weights, None, None, *states], outputs=3).run()
     assert_same(whole[0], np.concatenate([first, second]))
+
+
+@pytest.mark.parametrize(
+    "name", "q4_0 q4_1 q5_0 q5_1 q8_0 q8_1 q2_k q3_k q4_k q5_k q6_k q8_k mxfp4".split()
+)
+def test_packed_weights_are_decoded_exactly(name):
+    elements, size = GGUF_BLOCK_SIZES[GGUF_FORMATS[f"gguf:{name}"]]
+    attributes = {"format": f"gguf:{name}", "shape": [3, 2 * elements]}
+    case = Case("DequantizePacked", [Draw(SEED).integers(np.uint8, 6 * size)], attributes, opset=29)
+    with np.errstate(all="ignore"):
+        wanted = ReferenceEvaluator(case.model()).run(None, case.named(False))
+    np.testing.assert_array_equal(case.run(), wanted, strict=True)
 
 
 @pytest.mark.parametrize("storage_order", [0, 1])

@@ -20,6 +20,9 @@ pub const FUNCTIONS: &[Definition] = &[
     ("conv3d", PARAMETERS, |call| convolve(call, 3)),
 ];
 
+/// With fewer filters in a group, or fewer terms, packing bytes costs more than multiplying in f32.
+const FEWEST_PACKED: u64 = 32;
+
 /// The windows along an axis that only stands in for a missing one.
 const SINGLE: Window = Window { extent: 1, count: 1, taps: 1, stride: 1, dilation: 1, padding: 0 };
 
@@ -168,17 +171,19 @@ impl<'g> Operands<'g> {
         let (&TermValue::Real(x), &TermValue::Real(w)) = (&self.images, &self.weights) else {
             return Ok(None);
         };
-        let shape @ [.., k] = self.matrices(windows);
+        let shape @ [_, _, filters, _, k] = self.matrices(windows);
         let Some(largest) = integer_products::largest_sum(x, w, k) else { return Ok(None) };
-        let sums = if largest <= 1 << f32::MANTISSA_DIGITS {
-            let bare = Self { bias: None, ..self.clone() };
-            Some(bare.product(call, windows, DType::F32, result)?.to_real(call.graph, DType::F32)?)
-        } else if largest <= i32::MAX.into() {
+        let is_exact_in_f32 = largest <= 1 << f32::MANTISSA_DIGITS;
+        let mut sums = None;
+        if largest <= i32::MAX.into() && (filters.min(k) >= FEWEST_PACKED || !is_exact_in_f32) {
             let arrange = |layout: &Layout| as_windows(layout, windows, shape);
-            integer_products::conv2d(x, w, &widths(windows), &arrange, shape)?
-        } else {
-            None
-        };
+            sums = integer_products::conv2d(x, w, &widths(windows), &arrange, shape)?;
+        }
+        if sums.is_none() && is_exact_in_f32 {
+            let bare =
+                Self { bias: None, ..self.clone() }.product(call, windows, DType::F32, result)?;
+            sums = Some(bare.to_real(call.graph, DType::F32)?);
+        }
         sums.map(|sums| sums.cast(DType::F64).reshape(result)).transpose()
     }
 

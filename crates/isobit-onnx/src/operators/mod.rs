@@ -59,6 +59,7 @@ const FAMILIES: &[&[Operator]] = &[
     networks::convolutions::OPERATORS,
     networks::detection::OPERATORS,
     networks::normalisations::OPERATORS,
+    networks::packed::OPERATORS,
     networks::pooling::OPERATORS,
     networks::quantised::OPERATORS,
     networks::recurrent::OPERATORS,

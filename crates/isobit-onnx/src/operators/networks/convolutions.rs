@@ -14,9 +14,14 @@ pub const OPERATORS: &[Operator] = &[
         working(x)?;
         node.give(convolved(node, x, 1, node.input(1), node.optional(2))?.cast(x.dtype()?))
     })
-    .checked(sliding::check),
-    Operator::new("ConvTranspose", 1, TRANSPOSED, transposed).checked(sliding::check),
-    Operator::new("DeformConv", 19, DEFORMABLE, deformable).checked(sliding::check),
+    .checked(sliding::check)
+    .limited(sliding::LIMITS),
+    Operator::new("ConvTranspose", 1, TRANSPOSED, transposed)
+        .checked(sliding::check)
+        .limited(sliding::LIMITS),
+    Operator::new("DeformConv", 19, DEFORMABLE, deformable)
+        .checked(sliding::check)
+        .limited(sliding::LIMITS),
     Operator::new("Col2Im", 18, "dilations pads strides", col2im),
     Operator::new("CausalConvWithState", 27, "activation dilation", causal)
         .checked(|attributes| causal_activation(attributes).map(drop)),

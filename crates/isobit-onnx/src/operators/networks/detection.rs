@@ -8,7 +8,8 @@ const ALIGN: &str =
 
 pub const OPERATORS: &[Operator] = &[
     Operator::new("RoiAlign", 10, ALIGN, roi_align)
-        .checked(|attributes| Alignment::of(attributes).map(drop)),
+        .checked(|attributes| Alignment::of(attributes).map(drop))
+        .limited("At most 1,024 samples along a side of a bin"),
     Operator::new("MaxRoiPool", 1, "pooled_shape spatial_scale", roi_pool),
     Operator::new("NonMaxSuppression", 10, "center_point_box", suppress),
 ];

@@ -4,6 +4,7 @@ pub mod attention;
 pub mod convolutions;
 pub mod detection;
 pub mod normalisations;
+pub mod packed;
 pub mod pooling;
 pub mod quantised;
 pub mod recurrent;

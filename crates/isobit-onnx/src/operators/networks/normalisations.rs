@@ -11,7 +11,8 @@ pub const OPERATORS: &[Operator] = &[
         .checked(|attributes| match attributes.flag("spatial", true)? {
             true => Ok(()),
             false => fail!(Unsupported, "`spatial` is 0, and only 1 is supported"),
-        }),
+        })
+        .limited("`spatial` is 1"),
     Operator::new("InstanceNormalization", 6, "epsilon", instance),
     Operator::new("LayerNormalization", 17, OVER_LAST_AXES, layer),
     Operator::new("RMSNormalization", 23, OVER_LAST_AXES, root_mean_square),

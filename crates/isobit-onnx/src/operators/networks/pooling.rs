@@ -8,14 +8,17 @@ const AVERAGE: &str = "auto_pad ceil_mode count_include_pad dilations kernel_sha
 const LP: &str = "auto_pad ceil_mode dilations kernel_shape p pads strides";
 
 pub const OPERATORS: &[Operator] = &[
-    Operator::new("MaxPool", 1, MAX, max_pool).checked(sliding::check),
-    Operator::new("AveragePool", 1, AVERAGE, average_pool).checked(check_average),
+    Operator::new("MaxPool", 1, MAX, max_pool).checked(sliding::check).limited(sliding::LIMITS),
+    Operator::new("AveragePool", 1, AVERAGE, average_pool).checked(check_average).limited(
+        "1 to 3 spatial axes. Not `count_include_pad` with `ceil_mode`, `strides` and `dilations`",
+    ),
     Operator::new("LpPool", 2, LP, |node| {
         let terms = powers(node, working(node.input(0))?)?;
         let sums = pooled(node, AVERAGES, terms, ("divisor_override", node.value(1)))?;
         node.give(roots(node, sums)?.cast(node.input_dtype(0)?))
     })
-    .checked(sliding::check),
+    .checked(sliding::check)
+    .limited(sliding::LIMITS),
     Operator::new("GlobalMaxPool", 1, "", |node| node.give(global(node, "max", node.input(0))?)),
     Operator::new("GlobalAveragePool", 1, "", |node| {
         node.give(global(node, "mean", node.input(0))?.cast(node.input_dtype(0)?))
@@ -24,6 +27,8 @@ pub const OPERATORS: &[Operator] = &[
     Operator::new("MaxUnpool", 9, "kernel_shape pads strides", max_unpool),
 ];
 
+/// The most elements of a window that `AveragePool` adds in order. Larger ones are rounded once.
+const MOST_ADDED: u64 = 32;
 const MAXIMA: [&str; 3] = ["max_pool1d", "max_pool2d", "max_pool3d"];
 const AVERAGES: [&str; 3] = ["avg_pool1d", "avg_pool2d", "avg_pool3d"];
 
@@ -66,9 +71,56 @@ fn check_average(node: &Attributes) -> Result<()> {
 }
 
 fn average_pool(node: &Node) -> Result<()> {
-    working(node.input(0))?;
-    let option = ("count_include_pad", node.value(node.flag("count_include_pad", false)?));
-    node.give(pooled(node, AVERAGES, node.input(0), option)?)
+    let x = node.input(0);
+    working(x)?;
+    let counts_padding = node.flag("count_include_pad", false)?;
+    let exact = pooled(node, AVERAGES, x, ("count_include_pad", node.value(counts_padding)))?;
+    let shape = exact.shape()?;
+    let sliding = Sliding::new(node, sliding::kernel_shape(node, shape.len() - 2)?)?;
+    if sliding.sizes.iter().fold(1, |taps: u64, &size| taps.saturating_mul(size)) > MOST_ADDED
+        || shape.contains(&0)
+    {
+        return node.give(exact);
+    }
+    node.give(small_means(node, &sliding, &shape, counts_padding)?.cast(x.dtype()?))
+}
+
+/// The means of small windows, in an array of `shape`. A convolution with ones adds them in order,
+/// many times sooner than an exact sum does.
+fn small_means<'g>(
+    node: &Node<'g>,
+    sliding: &Sliding,
+    shape: &[u64],
+    counts_padding: bool,
+) -> Result<Value<'g>> {
+    let x = working(node.input(0))?;
+    let dtype = x.dtype()?;
+    let channels = shape[1];
+    let mut pads = Vec::new();
+    let mut divisor = node.value(1);
+    for (axis, extent) in sliding.extents(node)?.into_iter().enumerate() {
+        let count = shape[2 + axis];
+        let [before, after] = sliding.pads[axis];
+        pads.push([before, sliding.covered(axis, count).saturating_sub(before + extent)]);
+        let counted =
+            if counts_padding { 0..before + extent + after } else { before..before + extent };
+        let starts = call!(node, "arange", count).expand_dims(1) * sliding.strides[axis];
+        let places = starts + call!(node, "arange", sliding.sizes[axis]) * sliding.dilations[axis];
+        divisor = match counted.start == 0 && sliding.covered(axis, count) <= counted.end {
+            true => divisor * sliding.sizes[axis],
+            false => {
+                let is_counted = places.ge(counted.start) & places.lt(counted.end);
+                divisor * along(is_counted.with("count_nonzero", 1), 2 + axis, shape.len())
+            }
+        };
+    }
+    let function = sliding::for_rank(shape, ["conv1d", "conv2d", "conv3d"])?;
+    let Sliding { sizes, strides, dilations, .. } = sliding;
+    let ones = call!(node, "ones", sizes, dtype).stored();
+    let ones = ones.broadcast_to(&[&[channels, 1], &sizes[..]].concat());
+    let sums = call!(node, function, x, ones, NoValue, strides, pads, dilations, channels);
+    let divisor = divisor.cast(dtype);
+    Ok(sums / if divisor.rank()? > 0 { divisor.stored() } else { divisor })
 }
 
 fn max_pool(node: &Node) -> Result<()> {

@@ -29,7 +29,8 @@ pub const OPERATORS: &[Operator] = &[
     Operator::new("ConvInteger", 10, convolutions::ATTRIBUTES, |node| {
         node.give(convolution(node, [0, 2], [1, 3])?)
     })
-    .checked(sliding::check),
+    .checked(sliding::check)
+    .limited(sliding::LIMITS),
     Operator::new("QLinearConv", 10, convolutions::ATTRIBUTES, |node| {
         let mut sums = convolution(node, [0, 2], [3, 5])?;
         let rank = sums.rank()?;
@@ -38,7 +39,8 @@ pub const OPERATORS: &[Operator] = &[
         }
         requantize(node, sums, node.input(1).reshape([0; 0]) * per_slice(node.input(4), 1, rank)?)
     })
-    .checked(sliding::check),
+    .checked(sliding::check)
+    .limited(sliding::LIMITS),
 ];
 
 fn check_types(attributes: &Attributes) -> Result<()> {

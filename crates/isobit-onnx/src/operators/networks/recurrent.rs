@@ -12,11 +12,14 @@ const LSTM: &str = "activation_alpha activation_beta activations clip direction 
 
 pub const OPERATORS: &[Operator] = &[
     Operator::new("RNN", 7, RNN, |node| recur(node, Cell::Plain))
-        .checked(|attributes| activations(attributes, Cell::Plain).map(drop)),
+        .checked(|attributes| activations(attributes, Cell::Plain).map(drop))
+        .deriving(&TRANSPOSED),
     Operator::new("GRU", 7, GRU, |node| recur(node, Cell::Gated))
-        .checked(|attributes| activations(attributes, Cell::Gated).map(drop)),
+        .checked(|attributes| activations(attributes, Cell::Gated).map(drop))
+        .deriving(&TRANSPOSED),
     Operator::new("LSTM", 7, LSTM, |node| recur(node, Cell::Memory))
-        .checked(|attributes| activations(attributes, Cell::Memory).map(drop)),
+        .checked(|attributes| activations(attributes, Cell::Memory).map(drop))
+        .deriving(&TRANSPOSED),
 ];
 
 /// The places of the inputs after `X`.
@@ -26,6 +29,13 @@ const BIASES: usize = 3;
 const LENGTHS: usize = 4;
 const FIRST_STATE: usize = 5;
 const PEEPHOLES: usize = 7;
+
+/// The recurrence's weights as each step multiplies them: `(directions, hidden, gates * hidden)`.
+const TRANSPOSED: Derivation = Derivation {
+    inputs: &[RECURRENCE],
+    count: 1,
+    lower: |node| node.give(working(node.input(RECURRENCE))?.apply("matrix_transpose").stored()),
+};
 
 /// The cell of an RNN, of a GRU and of an LSTM.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -211,14 +221,10 @@ fn recur<'g>(node: &Node<'g>, cell: Cell) -> Result<()> {
     let is_live =
         lengths.map(|lengths| call!(node, "arange", steps).reshape([steps, 1, 1]).lt(lengths));
     let activations = activations(node, cell)?;
+    let [recurrences] = node.computed([node.derived(0).cast(dtype)])?;
     let mut results = vec![Vec::new(); 1 + cell.states()];
     for (direction, &is_reversed) in directions.iter().enumerate() {
         let own = |input: usize| node.input(input).at([direction]).cast(dtype);
-        // A step would convert narrower weights again.
-        let kept = |input: usize| match node.input_dtype(input)? == dtype {
-            true => Ok(own(input)),
-            false => node.computed([own(input)]).map(|[converted]| converted),
-        };
         let mut bias = None;
         let mut inner_bias = None;
         if node.has_input(BIASES) {
@@ -234,7 +240,7 @@ fn recur<'g>(node: &Node<'g>, cell: Cell) -> Result<()> {
             node,
             cell,
             hidden,
-            recurrence: kept(RECURRENCE)?.transpose(&[1, 0]),
+            recurrence: recurrences.at([direction]),
             inner_bias,
             peepholes: node.has_input(PEEPHOLES).then(|| own(PEEPHOLES).expand_dims(0)),
             activations: &activations[direction * cell.usual_activations().len()..],

@@ -16,7 +16,8 @@ pub const OPERATORS: &[Operator] = &[
     Operator::new("Resize", 10, "mode", upsample_by_input).checked(check),
     Operator::new("Resize", 11, RESIZE, resize).checked(check),
     Operator::new("GridSample", 16, "align_corners mode padding_mode", grid_sample)
-        .checked(|attributes| grid_modes(attributes).map(drop)),
+        .checked(|attributes| grid_modes(attributes).map(drop))
+        .limited(sliding::LIMITS),
     Operator::new("AffineGrid", 20, "align_corners", affine_grid),
 ];
 
@@ -175,7 +176,9 @@ impl Method {
             ));
         }
         if let Some(times) = self.repeats(resized) {
-            return Ok(call!(node, "repeat", x, times, axis));
+            // Once the last axis is stored, the others repeat whole rows.
+            let repeated = call!(node, "repeat", x, times, axis);
+            return Ok(if axis + 1 == x.rank()? { repeated.stored() } else { repeated });
         }
         let nearest = match self.rounding {
             Rounding::HalfDown => (positions - 0.5).apply("ceil"),

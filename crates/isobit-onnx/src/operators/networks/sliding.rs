@@ -45,6 +45,7 @@ pub fn check(attributes: &Attributes) -> Result<()> {
 }
 
 const MOST_AXES: usize = 3;
+pub const LIMITS: &str = "1 to 3 spatial axes";
 
 /// Of a function's three forms, the one for the spatial axes of this shape.
 pub fn for_rank(shape: &[u64], functions: [&'static str; MOST_AXES]) -> Result<&'static str> {
