@@ -154,7 +154,7 @@ PRODUCTS = """
     np.einsum("ij,jk", m, a), np.einsum("ii", a), np.einsum("...j,...j->...", t, m)
     np.einsum("ij->", i), np.einsum("ii->i", a)
     np.einsum(m, [0, 1], a, [1, 2], [2, 0]), np.einsum(t, [..., 1], [...])
-    np.einsum("i,i", k, k, dtype=float, optimize=True)
+    np.einsum("i,i", k, k, dtype=float), np.einsum("ij,j", m, a[0], optimize=True)
     np.cross(v[:3], w[:3]), np.cross(m, i, axis=0), np.cross([1, 2], [3, 4])
     np.cross(m.T, [1, 2]), np.cross(m, m.T, 0, 1, 0)
 """

@@ -26,6 +26,7 @@ TYPES = """
     np.min_scalar_type(k[0]), np.isscalar(m[0, 0])
     np.finfo(np.float32).eps, np.finfo(float).max, np.finfo(z.dtype).bits
     np.iinfo(np.int16).min, repr(np.finfo(np.half))
+    bool(np.True_), bool(np.False_), bool(b.any()), bool(m[0, 0]), not k[4], bool(z[0, 0])
     np.pi, np.e, np.inf, np.nan, np.newaxis, np.euler_gamma, np.True_, b.all() is np.False_
 """
 METHODS = """

@@ -267,7 +267,7 @@ def meshgrid(
     ]
     if not sparse:
         shape = numpy.broadcast_shapes(*(grid.shape for grid in grids))
-        grids = [broadcast_to(grid, shape) for grid in grids]
+        grids = [grid if grid.shape == shape else broadcast_to(grid, shape) for grid in grids]
     return tuple(grid.copy() if copy else grid for grid in grids)
 
 

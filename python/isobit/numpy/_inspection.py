@@ -34,7 +34,7 @@ class __array_namespace_info__:
 
     def dtypes(self, *, device: str | None = None, kind: Any = None) -> dict[str, Any]:
         # The standard has no 16-bit floats.
-        standard = {name: numpy.dtype(name) for name in SCALAR_TYPES if name != "float16"}
+        standard = {name: numpy.dtype(name) for name in sorted(SCALAR_TYPES) if name != "float16"}
         return {
             name: dtype
             for name, dtype in standard.items()

@@ -142,6 +142,9 @@ class _ArrayMethods:
 
 
 class _ScalarMethods:
+    def __repr__(self: Any) -> str:
+        return repr(numpy.asarray(self)[()])
+
     def __copy__(self) -> Any:
         return self
 

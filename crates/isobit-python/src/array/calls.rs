@@ -306,7 +306,7 @@ impl<'py> Prepared<'py> {
         Ok(match self {
             Self::Plain(object) => operand::plain(object).expect("it was found or made plain"),
             Self::Text(text) => Argument::Text(text.to_str()?),
-            Self::Type(dtype) => Argument::Text(dtype.name()),
+            Self::Type(dtype) => Argument::Text(dtype.numpy_name()),
             Self::Tuple(items) => {
                 Argument::Tuple(items.iter().map(Self::argument).collect::<PyResult<_>>()?)
             }

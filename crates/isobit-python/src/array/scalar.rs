@@ -2,7 +2,7 @@
 //! keeps, and has isobit's arithmetic.
 #![allow(unsafe_code)]
 
-use std::ffi::{CString, c_void};
+use std::ffi::{CString, c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
@@ -90,6 +90,11 @@ unsafe extern "C" fn deallocate(object: *mut PyObject) {
     }
 }
 
+/// NumPy's own test knows only its own `True_`.
+extern "C" fn is_true(object: *mut PyObject) -> c_int {
+    (object == TRUTHS[1].load(Relaxed)).into()
+}
+
 /// `float64(x)` and the like: a scalar, or for a sequence an array.
 fn construct<'py>(
     class: &Object<'py>,
@@ -165,6 +170,9 @@ pub fn create_classes(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
         class.slot(ffi::Py_tp_hash, unsafe {
             ffi::PyType_GetSlot(base.as_type_ptr(), ffi::Py_tp_hash)
         });
+        if dtype == DType::Bool {
+            class.slot(ffi::Py_nb_bool, is_true as *mut c_void);
+        }
         class.attributes(ATTRIBUTES);
         operators::add_operators(&mut class);
         let name = CString::new(format!("isobit.numpy.{}", dtype.numpy_name()))?;

@@ -78,6 +78,7 @@ pub const OVERLOADS: &[(&str, Build)] = &[
     }),
     ("sqrt", |call| unary(call, Complex::sqrt)),
     ("exp", |call| unary(call, Complex::exp)),
+    ("exp2", |call| unary(call, |z| z.map(|part| part * std::f64::consts::LN_2).exp())),
     ("expm1", |call| unary(call, Complex::expm1)),
     ("log", |call| unary(call, Complex::log)),
     ("log2", |call| unary(call, |z| z.log_by(Op::Log2, std::f64::consts::LOG2_E))),
