@@ -21,6 +21,7 @@ from isobit.numpy import (
     _dtypes,
     _elementwise,
     _errors,
+    _foreign,
     _indexing,
     _manipulation,
     _order,
@@ -64,15 +65,20 @@ __all__ += _products.__all__
 __all__ += _reductions.__all__
 __all__ += _ufuncs.__all__
 
+globals().update(
+    {name: _foreign.widened(name, globals()[name]) for name in globals().keys() & __all__}
+)
+
 
 def __getattr__(name: str) -> _Any:
     if name in _SUBMODULES:
         return _importlib.import_module(f"{__name__}.{name}")
+    if name in _foreign.HOST_NAMES:
+        return getattr(_numpy, name)
     if name not in _HOMES:
         raise _core.missing_attribute("", name)
     value = getattr(_importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
-    globals()[name] = value
-    return value
+    return globals().setdefault(name, _foreign.widened(name, value))
 
 
 def __dir__() -> list[str]:

@@ -14,6 +14,7 @@ from isobit.numpy import _reductions as reductions
 from isobit.numpy._core import Array, ArrayLike, asarray, call, deliver, integers, ndarray
 from isobit.numpy._flat import flagsobj, flatiter
 from isobit.numpy._inspection import API_VERSIONS
+from isobit.numpy._libraries import claim_scalars
 
 _FUNCTIONS: list[Callable[..., Any]] = [
     _elementwise.clip,
@@ -52,6 +53,7 @@ _OF_ELEMENT = """
 def _namespace(self: Any, /, *, api_version: str | None = None) -> ModuleType:
     if api_version not in (None, *API_VERSIONS):
         raise ValueError(f"version {api_version!r} of the array API standard is not supported")
+    claim_scalars()
     return sys.modules["isobit.numpy"]
 
 

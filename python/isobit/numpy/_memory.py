@@ -1,0 +1,46 @@
+"""Whether arrays overlap."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy
+
+from isobit._arrays import extent, ndarray
+
+
+def _as_they_lie(a: Any, b: Any) -> list[Any]:
+    """NumPy views at the addresses of the two, to be compared and never read."""
+    if not (isinstance(a, ndarray) and isinstance(b, ndarray)):
+        return [numpy.asarray(a), numpy.asarray(b)]
+    if extent(a)[0] != extent(b)[0]:
+        # Two storages overlap only where each is another library's memory, which is on the host.
+        is_foreign = all(x.base is not None and x.device == "cpu" for x in (a, b))
+        return [numpy.asarray(x) if is_foreign else numpy.empty(0) for x in (a, b)]
+    return [numpy.asarray(_Outline(x)) for x in (a, b)]
+
+
+class _Outline:
+    """An array's place within its storage, which may be pending or on a GPU."""
+
+    # NumPy takes the address 0 for no memory.
+    _ORIGIN = 4096
+
+    def __init__(self, x: ndarray) -> None:
+        self.__array_interface__ = {
+            "version": 3,
+            "shape": x.shape,
+            "strides": x.strides,
+            "typestr": f"|V{x.itemsize}",
+            "data": (self._ORIGIN + extent(x)[1], True),
+        }
+
+
+def shares_memory(a: Any, b: Any, /, max_work: int = -1) -> bool:
+    """Whether the arrays have an element in common."""
+    return bool(numpy.shares_memory(*_as_they_lie(a, b), max_work=max_work))
+
+
+def may_share_memory(a: Any, b: Any, /, max_work: int = 0) -> bool:
+    """Whether the stretches of memory that the arrays span overlap."""
+    return bool(numpy.may_share_memory(*_as_they_lie(a, b), max_work=max_work))
