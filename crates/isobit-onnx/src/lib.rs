@@ -35,5 +35,6 @@ mod session;
 
 pub use error::{Error, ErrorKind, Result};
 pub use model::{Dimension, MAX_NESTING, MAX_NODES, Metadata, Model, ValueInfo};
+pub use operators::{LATEST_OPSET, OperatorInfo, supported_operators};
 pub use run::{MAX_ITERATIONS, Timing};
 pub use session::{Options, Results, RunOptions, Session};

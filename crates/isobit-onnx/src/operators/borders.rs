@@ -71,11 +71,16 @@ fn bordered<'g>(
     let mut added = vec![[0; 2]; shape.len()];
     for (axis, ends) in widths {
         let [first, last] = ends.map(|width| width.min(0).unsigned_abs());
-        let Some(left) = shape[axis].checked_sub(first.saturating_add(last)) else {
-            fail!(Node, "the pads {ends:?} cut off more than the {} of axis {axis}", shape[axis])
-        };
-        x = x.narrow(axis, first, left, 1);
-        added[axis] = ends.map(|width| width.max(0));
+        let cut = first.saturating_add(last);
+        let excess = cut.saturating_sub(shape[axis]);
+        let widths = ends.map(|width| width.max(0).unsigned_abs());
+        // A cut may go on into a constant border at the other end.
+        let spare = if matches!(mode, Mode::Constant) { widths[0].max(widths[1]) } else { 0 };
+        if excess > spare {
+            fail!(Node, "the pads {ends:?} cut off more than the {} of axis {axis}", shape[axis]);
+        }
+        x = x.narrow(axis, first.min(shape[axis]), shape[axis].saturating_sub(cut), 1);
+        added[axis] = widths.map(|width| width.saturating_sub(excess));
     }
     if added.iter().all(|&ends| ends == [0; 2]) {
         return Ok(x);
@@ -89,7 +94,7 @@ fn bordered<'g>(
                 added.into_iter().enumerate().filter(|each| each.1 != [0; 2])
             {
                 let len = x.shape()?[axis];
-                let count = len.saturating_add(before as u64).saturating_add(after as u64);
+                let count = len.saturating_add(before).saturating_add(after);
                 x = call!(node, "take", x, (positions(node, count, 0) - before) % len, axis);
             }
             x

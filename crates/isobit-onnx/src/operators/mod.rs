@@ -156,6 +156,37 @@ pub fn all() -> impl Iterator<Item = &'static Operator> {
     FAMILIES.iter().copied().flatten()
 }
 
+/// An operator that models may use, as it is from one opset on.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct OperatorInfo {
+    /// Its name.
+    pub name: &'static str,
+    /// Empty for the default domain.
+    pub domain: &'static str,
+    /// The first opset.
+    pub since: u32,
+    /// The attributes that it understands, separated by spaces.
+    pub attributes: &'static str,
+    /// Its limits, and its choices where ONNX leaves one.
+    pub limits: &'static str,
+}
+
+/// The operators that models may use. One whose meaning changes with the opset may come several times.
+pub fn supported_operators() -> impl Iterator<Item = OperatorInfo> {
+    let rows = all().map(|&Operator { name, domain, since, attributes, limits, .. }| {
+        OperatorInfo { name, domain, since, attributes, limits }
+    });
+    let control = CONTROL.iter().map(|&(name, since)| OperatorInfo {
+        name,
+        domain: "",
+        since,
+        attributes: "",
+        limits: "",
+    });
+    rows.chain(control)
+}
+
 /// The rows with this name, the latest first.
 pub fn rows<'a>(domain: &'a str, name: &str) -> impl Iterator<Item = &'static Operator> + 'a {
     static BY_NAME: LazyLock<HashMap<&str, Vec<&Operator>>> = LazyLock::new(|| {

@@ -20,8 +20,20 @@ use crate::plan::{interruptibly, open};
 
 /// Adds the classes to the native module.
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(onnx_operators, module)?)?;
     module.add_class::<OnnxModel>()?;
     module.add_class::<OnnxSession>()
+}
+
+/// An operator's domain, name, first opset, attributes and limits.
+type OperatorRow = (&'static str, &'static str, u32, &'static str, &'static str);
+
+/// The latest opset, and the operators that models may use.
+#[pyfunction]
+fn onnx_operators() -> (u32, Vec<OperatorRow>) {
+    let rows = isobit_onnx::supported_operators()
+        .map(|each| (each.domain, each.name, each.since, each.attributes, each.limits));
+    (isobit_onnx::LATEST_OPSET, rows.collect())
 }
 
 #[cold]
