@@ -11,13 +11,14 @@ HEAD = """\
 
 <!-- Written by `python -m tools.onnx_operators`. -->
 
-These are the {count} operators that [a model](onnx.md) may use. Each has the meaning of the model's opset, from the
-one given here up to {latest}. Any other operator, attribute or opset is refused when the model is opened.
-`Constant`, `If`, `Loop` and `Scan` take ONNX's attributes.
+These are the {count} operators that [a model](onnx.md) may use. Each has the meaning of the model's
+opset, from the one given here up to {latest}. Any other operator, attribute or opset is refused
+when the model is opened. `Constant`, `If`, `Loop` and `Scan` take ONNX's attributes.
 
-- Tensors hold bools, integers of 8 to 64 bits, or floats of 16 to 64 bits. Inputs that ONNX gives one type must have one.
-- Results have the bounds of [isobit's functions](formulas.md). Reductions that add are rounded once.
-- `MatMul` and `Gemm` always have [gemm's order](blas-orders.md#gemm), so a row has the same bits alone and in any batch.
+- Tensors hold bools, integers of 8 to 64 bits, or floats of 16 to 64 bits.
+- Results have the bounds of [isobit's functions](formulas.md). A reduction's sum is rounded once.
+- `MatMul` and `Gemm` always have [gemm's order](blas-orders.md#gemm), so a row has the same bits
+  alone and in any batch.
 - A negative index counts from the end, and one out of range fails the run.
 
 | Operator | From opset | Attributes | Limits and choices |

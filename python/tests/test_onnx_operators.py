@@ -1,4 +1,4 @@
-"""ONNX's general operators, one node at a time, against the `onnx` package's evaluator and NumPy."""
+"""ONNX's general operators, node by node, against the `onnx` package's evaluator and NumPy."""
 
 import runpy
 from pathlib import Path
@@ -68,8 +68,8 @@ FLAGS = UNIT > 0.5
 INTS = whole(3, 5, dtype="i4")
 DIVISORS = np.int32([-4, -3, 2, 5, 7])
 EMPTY = floats(2, 0, 3)
-OF_FLOATS = """Abs Neg Sign Floor Ceil Round Reciprocal Sqrt Exp Expm1 Log Log1p Erf Sin Cos Tan Asin
-    Acos Atan Sinh Cosh Tanh Asinh Atanh""".split()
+OF_FLOATS = """Abs Neg Sign Floor Ceil Round Reciprocal Sqrt Exp Expm1 Log Log1p Erf Sin Cos Tan
+    Asin Acos Atan Sinh Cosh Tanh Asinh Atanh""".split()
 ACTIVATIONS = """Relu Sigmoid Softplus LeakyRelu ThresholdedRelu Elu Selu Celu HardSigmoid HardSwish
     Softsign Mish Swish Gelu Shrink Softmax LogSoftmax Hardmax""".split()
 REDUCTIONS = "Sum Prod Mean L1 L2 SumSquare LogSum LogSumExp Max Min".split()
@@ -121,7 +121,10 @@ CASES = [
     case("Concat", X[:, :, :3], EMPTY, X[:, :1, 1:], axis=-2),
     case("Split", floats(7), outputs=3, num_outputs=3),
     case("Split", X, outputs=2, axis=2, split=[1, 3], opset=11),
-    *(case("Pad", X, [1, 2, 3, 1], None, [-1, 1], mode=mode) for mode in ["edge", "reflect", "wrap"]),
+    *(
+        case("Pad", X, [1, 2, 3, 1], None, [-1, 1], mode=mode)
+        for mode in ["edge", "reflect", "wrap"]
+    ),
     case("Pad", INTS, [0, 1, 2, 0], np.int32(7)),
     case("Pad", INTS, [-4, 1, 2, -2]),
     case("CenterCropPad", X, [6, 1], axes=[1, 2]),
@@ -140,12 +143,15 @@ CASES = [
         each
         for kind in ["none", "add", "mul", "max", "min", "mean"]
         for each in [
-            case("ScatterElements", UNIT, whole(6, 4, low=-3, high=3), floats(6, 4), reduction=kind),
+            case(
+                "ScatterElements", UNIT, whole(6, 4, low=-3, high=3), floats(6, 4), reduction=kind
+            ),
             case("ScatterND", X, whole(7, 2, low=-2, high=2), floats(7, 4), reduction=kind),
         ]
     ),
     case("TensorScatter", X, floats(2, 2, 4), np.array([2, 0]), mode="circular"),
     case("TopK", INTS, [3], outputs=2, largest=0),
+    case("TopK", [3.0, 1.0, 4.0], [2], outputs=2),
     case("NonZero", whole(3, 2, 4, low=0, high=2)),
     case("NonZero", np.zeros((2, 2), "f4")),
     case("Compress", X, np.array([False, True]), axis=1),

@@ -129,6 +129,8 @@ fn fold(node: &LocalNode, items: &Items, host: &Device) -> Result<Option<Vec<Opt
             Some(Item::Tensor(value)) if value.size()? <= MOST_FOLDED => {
                 Some(match recorder.evaluate(value)? {
                     Some(known) => known,
+                    // A recorder makes one plan, and another output may need it too.
+                    None if node.outputs.iter().flatten().count() > 1 => return Ok(None),
                     None => run::known_result(&recorder.finish(vec![Item::Tensor(value)])?, host)?,
                 })
             }

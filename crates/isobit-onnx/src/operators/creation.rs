@@ -45,7 +45,7 @@ fn range(node: &Node) -> Result<()> {
 }
 
 fn one_hot(node: &Node) -> Result<()> {
-    let indices = typed(node, 0, Types::Numbers)?.cast(DType::I64);
+    let indices = typed(node, 0, Types::Numbers)?.apply("sat_i64");
     let rank = indices.rank()?;
     let axis = axis_of(node.int("axis", -1)?, rank + 1)?;
     let Some(depth) = node.known_float(1)? else { fail!(Model, "input 1 is missing") };

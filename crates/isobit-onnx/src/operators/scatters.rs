@@ -4,7 +4,7 @@ use super::arguments::{Types, numbered, own_axis, positions, size, typed};
 use super::gathers::{elements_at, slices_at};
 use super::prelude::*;
 
-const IN_ORDER: &str = "Of the updates of one place, the last wins. Sums are rounded once";
+const IN_ORDER: &str = "Of the updates of one place, the last wins. Float sums are rounded once, and integer ones wrap";
 
 pub const OPERATORS: &[Operator] = &[
     Operator::new("Scatter", 9, "axis", scatter_elements).limited(IN_ORDER),
