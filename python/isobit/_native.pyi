@@ -190,6 +190,7 @@ class Workbook:
 _Described = tuple[str, str | None, list[int | str | None] | None]
 
 def onnx_operators() -> tuple[int, list[tuple[str, str, int, str, str]]]: ...
+
 @final
 class OnnxModel:
     def __new__(cls, source: bytes | str) -> OnnxModel: ...
