@@ -124,3 +124,21 @@ fn a_link_must_be_one_of_the_book() {
     folder.refuses(&args("1=in.xlsx"), 1, &["--link", "the workbook has no links"]);
     folder.refuses(&args("in.xlsx"), 2, &["such as 1=other.xlsx"]);
 }
+
+/// Excel lets others read a workbook that it has open, and nothing more.
+#[cfg(windows)]
+#[test]
+fn a_workbook_that_excel_has_open_is_read_but_not_replaced() {
+    use std::os::windows::fs::OpenOptionsExt;
+    const FILE_SHARE_READ: u32 = 1;
+    let folder = Folder::with(&[]);
+    let loan = include_bytes!("../../../../examples/loan.xlsx");
+    std::fs::write(folder.path("loan.xlsx"), loan).unwrap();
+    let mut options = std::fs::OpenOptions::new();
+    options.read(true).write(true).share_mode(FILE_SHARE_READ);
+    let _excel = options.open(folder.path("loan.xlsx")).unwrap();
+    assert!(folder.output(&["recalc", "loan.xlsx", "--get", "payment"]).contains("payment"));
+    let saving = ["recalc", "loan.xlsx", "--set", "rate=0.04", "-o", "loan.xlsx"];
+    folder.refuses(&saving, 1, &["loan.xlsx", "open in Excel"]);
+    assert_eq!(std::fs::read(folder.path("loan.xlsx")).unwrap(), loan);
+}
