@@ -69,6 +69,7 @@ def _is_public(node):
 
 def test_the_stub_of_the_functions_is_in_step():
     options = list(inspect.signature(isobit.evaluate).parameters)[2:]
+    options.remove("group_by")
     declared = {name: names + options for name, names in _declared("functions.pyi").items()}
     actual = {name: getattr(isobit, name) for name in isobit.functions.__all__}
     wanted = {name: list(inspect.signature(each).parameters) for name, each in actual.items()}
