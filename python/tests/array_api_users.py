@@ -78,7 +78,8 @@ SCIPY = """
 stats.zscore(x), stats.describe(x)[1:], stats.skew(v), stats.kurtosis(x), stats.moment(x, 3)
 stats.gmean(abs(x)), stats.hmean(abs(v)), stats.variation(x), stats.sem(v), stats.entropy(abs(x))
 stats.ttest_ind(v, w)[:2], stats.ttest_1samp(x, 1.0)[:2], stats.ttest_rel(v, w)[:2]
-stats.pearsonr(v, w)[:2], stats.normaltest(v)[:2], stats.jarque_bera(v)[:2], stats.bartlett(v, w)[:2]
+stats.pearsonr(v, w)[:2], stats.normaltest(v)[:2], stats.jarque_bera(v)[:2]
+stats.bartlett(v, w)[:2], stats.rankdata(v)
 stats.circmean(v), stats.tmean(v, (0, 5)), stats.quantile(x, 0.3), stats.combine_pvalues(p)[:2]
 fft.fft(v), fft.irfft(fft.rfft(x, axis=0), axis=0), fft.fftn(x), fft.ifft2(x), fft.fftshift(x)
 fft.hfft(v + 0j), fft.rfftn(x), fft.dct(x), fft.fftfreq(8, xp=xp)

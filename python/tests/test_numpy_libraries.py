@@ -44,7 +44,8 @@ def on_dask_and_whole(text, chunks):
     assert isinstance(lazy, dask.array.Array)
     got = lazy.compute()
     wanted = eval(text, {"numpy": numpy, "x": ours, "ours": ours})
-    assert type(got) is type(wanted)
+    # Dask makes a NumPy scalar of some results with no axes.
+    assert type(got) is type(wanted) or wanted.ndim == 0
     return got, wanted
 
 

@@ -21,7 +21,7 @@ class Scope(dict):
         self.module = module
 
     def __missing__(self, name):
-        if name in ("abs", "bool") or not hasattr(numpy, name):
+        if name in ("abs", "bool", "object", "str") or not hasattr(numpy, name):
             raise KeyError(name)
         return getattr(self.module, name)
 
@@ -116,7 +116,8 @@ def test_a_lacking_function_is_named_with_the_way_out(function):
         "array(['b', 'a', 'c'])[i % 3], where(v > 0, 'up', 'down'), select([v > 1], ['a'], 'b')",
         "unique(['b', 'a', 'b'], return_inverse=True), isin(['a', 'c'], ['c']), sort(['b', 'a'])",
         "zeros(2, [('x', float), ('n', int)]), empty(2, object), full(2, 'x'), asarray(['a'])",
-        "array([v, i[:2]], dtype=object).shape, array([1, None]), array(i, dtype=str), i.astype(str)",
+        "array([v, i[:2]], dtype=object).shape, array([1, None]), array(i, dtype=str)",
+        "i.astype(str), k.astype(object),",
         "arange('2024-01-30', '2024-02-02', dtype='datetime64[D]'), datetime64('2024') + 1",
     ],
 )

@@ -46,9 +46,11 @@ DISTRIBUTIONS = [
     ("wald", (2, 3), stats.invgauss(2 / 3, scale=3)),
     ("integers", (-3, 9), stats.randint(-3, 9)),
     ("poisson", (0.3,), stats.poisson(0.3)),
+    ("poisson", (19,), stats.poisson(19)),
     ("poisson", (130,), stats.poisson(130)),
     ("poisson", (1e15,), stats.norm(1e15, 1e15**0.5)),
     ("binomial", (1, 0.3), stats.binom(1, 0.3)),
+    ("binomial", (10**6, 0.3), stats.binom(10**6, 0.3)),
     ("binomial", (500, 0.9), stats.binom(500, 0.9)),
     ("negative_binomial", (3, 0.4), stats.nbinom(3, 0.4)),
     ("geometric", (0.2,), stats.geom(0.2)),
@@ -93,6 +95,22 @@ def test_a_draw_is_the_same_alone_and_in_any_array(name, parameters, law):
     assert_same(np.concatenate([*pieces, draw(*parameters, size=290)]), whole)
 
 
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [
+        ("poisson", [[0.5, 300, 7, 1e6]]),
+        ("binomial", [[3, 900, 50, 9], [0.5, 0.2, 0.99, 1]]),
+        ("gamma", [[0.2, 4, 1, 9]]),
+    ],
+)
+def test_a_draw_depends_on_its_own_parameters_alone(name, parameters):
+    columns = [values * 70 for values in parameters]
+    draw = getattr(np.random.default_rng(2), name)
+    alone = np.array([draw(*row) for row in zip(*columns, strict=True)])
+    assert_same(getattr(np.random.default_rng(2), name)(*columns), alone)
+    assert_same(getattr(np.random.default_rng(2), name)(*parameters), alone[:4])
+
+
 def test_the_stream_is_that_of_the_formula_language():
     key = int(numpy.random.SeedSequence(7).generate_state(1, numpy.uint64)[0])
     rng = np.random.default_rng(7)
@@ -108,7 +126,7 @@ def test_the_numbers_are_pinned():
     digest = hashlib.sha256()
     for name, parameters, _ in DISTRIBUTIONS:
         digest.update(getattr(rng, name)(*parameters, size=8).tobytes())
-    assert digest.hexdigest()[:16] == "96fe9c320d123353"
+    assert digest.hexdigest()[:16] == "af6c0d1fe66722d4"
 
 
 @pytest.mark.parametrize("device", EACH_GPU)

@@ -168,6 +168,10 @@ def _index_array(positions: ArrayLike) -> Array:
 def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:
     """A copy without the positions that an index, a slice, a list or a mask selects."""
     a, axis = flat_or_along(arr, axis)
+    if isinstance(obj, int | np.integer) and -a.shape[axis] <= obj < a.shape[axis]:
+        place = int(obj) % a.shape[axis]
+        sides = [a[along(axis, slice(place))], a[along(axis, slice(place + 1, None))]]
+        return np.concatenate(sides, axis)
     kept = np.ones(a.shape[axis], bool)
     kept[obj if isinstance(obj, slice | int) else _index_array(obj)] = False
     return np.compress(kept, a, axis)

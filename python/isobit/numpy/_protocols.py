@@ -24,7 +24,7 @@ _SPECIAL = frozenset(
 
 def _is_foreign(value: Any) -> bool:
     """Whether it is another library's array or table, which has the first say."""
-    is_known = isinstance(value, ndarray | numpy.ndarray)
+    is_known = isinstance(value, ndarray | numpy.ndarray | numpy.generic)
     return not is_known and hasattr(type(value), "__array_ufunc__")
 
 

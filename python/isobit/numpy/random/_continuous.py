@@ -10,10 +10,15 @@ from typing import Any
 import isobit.numpy as np
 from isobit._arrays import call
 from isobit.numpy.random import _discrete
-from isobit.numpy.random._stream import Draws
+from isobit.numpy.random._stream import Draws, choose, every
 
-uniform = Draws.uniform
-normal = Draws.normal
+
+def uniform(draws: Draws) -> Any:
+    return draws.uniform()
+
+
+def normal(draws: Draws) -> Any:
+    return draws.normal()
 
 
 def uniform32(draws: Draws) -> Any:
@@ -56,7 +61,7 @@ def power(draws: Draws, a: Any) -> Any:
 
 
 def weibull(draws: Draws, a: Any) -> Any:
-    return np.where(a == 0, 0, np.exp(gumbel(draws) / -a))
+    return choose(a == 0, 0.0, np.exp(gumbel(draws) / -a))
 
 
 def triangular(draws: Draws, left: Any, mode: Any, right: Any) -> Any:
@@ -64,7 +69,7 @@ def triangular(draws: Draws, left: Any, mode: Any, right: Any) -> Any:
     base = right - left
     rising = left + np.sqrt(u * base * (mode - left))
     falling = right - np.sqrt((1 - u) * base * (right - mode))
-    return np.where(u * base < mode - left, rising, falling)
+    return choose(u * base < mode - left, rising, falling)
 
 
 def _gamma_proposal(draws: Draws, d: Any) -> tuple[Any, Any]:
@@ -79,14 +84,16 @@ def _gamma_proposal(draws: Draws, d: Any) -> tuple[Any, Any]:
 
 def _gamma_factors(draws: Draws, shape: Any) -> tuple[Any, Any]:
     """A gamma draw of shape at least 1, and the logarithm of what scales it to the given shape."""
-    is_small = shape < 1
-    large = draws.accepted(_gamma_proposal, shape + is_small - 1 / 3)
-    return large, np.where(is_small, -exponential(draws) / shape, 0)
+    boosts = draws.branch()
+    if every(shape >= 1):
+        return draws.accepted(_gamma_proposal, shape - 1 / 3), 0.0
+    large = draws.accepted(_gamma_proposal, choose(shape < 1, shape + 1, shape) - 1 / 3)
+    return large, choose(shape < 1, -exponential(boosts) / shape, 0.0)
 
 
 def gamma(draws: Draws, shape: Any) -> Any:
     large, exponent = _gamma_factors(draws, shape)
-    return large if np.all(shape >= 1) else large * np.exp(exponent)
+    return large * np.exp(exponent)
 
 
 def log_gamma(draws: Draws, shape: Any) -> Any:
@@ -96,7 +103,7 @@ def log_gamma(draws: Draws, shape: Any) -> Any:
 
 
 def beta(draws: Draws, a: Any, b: Any) -> Any:
-    return call("sigmoid", log_gamma(draws, a) - log_gamma(draws, b))
+    return 1 / (1 + np.exp(log_gamma(draws, b) - log_gamma(draws, a)))
 
 
 def chisquare(draws: Draws, df: Any) -> Any:
@@ -104,7 +111,7 @@ def chisquare(draws: Draws, df: Any) -> Any:
 
 
 def noncentral_chisquare(draws: Draws, df: Any, nonc: Any) -> Any:
-    return chisquare(draws, df + 2 * _discrete.poisson(draws, nonc / 2))
+    return chisquare(draws, df + 2.0 * _discrete.poisson(draws, nonc / 2))
 
 
 def f(draws: Draws, dfnum: Any, dfden: Any) -> Any:
@@ -128,7 +135,7 @@ def wald(draws: Draws, mean: Any, scale: Any) -> Any:
     """Michael, Schucany and Haas (1976): one of two roots, whose product is `mean ** 2`."""
     y = np.square(draws.normal()) * (mean / (2 * scale))
     ratio = 1 + y + np.sqrt(y * (y + 2))
-    return mean * np.where(draws.uniform() * (1 + ratio) < ratio, 1 / ratio, ratio)
+    return mean * choose(draws.uniform() * (1 + ratio) < ratio, 1 / ratio, ratio)
 
 
 def _von_mises_proposal(draws: Draws, kappa: Any) -> tuple[Any, Any]:

@@ -1,96 +1,147 @@
-"""Distributions of whole numbers."""
+"""Distributions of whole numbers. Their draws are floats, of which the caller makes integers."""
 
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any
 
 import isobit.numpy as np
-from isobit._arrays import call
-from isobit.numpy.random._stream import Draws
+from isobit._arrays import call, compute
+from isobit.numpy._core import Array
+from isobit.numpy.random._stream import Draws, choose, every
 
-# Up to this deviation, a distribution with single parameters is inverted in a table.
-_MOST_TABLED_DEVIATION = 1000
-# Beyond this many deviations and steps from the mean, the chances sum to less than 2^-53.
-_TABLED_DEVIATIONS = 10
-_TABLED_STEPS = 25
+# Below this mean, a search from 0 is quicker than rejection.
+_SEARCHED_BELOW = 20
+# A search ends at a chance that no longer changes the sum.
+_LEAST_CHANCE = 2.0**-60
+# The steps of a search over arrays that make one kernel.
+_FUSED_STEPS = 8
 
 # The half width of Stadlober's (1989) hat is sqrt(2/e * (variance + 1/2)) + 3/2 - sqrt(3/e).
 _HAT_SLOPE = math.sqrt(2 / math.e)
 _HAT_OFFSET = 1.5 - math.sqrt(3 / math.e)
 
-# From here on, three terms of Stirling's series give a factorial's logarithm within 1e-17.
-_STIRLING_FROM = 100
+# Below this, the logarithm of a factorial is within 1e-9. From it on, Stirling's series is.
+_STIRLING_FROM = 1e5
 
 LogRatio = Callable[..., Any]
 """The logarithm of the chance of `mode + step` over that of `mode`, given those and parameters."""
 
 
-def words(draws: Draws) -> Any:
-    return draws.integers(0, 2**64 - 1, np.uint64)
+def _searched(u: Any, chance: Any, ratio: Callable[[int], Any]) -> Any:
+    """Inverts a distribution from the chance of 0, and the ratio of that of `k` to the one before."""
+    total = chance
+    if type(chance) is not Array:
+        last = 1.0 if type(u) is Array else u
+        totals = []
+        while total <= last and chance > _LEAST_CHANCE:
+            totals.append(total)
+            chance = chance * ratio(len(totals))
+            total = total + chance
+        if type(u) is not Array:
+            return np.float64(len(totals))
+        return np.searchsorted(np.array(totals, np.float64), u, "right").astype(np.float64)
+    count: Any = 0.0
+    for k in itertools.count(1):
+        goes_on = (total <= u) & (chance > _LEAST_CHANCE)
+        count = count + goes_on
+        chance = chance * ratio(k)
+        total = total + chance
+        if k == 2 or k % _FUSED_STEPS == 0:
+            compute(count, goes_on, chance, total)
+            if not goes_on.any():
+                return count
 
 
 def _log_factorial_ratio(n: Any, step: Any) -> Any:
     """`log((n + step)! / n!)`. For a large `n`, two logarithms of factorials would cancel."""
-
-    def series(x: Any) -> Any:
-        inverse_square = 1 / (x * x)
-        return (1 / 12 - (1 / 360 - inverse_square / 1260) * inverse_square) / x
-
     end = n + step
-    direct = call("lgamma", end + 1) - call("lgamma", np.add(n, 1))
-    if np.all(n < _STIRLING_FROM):
+    direct = call("lgamma", end + 1) - call("lgamma", n + 1)
+    if every(n < _STIRLING_FROM):
         return direct
-    leading = (n + 0.5) * np.log1p(step / n) + step * (np.log(end) - 1)
-    stirling = leading + series(end) - series(np.float64(1) * n)
-    return np.where(np.minimum(n, end) < _STIRLING_FROM, direct, stirling)
+    stirling = (n + 0.5) * np.log1p(step / n) + step * (np.log(end) - 1) + (1 / end - 1 / n) / 12
+    return choose(n < _STIRLING_FROM, direct, stirling)
 
 
 def _hat_proposal(
-    log_ratio: LogRatio, draws: Draws, mean: Any, variance: Any, mode: Any, *rest: Any
+    log_ratio: LogRatio, draws: Draws, centre: Any, width: Any, mode: Any, *rest: Any
 ) -> tuple[Any, Any]:
-    """The ratio of uniforms. `rest` is the least value, the greatest, and the parameters."""
     least, greatest, *parameters = rest
     u = draws.positive()
-    width = _HAT_SLOPE * np.sqrt(variance + 0.5) + _HAT_OFFSET
-    k = np.floor(mean + 0.5 + width * (2 * draws.uniform() - 1) / u)
+    k = np.floor(centre + width * (2 * draws.uniform() - 1) / u)
     is_under = 2 * np.log(u) <= log_ratio(k - mode, mode, *parameters)
-    return k, (k >= least) & (k <= greatest) & (is_under | (k == mode))
+    return k, (k >= least) & (k <= greatest) & is_under
 
 
-def _log_concave(draws: Draws, log_ratio: LogRatio, *facts: Any) -> Any:
-    """`facts` are the mean, variance, mode, least value, greatest value, and the parameters."""
-    mean, variance, mode, least, greatest, *parameters = facts
-    if any(map(np.ndim, facts)) or variance > _MOST_TABLED_DEVIATION**2:
-        return draws.accepted(functools.partial(_hat_proposal, log_ratio), *facts).astype(np.int64)
-    reach = _TABLED_DEVIATIONS * math.sqrt(variance) + _TABLED_STEPS
-    first = int(max(least, mean - reach))
-    steps = np.arange(first, int(min(greatest, mean + reach)) + 1) - float(mode)
-    chances = np.where(steps == 0, 1, np.exp(log_ratio(steps, mode, *parameters)))
-    running = np.cumsum(chances)
-    return first + np.searchsorted(running[:-1] / running[-1], draws.uniform(), "right")
+def _rejected(draws: Draws, log_ratio: LogRatio, mean: Any, variance: Any, *rest: Any) -> Any:
+    """By the ratio of uniforms. `rest` is the mode, the ends of the range, and the parameters."""
+    width = _HAT_SLOPE * np.sqrt(variance + 0.5) + _HAT_OFFSET
+    return draws.accepted(functools.partial(_hat_proposal, log_ratio), mean + 0.5, width, *rest)
+
+
+def _by_mean(
+    draws: Draws,
+    mean: Any,
+    search: Callable[..., Any],
+    reject: Callable[..., Any],
+    *parameters: Any,
+) -> Any:
+    """Each draw by the method for its mean. The other method gets parameters that it is quick for."""
+    u = draws.uniform()
+    others = draws.branch()
+    is_small = mean < _SEARCHED_BELOW
+    if every(is_small):
+        return search(u, *parameters)
+    if every(~is_small):
+        return reject(others, *parameters)
+    small = search(u, *(np.where(is_small, each, 0) for each in parameters))
+    stand_ins = zip(parameters, (2 * _SEARCHED_BELOW, 0.5), strict=False)
+    large = reject(others, *(np.where(is_small, other, each) for each, other in stand_ins))
+    return np.where(is_small, small, large)
 
 
 def _poisson_ratio(step: Any, mode: Any, lam: Any) -> Any:
     return step * np.log(lam) - _log_factorial_ratio(mode, step)
 
 
+def _searched_poisson(u: Any, lam: Any) -> Any:
+    return _searched(u, np.exp(-lam), lambda k: lam * (1 / k))
+
+
+def _rejected_poisson(draws: Draws, lam: Any) -> Any:
+    return _rejected(draws, _poisson_ratio, lam, lam, np.floor(lam), 0.0, math.inf, lam)
+
+
 def poisson(draws: Draws, lam: Any) -> Any:
-    if not np.all(lam < 2.0**63 - 2.0**36):
+    if not every(lam < 2.0**63 - 2.0**36):
         raise ValueError("the mean of a Poisson draw is too large for an int64")
-    return _log_concave(draws, _poisson_ratio, lam, lam, np.floor(lam), 0, math.inf, lam)
+    return _by_mean(draws, lam, _searched_poisson, _rejected_poisson, lam)
 
 
-def _binomial_ratio(step: Any, mode: Any, n: Any, p: Any) -> Any:
+def _binomial_ratio(step: Any, mode: Any, n: Any, log_odds: Any) -> Any:
     ways = _log_factorial_ratio(mode, step) + _log_factorial_ratio(n - mode, -step)
-    return step * (np.log(p) - np.log1p(-p)) - ways
+    return step * log_odds - ways
+
+
+def _searched_binomial(u: Any, n: Any, p: Any) -> Any:
+    odds = p / (1 - p)
+    return _searched(u, np.exp(n * np.log1p(-p)), lambda k: (n - (k - 1)) * odds * (1 / k))
+
+
+def _rejected_binomial(draws: Draws, n: Any, p: Any) -> Any:
+    mode = np.floor((n + 1) * p)
+    parameters = (n, np.log(p / (1 - p)))
+    return _rejected(draws, _binomial_ratio, n * p, n * p * (1 - p), mode, 0.0, n, *parameters)
 
 
 def binomial(draws: Draws, n: Any, p: Any) -> Any:
-    mode = np.minimum(np.floor((n + 1) * p), n)
-    return _log_concave(draws, _binomial_ratio, n * p, n * p * (1 - p), mode, 0, n, n, p)
+    """It counts the rarer outcome."""
+    rare = np.minimum(p, 1 - p)
+    count = _by_mean(draws, n * rare, _searched_binomial, _rejected_binomial, n, rare)
+    return choose(p > 0.5, n - count, count)
 
 
 def _hypergeometric_ratio(step: Any, mode: Any, good: Any, bad: Any, sample: Any) -> Any:
@@ -106,11 +157,11 @@ def hypergeometric(draws: Draws, good: Any, bad: Any, sample: Any) -> Any:
     mode = np.floor((sample + 1) * (good + 1) / (total + 2))
     ends = (np.maximum(sample - bad, 0), np.minimum(sample, good))
     facts = (sample * share, variance, mode, *ends, good, bad, sample)
-    return _log_concave(draws, _hypergeometric_ratio, *facts)
+    return _rejected(draws, _hypergeometric_ratio, *facts)
 
 
 def geometric(draws: Draws, p: Any) -> Any:
-    return np.maximum(np.ceil(np.log(draws.inner()) / np.log1p(-p)), 1).astype(np.int64)
+    return np.maximum(np.ceil(np.log(draws.inner()) / np.log1p(-p)), 1)
 
 
 def logseries(draws: Draws, p: Any) -> Any:
@@ -128,4 +179,4 @@ def _zipf_proposal(draws: Draws, a: Any) -> tuple[Any, Any]:
 
 
 def zipf(draws: Draws, a: Any) -> Any:
-    return draws.accepted(_zipf_proposal, a).astype(np.int64)
+    return draws.accepted(_zipf_proposal, a)

@@ -10,9 +10,10 @@ import numpy
 import isobit.numpy as np
 from isobit.numpy._core import ArrayLike, DTypeLike, integers
 from isobit.numpy.random import _continuous, _discrete
-from isobit.numpy.random._stream import BitGenerator, Draws, Formula
+from isobit.numpy.random._stream import BitGenerator, Formula, every
 
-_WORD = 2**64
+
+_NUMBERS = (float, int)
 
 
 def shape_of(size: Any) -> tuple[int, ...]:
@@ -24,7 +25,7 @@ def shape_of(size: Any) -> tuple[int, ...]:
 
 def _real(value: ArrayLike) -> Any:
     """A parameter, as a Python float or an array of float64 with axes."""
-    if isinstance(value, (float, int)):
+    if isinstance(value, _NUMBERS):
         return float(value)
     array = np.asarray(value, np.float64)
     return array if array.ndim else float(array)
@@ -32,7 +33,7 @@ def _real(value: ArrayLike) -> Any:
 
 def _whole(value: ArrayLike) -> Any:
     """A parameter, as a Python int or an array of integers with axes."""
-    if isinstance(value, (int, float, numpy.number)):
+    if type(value) is int or isinstance(value, (int, float, numpy.number)):
         return int(value)
     array = np.asarray(value)
     if array.ndim == 0:
@@ -41,7 +42,7 @@ def _whole(value: ArrayLike) -> Any:
 
 
 def _require(holds: Any, message: str) -> None:
-    if holds is not True and not np.all(holds):
+    if not every(holds):
         raise ValueError(message)
 
 
@@ -52,8 +53,6 @@ def _positive(value: ArrayLike, name: str) -> Any:
 
 
 def _not_negative(value: ArrayLike, name: str) -> Any:
-    if type(value) is float and value >= 0:
-        return value
     value = _real(value)
     _require(value >= 0, f"{name} must not be negative or NaN")
     return value
@@ -61,6 +60,8 @@ def _not_negative(value: ArrayLike, name: str) -> Any:
 
 def _scale(value: ArrayLike) -> Any:
     """As in NumPy, a scale may be NaN."""
+    if type(value) is float and value >= 0:
+        return value
     value = _real(value)
     _require((value >= 0) | (value != value), "scale must not be negative")
     return value
@@ -91,11 +92,17 @@ class Distributions:
     _bit_generator: BitGenerator
 
     def _draw(self, formula: Formula, size: Any, *parameters: Any) -> Any:
-        if parameters:
-            size = _full_shape(size, *parameters)
-        if size is None:
-            return self._bit_generator.one(formula, parameters)
-        return self._bit_generator.many(shape_of(size), formula, parameters)
+        if size is None and not parameters:
+            return self._bit_generator.one(formula)
+        size = _full_shape(size, *parameters)
+        # Python's floats would raise an error where arrays divide by 0.
+        typed = [np.float64(each) if type(each) is float else each for each in parameters]
+        values = formula(self._bit_generator.take(shape_of(size)), *typed)
+        return float(values) if size is None else np.asarray(values, order="C")
+
+    def _count(self, formula: Formula, size: Any, *parameters: Any) -> Any:
+        values = self._draw(formula, size, *parameters)
+        return int(min(values, 2**63 - 1)) if type(values) is float else values.astype(np.int64)
 
     def _located(self, formula: Formula, size: Any, loc: ArrayLike, scale: Any) -> Any:
         """`loc + scale * draw`. Python's floats round as arrays do."""
@@ -104,7 +111,7 @@ class Distributions:
             size = _full_shape(size, loc, scale)
         if size is None:
             return loc + scale * self._bit_generator.one(formula)
-        return np.asarray(loc + scale * self._bit_generator.many(shape_of(size), formula))
+        return np.asarray(loc + scale * formula(self._bit_generator.take(shape_of(size))))
 
     def _typed(self, formula: Formula, size: Any, dtype: DTypeLike, out: Any, *rest: Any) -> Any:
         if dtype is np.float64 and out is None:
@@ -128,19 +135,13 @@ class Distributions:
         out[...] = self._draw(formula, out.shape, *rest)
         return out
 
-    def _below(self, count: int) -> int:
-        """One draw of `integers(count)`, from its leading word where that decides it."""
-        stream = self._bit_generator
-        number = stream._position
-        value, fraction = divmod(stream.one(_discrete.words) * count, _WORD)
-        if fraction + count <= _WORD:
-            return int(value)
-        return int(stream.again(Draws.integers, (0, count - 1, np.uint64), number))
-
     def _integers(self, low: Any, high: Any, size: Any, dtype: DTypeLike, endpoint: bool) -> Any:
         """Python's int for one draw."""
         if high is None:
             low, high = 0, low
+        is_usual = type(low) is int and type(high) is int and (dtype is int or dtype is np.int64)
+        if size is None and is_usual and -(2**63) <= low < high < 2**63:
+            return low + self._bit_generator.below(high - low + bool(endpoint))
         low = _whole(low)
         last = _whole(high) if endpoint else _whole(high) - 1
         size = _full_shape(size, low, last)
@@ -154,9 +155,11 @@ class Distributions:
         _require(low <= last, "low >= high")
         _require((low >= least) & (last < least + (1 << bits)), "the range does not fit the dtype")
         if size is None:
-            return low + self._below(last - low + 1)
+            return low + self._bit_generator.below(last - low + 1)
         drawn = np.dtype(np.uint8) if dtype.kind == "b" else dtype
-        return self._draw(Draws.integers, size, low, last, drawn).astype(dtype, copy=False)
+        return np.asarray(
+            self._bit_generator.take(shape_of(size)).integers(low, last, drawn), dtype
+        )
 
     def random(self, size: Any = None, dtype: DTypeLike = np.float64, out: Any = None) -> Any:
         """Uniform in [0, 1)."""
@@ -185,13 +188,14 @@ class Distributions:
     def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Any = None) -> Any:
         """Uniform in [low, high)."""
         width = _real(high) - _real(low)
-        is_finite = abs(width) < math.inf
-        if is_finite is not True and not np.all(is_finite):
+        if not every(abs(width) < math.inf):
             raise OverflowError("high - low range exceeds valid bounds")
         return self._located(_continuous.uniform, size, low, width)
 
     def normal(self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Any = None) -> Any:
         """Normal, with mean `loc` and deviation `scale`."""
+        if size is None and type(loc) in _NUMBERS and type(scale) in _NUMBERS and scale >= 0:
+            return loc + scale * self._bit_generator.one(_continuous.normal)
         return self._located(_continuous.normal, size, loc, _scale(scale))
 
     def lognormal(self, mean: ArrayLike = 0.0, sigma: ArrayLike = 1.0, size: Any = None) -> Any:
@@ -290,20 +294,20 @@ class Distributions:
 
     def poisson(self, lam: ArrayLike = 1.0, size: Any = None) -> Any:
         """The number of events, of which `lam` are expected."""
-        return self._draw(_discrete.poisson, size, _not_negative(lam, "lam"))
+        return self._count(_discrete.poisson, size, _not_negative(lam, "lam"))
 
     def binomial(self, n: ArrayLike, p: ArrayLike, size: Any = None) -> Any:
         """The number of successes in `n` trials."""
-        return self._draw(_discrete.binomial, size, _not_negative(_whole(n), "n"), _chance(p))
+        return self._count(_discrete.binomial, size, _not_negative(_whole(n), "n"), _chance(p))
 
     def negative_binomial(self, n: ArrayLike, p: ArrayLike, size: Any = None) -> Any:
         """The number of failures before `n` successes."""
         p = _positive(_chance(p), "p")
-        return self._draw(_continuous.negative_binomial, size, _positive(n, "n"), p)
+        return self._count(_continuous.negative_binomial, size, _positive(n, "n"), p)
 
     def geometric(self, p: ArrayLike, size: Any = None) -> Any:
         """The number of trials up to the first success."""
-        return self._draw(_discrete.geometric, size, _positive(_chance(p), "p"))
+        return self._count(_discrete.geometric, size, _positive(_chance(p), "p"))
 
     def hypergeometric(
         self, ngood: ArrayLike, nbad: ArrayLike, nsample: ArrayLike, size: Any = None
@@ -311,16 +315,16 @@ class Distributions:
         """The number of good items in a sample without replacement."""
         good, bad, sample = (_not_negative(_whole(n), "a count") for n in (ngood, nbad, nsample))
         _require(sample <= good + bad, "ngood + nbad < nsample")
-        return self._draw(_discrete.hypergeometric, size, good, bad, sample)
+        return self._count(_discrete.hypergeometric, size, good, bad, sample)
 
     def logseries(self, p: ArrayLike, size: Any = None) -> Any:
         """Whole numbers `k` from 1, with chances in proportion to `p ** k / k`."""
         p = _chance(p)
         _require(p < 1, "p must be below 1")
-        return self._draw(_discrete.logseries, size, p)
+        return self._count(_discrete.logseries, size, p)
 
     def zipf(self, a: ArrayLike, size: Any = None) -> Any:
         """Whole numbers `k` from 1, with chances in proportion to `k ** -a`."""
         a = _real(a)
         _require(a > 1, "a must be above 1")
-        return self._draw(_discrete.zipf, size, a)
+        return self._count(_discrete.zipf, size, a)

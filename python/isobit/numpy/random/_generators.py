@@ -139,9 +139,8 @@ class _Sampler(Distributions):
                     raise ValueError(message)
                 warnings.warn(message, RuntimeWarning, stacklevel=2)
         shape = (*shape_of(size), len(mean))
-        # One routine for any size, so that a vector has the same bits alone and among others.
-        rows = self.standard_normal((math.prod(shape[:-1]), 1, len(mean)))
-        return mean + call("dot", rows, factor, axis=-1).reshape(shape)
+        rows = self.standard_normal((math.prod(shape[:-1]), len(mean)))
+        return mean + (rows @ factor.T).reshape(shape)
 
     def dirichlet(self, alpha: ArrayLike, size: Any = None) -> Any:
         """Shares that sum to 1 along the last axis, with means in proportion to `alpha`."""
@@ -255,7 +254,7 @@ class RandomState(_Sampler):
 
     def rand(self, *shape: int) -> Any:
         """Uniform in [0, 1)."""
-        return self.random(shape or None)
+        return self._draw(_continuous.uniform, shape or None)
 
     def randn(self, *shape: int) -> Any:
         """Normal, with mean 0 and deviation 1."""

@@ -14,35 +14,57 @@ import numpy
 from numpy.random import SeedSequence
 
 import isobit.numpy as np
-from isobit._arrays import record
+from isobit._arrays import compute, record
 from isobit.numpy._core import Array
 
 _WORD = 2**64
 # An odd step between the keys of a draw's parts: 2^64 over the golden ratio.
 _KEY_STEP = 0x9E3779B97F4A7C15
 
-# Requests of up to this many draws are cut from a block, since a call costs more than they do.
-_MOST_CUT = 128
-# A block doubles while its draws are used, up to where the call costs little beside them.
-_LONGEST_BLOCK = 4096
-_MOST_BLOCKS = 64
+# Up to this many draws are cut from a block that is made ahead, since a kernel costs more than they.
+_MOST_CUT = 256
+# A first block is short, and those after it long enough for the kernel's start to cost little.
+# Two lengths need only two plans.
+_FIRST_LENGTH = 256
+_LATER_LENGTH = 4096
+_MOST_BLOCKS = 128
+
+Formula = Callable[..., Any]
+"""A distribution: its values, from `Draws` and parameters that broadcast with them."""
+
+
+def choose(condition: Any, x: Any, y: Any) -> Any:
+    """`where`, which is quick for one draw."""
+    return np.where(condition, x, y) if type(condition) is Array else x if condition else y
+
+
+def every(condition: Any) -> bool:
+    """`all`, which is quick for one draw."""
+    return bool(condition.all() if type(condition) is Array else condition)
 
 
 class Draws:
     """The randomness of some draws. Each call gives a further independent part of every draw."""
 
-    def __init__(self, key: int, numbers: Array) -> None:
+    def __init__(self, key: int, numbers: Any) -> None:
         self.key = key
         self.numbers = numbers
 
-    def _next_key(self) -> Any:
+    def _next_key(self) -> int:
         key = self.key
         self.key = (key + _KEY_STEP) % _WORD
-        return np.uint64(key)
+        return key
 
     def uniform(self) -> Any:
         """In [0, 1)."""
-        return record("uniform", self._next_key(), at=self.numbers)
+        return record("uniform", np.uint64(self._next_key()), at=self.numbers)
+
+    def normal(self) -> Any:
+        return record("normal", np.uint64(self._next_key()), at=self.numbers)
+
+    def integers(self, low: Any, last: Any, dtype: Any) -> Any:
+        key = np.uint64(self._next_key())
+        return record("integers", key, None, low, last, dtype=dtype, endpoint=True, at=self.numbers)
 
     def positive(self) -> Any:
         """In (0, 1]."""
@@ -52,55 +74,81 @@ class Draws:
         """In (0, 1), and symmetric about a half."""
         return (np.floor(self.uniform() * 2.0**52) + 0.5) * 2.0**-52
 
-    def normal(self) -> Any:
-        return record("normal", self._next_key(), at=self.numbers)
-
-    def integers(self, low: Any, last: Any, dtype: Any) -> Any:
-        key = self._next_key()
-        return record(
-            "integers", key, low=low, high=last, dtype=dtype, endpoint=True, at=self.numbers
-        )
-
     def branch(self) -> Draws:
         """Parts for a method whose number of them varies, so that later parts do not move."""
-        key = int(self._next_key())
-        return Draws((key ^ key >> 32) * _KEY_STEP % _WORD ^ 1, self.numbers)
+        key = self._next_key()
+        return self._with_key((key ^ key >> 32) * _KEY_STEP % _WORD ^ 1)
+
+    def _with_key(self, key: int) -> Draws:
+        return Draws(key, self.numbers)
 
     def accepted(self, propose: Callable[..., tuple[Any, Any]], *parameters: Any) -> Any:
         """Each draw's first proposal that passes. `propose` gives values, and whether they do."""
         draws = self.branch()
         values, passes = propose(draws, *parameters)
+        compute(values, passes)
         shape = self.numbers.shape
-        flat = np.array(values).ravel()
+        flat = values.ravel()
         places = np.flatnonzero(~passes)
         numbers = self.numbers.ravel()
-        spread = [
-            np.broadcast_to(each, shape).ravel() if np.ndim(each) else each for each in parameters
-        ]
+        spread = [np.broadcast_to(x, shape).ravel() if type(x) is Array else x for x in parameters]
         while places.size:
-            draws.numbers = numbers[places]
-            values, passes = propose(
-                draws, *(each[places] if np.ndim(each) else each for each in spread)
-            )
-            flat[places] = values
-            places = places[~passes]
+            # Repeats fill the round up to a power of two, so that few shapes need a plan.
+            count = places.size
+            padded = np.resize(places, 1 << (count - 1).bit_length())
+            draws.numbers = numbers[padded]
+            values, passes = propose(draws, *(x[padded] if type(x) is Array else x for x in spread))
+            compute(values, passes)
+            flat[places] = values[:count]
+            places = places[~passes[:count]]
         return flat.reshape(shape)
 
 
-Formula = Callable[..., Any]
-"""A distribution: its values, from `Draws` and parameters that broadcast with them."""
+class _FewDraws(Draws):
+    """The same parts for a few consecutive draws, cut from blocks. For one, they are scalars."""
 
-
-class _Block:
-    """Consecutive draws of one distribution, made ahead."""
-
-    __slots__ = ("array", "items", "start", "stop")
-
-    def __init__(self, start: int, array: Array) -> None:
+    def __init__(self, key: int, stream: BitGenerator, start: int, shape: tuple[int, ...]) -> None:
+        self.key = key
+        self.stream = stream
         self.start = start
-        self.stop = start + len(array)
-        self.array = array
-        self.items: list[Any] = []
+        self.shape = shape
+
+    def _cut(self, formula: Formula, *parameters: Any) -> Any:
+        name = (formula, self._next_key(), *parameters)
+        count = math.prod(self.shape)
+        first, block = self.stream._block(name, self.start, count)
+        place = self.start - first
+        return (
+            block[place : place + count].reshape(self.shape).copy() if self.shape else block[place]
+        )
+
+    def uniform(self) -> Any:
+        return self._cut(Draws.uniform)
+
+    def normal(self) -> Any:
+        return self._cut(Draws.normal)
+
+    def integers(self, low: Any, last: Any, dtype: Any) -> Any:
+        if type(low) is int and type(last) is int:
+            return self._cut(Draws.integers, low, last, dtype)
+        return _consecutive(self._next_key(), self.start, self.shape).integers(low, last, dtype)
+
+    def _with_key(self, key: int) -> Draws:
+        return _FewDraws(key, self.stream, self.start, self.shape)
+
+    def accepted(self, propose: Callable[..., tuple[Any, Any]], *parameters: Any) -> Any:
+        draws = self.branch()
+        values, passed = propose(draws, *parameters)
+        while not every(passed):
+            others, passes = propose(draws, *parameters)
+            values = choose(passed, values, others)
+            passed = passed | passes
+        return values
+
+
+def _consecutive(key: int, start: int, shape: tuple[int, ...]) -> Draws:
+    offsets = np.arange(math.prod(shape), dtype=np.uint64).reshape(shape)
+    return Draws(key, offsets + np.uint64(start % _WORD))
 
 
 class BitGenerator:
@@ -112,7 +160,8 @@ class BitGenerator:
         self.seed_seq = seed if isinstance(seed, SeedSequence) else SeedSequence(seed)
         self._key = int(self.seed_seq.generate_state(1, numpy.uint64)[0])
         self._position = 0
-        self._blocks: dict[Any, _Block] = {}
+        self._blocks: dict[Any, tuple[int, Array]] = {}
+        self._lists: dict[Formula, tuple[int, Any]] = {}
 
     @property
     def state(self) -> dict[str, Any]:
@@ -128,10 +177,11 @@ class BitGenerator:
             raise ValueError("this is no state of a generator of isobit.numpy") from None
         self._key = key
         self._position = position
+        self._lists = {}
         self._blocks = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_blocks": {}}
+        return {**self.__dict__, "_blocks": {}, "_lists": {}}
 
     def spawn(self, n_children: int) -> list[BitGenerator]:
         """Independent streams."""
@@ -146,53 +196,58 @@ class BitGenerator:
         """An independent stream for each number of jumps."""
         return BitGenerator([self._key, self._position, jumps])
 
-    def _draws(self, start: int, shape: tuple[int, ...]) -> Draws:
-        offsets = np.arange(math.prod(shape), dtype=np.uint64).reshape(shape)
-        return Draws(self._key, np.asarray(offsets + np.uint64(start % _WORD)))
+    def _block(self, name: tuple[Any, ...], start: int, count: int) -> tuple[int, Array]:
+        """The first number of a block that holds these draws, and its values.
 
-    def _block(self, start: int, count: int, formula: Formula, parameters: Any) -> _Block:
-        name = (formula, parameters)
-        block = self._blocks.get(name)
-        if block is None:
-            length = count
-            if len(self._blocks) >= _MOST_BLOCKS:
-                self._blocks = {}
-        elif block.start <= start and start + count <= block.stop:
-            return block
-        else:
-            is_in_use = start < block.stop + _LONGEST_BLOCK
-            length = min(4 * max(len(block.array), count), _LONGEST_BLOCK) if is_in_use else count
-        block = _Block(start, formula(self._draws(start, (length,)), *parameters))
-        self._blocks[name] = block
+        `name` is a formula, a key and the formula's parameters.
+        """
+        known = self._blocks.get(name)
+        if known is not None and 0 <= start - known[0] <= len(known[1]) - count:
+            return known
+        if len(self._blocks) >= _MOST_BLOCKS:
+            self._blocks = {}
+        is_in_use = known is not None and start - known[0] < 2 * _LATER_LENGTH
+        formula, key, *parameters = name
+        draws = _consecutive(key, start, (_LATER_LENGTH if is_in_use else _FIRST_LENGTH,))
+        block = self._blocks[name] = (start, formula(draws, *parameters))
         return block
 
-    def one(self, formula: Formula, parameters: tuple[Any, ...] = ()) -> Any:
-        """The next draw, as a Python number. The parameters are numbers."""
+    def one(self, formula: Formula) -> Any:
+        """The next draw of a distribution with no parameters, as a Python number."""
         # With no call between reading and writing the position, no two threads take one draw.
         number = self._position
         self._position = number + 1
-        block = self._blocks.get((formula, parameters))
-        if block is None or not (block.start <= number < block.stop and block.items):
-            block = self._block(number, 1, formula, parameters)
-            block.items = block.array.tolist()
-        return block.items[number - block.start]
+        return self._item(formula, number)
 
-    def many(
-        self, shape: tuple[int, ...], formula: Formula, parameters: tuple[Any, ...] = ()
-    ) -> Any:
+    def _item(self, formula: Formula, number: int) -> Any:
+        """One draw from a block that is kept as Python's numbers, which are quicker to read."""
+        first, items = self._lists.get(formula, (0, ()))
+        if not 0 <= number - first < len(items):
+            first, block = self._block((formula, self._key), number, 1)
+            items = block.tolist()
+            self._lists[formula] = (first, items)
+        return items[number - first]
+
+    def take(self, shape: tuple[int, ...]) -> Draws:
         """The next draws, in C order."""
-        if min(shape, default=0) < 0:
+        if shape and min(shape) < 0:
             raise ValueError("negative dimensions are not allowed")
         count = math.prod(shape)
         start = self._position
         self._position = start + count
-        if count > _MOST_CUT or any(isinstance(each, np.ndarray) for each in parameters):
-            draws = self._draws(start, shape or (1,))
-            return np.ascontiguousarray(formula(draws, *parameters)).reshape(shape)
-        block = self._block(start, count, formula, parameters)
-        first = start - block.start
-        return block.array[first : first + count].reshape(shape).copy()
+        if count > _MOST_CUT:
+            return _consecutive(self._key, start, shape)
+        return _FewDraws(self._key, self, start, shape)
 
-    def again(self, formula: Formula, parameters: tuple[Any, ...], number: int) -> Any:
-        """Draw `number` in another distribution."""
-        return formula(self._draws(number, (1,)), *parameters)[0]
+    def below(self, count: int) -> int:
+        """The next draw of `integers(count)`, from its leading word where that decides it."""
+        number = self._position
+        self._position = number + 1
+        value, fraction = divmod(self._item(_words, number) * count, _WORD)
+        if fraction + count > _WORD:
+            value = _consecutive(self._key, number, (1,)).integers(0, count - 1, np.uint64)[0]
+        return int(value)
+
+
+def _words(draws: Draws) -> Any:
+    return draws.integers(0, _WORD - 1, np.uint64)
