@@ -1,7 +1,11 @@
 """The functions of the array API standard in `isobit.numpy`, with NumPy's further arguments."""
 
+import numpy
 import pytest
-from numpy_cases import check, check_error, check_view, lines
+from numpy_cases import assert_alike, check, check_error, check_view, lines
+from support import DEVICES, assert_same
+
+import isobit.numpy
 
 CREATION = """
     np.array([1, 2.5]), np.array([[True]], ndmin=3), np.array(3, "f4"), np.array([v, w])
@@ -15,6 +19,7 @@ CREATION = """
     np.arange(5), np.arange(2, 9, 3), np.arange(1, 0, -0.3), np.arange(3, dtype="f4"), np.arange(0)
     np.arange(k[0]), np.arange(np.float32(2)), np.arange(stop=3)
     np.arange(5, 1), np.arange(2, step=0.5)
+    np.arange(2048), np.arange(2049), np.arange(2047, 2048, 5), np.arange(-1, 3), np.arange(3, 3)
     np.arange(3000), np.arange(250, 256, dtype="u1"), np.arange(10, -7, -4, np.int32)
     np.arange(2**62, 2**62 + 2)
     np.linspace(0, 1), np.linspace(0, 1, 4, False, True), np.linspace(v, 2, 3, axis=1)
@@ -32,6 +37,7 @@ SHAPES = """
     np.concatenate([m.T, m.T]).strides, np.concatenate([w[:3], w[:3]], out=v)
     np.stack([v, k]), np.stack([m, f], -1), np.stack([1, 2.5]), np.unstack(m, axis=1), np.unstack(v)
     np.roll(v, 2), np.roll(m, -1), np.roll(t, (1, 2), (0, -1)), np.roll(m, 1, [0, 1]), np.roll(e, 1)
+    np.repeat(v, [0, 0, 2, 0, 1, 0]), np.repeat(v, 0 * k), np.concatenate([t, t[..., :1]], 2)
     np.tile(v, 2), np.tile(m, (2, 1, 2)), np.tile(3, 2), np.tile(i, k[:2]), np.tile(m, 0)
     np.repeat(m, 2), np.repeat(m, [1, 0, 2], 0), np.repeat(v, k), np.repeat(3, 2), m.repeat(k[2], 1)
     np.diagonal(t), np.diagonal(t, 1, 2, 1), m.diagonal(-1)
@@ -70,6 +76,7 @@ VIEWS = """
     np.imag(z)
     m.conj()
     np.asarray(m)
+    np.arange(3)
     np.array(m)
     np.astype(m, float, copy=False)
     np.meshgrid(v, copy=False)[0]
@@ -197,6 +204,12 @@ FFT = """
     np.fft.fftfreq(5), np.fft.rfftfreq(k[0], w[0]), np.fft.fftshift(t)
     np.fft.ifftshift(i, 0), np.fft.fft([1, 2])
 """
+LARGE = """
+    np.concatenate([x, x.T]), np.stack([x, 2 * x], -1), np.repeat(x, k[0] % 3, 0), np.roll(x, 3, 1)
+    np.unique(k, True, True, True), np.sum(x, 0, where=k > 4), np.max(x + 1j * k, 1), np.diff(x)
+    np.add.at(x, k[0], 1.5), np.maximum.reduceat(x, [0, 9, 30]), np.gcd.reduce(6 * k), x
+    np.linalg.norm(x, 1), np.sort(abs(np.linalg.eigvals(x))), np.tensordot(x, x, (0, 0))
+"""
 ERRORS = """
     np.zeros(-1)
     np.arange(0, 1, 0)
@@ -261,3 +274,24 @@ def test_views_and_copies_are_numpys(line):
 @pytest.mark.parametrize("line", lines(ERRORS))
 def test_errors_are_numpys(line):
     check_error(line)
+
+
+@pytest.mark.parametrize("line", lines(LARGE))
+def test_arrays_past_the_short_path_have_the_same_bits_on_each_device(line):
+    rng = numpy.random.default_rng(2)
+    values = {"x": rng.normal(size=(70, 70)), "k": rng.integers(0, 9, (70, 70))}
+
+    def results(np, **options):
+        return eval(
+            line, {"np": np, **{name: np.array(x, **options) for name, x in values.items()}}
+        )
+
+    def flattened(results):
+        return [x for each in results for x in (each if type(each) is tuple else [each])]
+
+    on_host = results(isobit.numpy, device="cpu")
+    assert_alike(on_host, results(numpy))
+    for device in DEVICES:
+        on_device = flattened(results(isobit.numpy, device=device))
+        for got, wanted in zip(on_device, flattened(on_host), strict=True):
+            assert_same(got, wanted)

@@ -100,8 +100,8 @@ def test_a_stored_pickle_opens():
 
 
 def test_a_name_that_we_lack_says_the_way_out():
-    with pytest.raises(AttributeError, match=r"no `datetime64`.*numpy\.datetime64"):
-        _ = np.datetime64
+    with pytest.raises(AttributeError, match=r"no `longdouble`.*numpy\.longdouble"):
+        _ = np.longdouble
     assert all(hasattr(np, name) for name in np.__all__)
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 
+import mpmath
 import numpy
 import pandas as pd
 import pytest
@@ -51,6 +52,7 @@ OPTIONS = """
     np.add.reduceat(b, [0]), np.add.reduceat(v, k[:0])
     np.maximum.reduceat(v, [0, 1, 4]), np.multiply.reduceat(t, [0, 3], 2)
     np.subtract.reduceat(v, [0, 4, 1])
+    np.add.reduceat(np.arange(40.0), range(20)), np.minimum.reduceat(np.tile(v, 9), range(20))
     np.add.outer(v, i), np.less.outer(k, k), np.multiply.outer(2, u)
     np.subtract.outer(u, u, dtype=int)
     np.add.at(v, k, w); np.add.at(i, ([0, 0, 2], [1, 1, 3]), 1); None
@@ -111,6 +113,22 @@ def test_options_and_methods_are_numpys(line):
 @pytest.mark.parametrize("line", lines(ERRORS))
 def test_errors_are_numpys(line):
     check_error(line)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("name", "base"), [("logaddexp", mpmath.e), ("logaddexp2", 2)])
+def test_logaddexp_keeps_its_bound(name, base, dtype):
+    rng = numpy.random.default_rng(1)
+    x, y = (rng.normal(size=(2, 200)) * rng.choice([1, 30, 1000], 200)).astype(dtype)
+    function = getattr(np, name)
+    with mpmath.workprec(120):
+        for first, second, got in zip(x.tolist(), y.tolist(), function(x, y).tolist(), strict=True):
+            wanted = mpmath.log(mpmath.power(base, first) + mpmath.power(base, second), base)
+            assert abs(got - wanted) <= 3 * float(
+                numpy.spacing(numpy.array(max(abs(got), 1), dtype))
+            )
+    ends = np.array([-np.inf, np.inf], dtype)
+    assert function(ends, ends).tolist() == ends.tolist()
 
 
 def test_a_series_keeps_its_labels():

@@ -1,5 +1,6 @@
 """New arrays."""
 
+import functools
 import operator
 from typing import Any
 
@@ -23,6 +24,9 @@ __all__ = [
     "copyto", "empty", "empty_like", "eye", "from_dlpack", "full", "full_like", "identity",
     "linspace", "meshgrid", "ones", "ones_like", "tril", "triu", "zeros", "zeros_like",
 ]  # fmt: skip
+
+_KEPT_POSITIONS = 2048
+"""Past so many elements, a range gains more by being fused than a plan costs."""
 
 asanyarray = asarray
 
@@ -205,6 +209,14 @@ def _placed(result: Array, device: str | None) -> Array:
     return result if device is None else result.to_device(device)
 
 
+@functools.cache
+def _positions() -> Array:
+    """0, 1, 2 and so on. A loop takes short ranges from here, and needs no plan for each length."""
+    positions: Array = record("arange", _KEPT_POSITIONS)
+    _arrays.compute(positions)
+    return positions
+
+
 def arange(
     start: Any = None,
     stop: Any = None,
@@ -223,8 +235,12 @@ def arange(
     step = 1 if step is None else _number(step)
     if step == 0:
         raise ZeroDivisionError("`step` of `arange` cannot be 0")
+    stop = _number(stop)
+    are_integers = type(start) is type(stop) is type(step) is int
+    if are_integers and dtype is None and step > 0 and 0 <= start <= stop <= _KEPT_POSITIONS:
+        return _placed(_positions()[start:stop:step].copy(), device)
     dtype = None if dtype is None else numpy.dtype(dtype)
-    return _placed(record("arange", start, _number(stop), step, dtype), device)
+    return _placed(record("arange", start, stop, step, dtype), device)
 
 
 def linspace(

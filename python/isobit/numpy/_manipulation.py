@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 
 from isobit import _arrays
-from isobit._arrays import as_strided, assign, empty
+from isobit._arrays import as_strided, assign, empty, zeros
 from isobit.numpy._core import (
     Array,
     ArrayLike,
@@ -154,9 +154,9 @@ def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Any, ...]:
 
 
 def _pieces(arrays: Iterable[ArrayLike], verb: str) -> list[Array]:
-    if not hasattr(arrays, "__getitem__"):
+    if type(arrays) is not list and not hasattr(arrays, "__getitem__"):
         raise TypeError(f"the arrays to {verb} must be a sequence, such as a list or a tuple")
-    pieces = [asarray(each) for each in arrays]
+    pieces = list(map(asarray, arrays))
     if not pieces:
         raise ValueError(f"need at least one array to {verb}")
     return pieces
@@ -168,12 +168,19 @@ def _room_for(pieces: list[Array], lengths: Sequence[int], dtype: DTypeLike, out
         if dtype is not None:
             raise TypeError("a join takes `out` or `dtype`, and not both")
         dtype = out.dtype
-    elif dtype is None:
-        types = {piece.dtype for piece in pieces}
-        dtype = types.pop() if len(types) == 1 else numpy.result_type(*types)
-    ordered = (piece for piece in pieces if not (piece._c_contiguous and piece._f_contiguous))
-    orders = {piece._f_contiguous for piece in ordered} if pieces[0].ndim > 1 else None
-    return empty(lengths, dtype, "F" if orders == {True} else "C", device=pieces[0].device)
+    first = pieces[0]
+    if dtype is None:
+        dtype = first.dtype
+        for piece in pieces:
+            if piece.dtype is not dtype:
+                dtype = numpy.result_type(*{each.dtype for each in pieces})
+                break
+    is_fortran = first.ndim > 1 and first._f_contiguous and _are_in_fortran_order(pieces)
+    return empty(lengths, dtype, "F" if is_fortran else None, device=first.device)
+
+
+def _are_in_fortran_order(pieces: list[Array]) -> bool:
+    return all(x._f_contiguous for x in pieces) and not all(x._c_contiguous for x in pieces)
 
 
 def concatenate(
@@ -206,8 +213,10 @@ def concatenate(
             )
         ends.append(ends[-1] + own[axis])
     result = _room_for(pieces, (*before, ends[-1], *after), dtype, out)
+    joined = result.swapaxes(0, axis) if axis else result
     for place, piece in enumerate(pieces):
-        assign(result[along(axis, slice(ends[place], ends[place + 1]))], piece, casting)
+        room = joined[ends[place] : ends[place + 1]]
+        assign(room.swapaxes(0, axis) if axis else room, piece, casting)
     return result if out is None else deliver(result, out)
 
 
@@ -266,5 +275,7 @@ def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> Any:
     if counts.min() < 0:
         raise ValueError("`repeats` cannot be negative")
     ends = record("cumsum", counts)
-    sources = record("searchsorted", ends, record("arange", ends.item(-1)), "right")
-    return array[along(axis, sources)]
+    # Each run's end is marked with the next run's number. Of empty runs, the last mark stays.
+    marks = zeros(ends.item(-1) + 1, numpy.int64, device=array.device)
+    marks[ends] = record("arange", 1, len(ends) + 1)
+    return array[along(axis, record("cummax", marks[:-1]))]

@@ -179,9 +179,10 @@ amin = min
 def _place(function: str, a: Array, axis: int | None, out: Any, keepdims: bool) -> Any:
     axis = None if axis is None else operator.index(axis)
     if a.dtype.kind != "c":
-        return deliver(_reduced(f"arg{function}", a, axis, keepdims), out)
+        result = _reduced(function, a, axis, keepdims)
+        return result if out is None else deliver(result, out)
     axes = reduced_axes(axis, a.ndim)
-    places = _place_of_complex(function, as_lines(a, axes))
+    places = _place_of_complex(function.removeprefix("arg"), as_lines(a, axes))
     return deliver(places.reshape(reduced_shape(a.shape, axes, keepdims)), out)
 
 
@@ -189,14 +190,14 @@ def argmax(
     a: ArrayLike, axis: int | None = None, out: Any = None, *, keepdims: bool = False
 ) -> Any:
     """The index of the first greatest element, along an axis or of the flattened array."""
-    return _place("max", asarray(a), axis, out, keepdims)
+    return _place("argmax", asarray(a), axis, out, keepdims)
 
 
 def argmin(
     a: ArrayLike, axis: int | None = None, out: Any = None, *, keepdims: bool = False
 ) -> Any:
     """The index of the first least element, along an axis or of the flattened array."""
-    return _place("min", asarray(a), axis, out, keepdims)
+    return _place("argmin", asarray(a), axis, out, keepdims)
 
 
 def any(

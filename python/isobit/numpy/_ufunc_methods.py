@@ -43,6 +43,8 @@ _LOGICAL = {"logical_and", "logical_or", "logical_xor"}
 _ASSOCIATIVE = {*_SCANS, *_LOGICAL}.union(
     "bitwise_and bitwise_or bitwise_xor fmax fmin gcd hypot lcm logaddexp logaddexp2".split()
 )
+_MOST_PADDING = 8
+"""A reduction of rows is about so many times as quick as one of runs, for each element."""
 
 
 def _check_binary(function: ufunc, method: str) -> None:
@@ -170,6 +172,24 @@ def _fold_runs(function: ufunc, items: Array, starts: Array, lengths: Array) -> 
     return items[starts]
 
 
+def _fold_segments(function: ufunc, lines: Array, firsts: Array, lengths: Array) -> Any:
+    """The reduction of some stretches of the first axis, of which none is empty."""
+    name = function.__name__
+    longest = int(lengths.max())
+    is_exact = name == "add" or name in _EXTREMES
+    if not is_exact or longest * len(firsts) > _MOST_PADDING * int(lengths.sum()):
+        starts = lengths.cumsum() - lengths
+        places = repeat(firsts - starts, lengths)
+        return _fold_runs(function, lines[places + arange(len(places))], starts, lengths)
+    # As rows of one length, they are a plain reduction. A repeated element changes no extreme.
+    steps = arange(longest)
+    rows = lines[firsts[:, None] + record("minimum", steps, lengths[:, None] - 1)]
+    if name in _EXTREMES:
+        return _EXTREMES[name](rows, 1)
+    is_own = (steps < lengths[:, None]).reshape(-1, longest, *[1] * (lines.ndim - 1))
+    return rows.sum(1, where=is_own)
+
+
 def reduceat(
     function: ufunc,
     array: ArrayLike,
@@ -189,9 +209,7 @@ def reduceat(
     result = lines[:0]
     if len(firsts):
         lengths = record("maximum", concatenate([firsts[1:], [len(lines)]]) - firsts, 1)
-        starts = lengths.cumsum() - lengths
-        places = repeat(firsts - starts, lengths)
-        result = _fold_runs(function, lines[places + arange(len(places))], starts, lengths)
+        result = _fold_segments(function, lines, firsts, lengths)
     return deliver(moveaxis(result, 0, axis).astype(lines.dtype, "C"), out, "unsafe")
 
 
