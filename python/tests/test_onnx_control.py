@@ -66,7 +66,7 @@ def test_a_branch_that_is_not_taken_cannot_fail():
     )
     session = opened(model)
     assert_same(session.run(None, {"c": np.array(True)})[0], np.float32([-1, -2]))
-    with pytest.raises(Exception, match=r"If in node `y`: Gather in node `bad`: .*out of range"):
+    with pytest.raises(ValueError, match=r"If in node `y`: Gather in node `bad`: .*out of range"):
         session.run(None, {"c": np.array(False)})
 
 
@@ -124,12 +124,12 @@ def test_the_results_of_a_loop_keep_one_shape():
     model = parsed("""g (float[1] x, int64 n) => (y, all) {
         y, all = Loop(n, "", x) <body = b (i, c, v) => (c, w, w) { w = Concat<axis = 0>(v, v) }>
     }""")
-    with pytest.raises(Exception, match=r"`w` is float32 \(2,\) in one turn and float32 \(4,\)"):
+    with pytest.raises(ValueError, match=r"`w` is float32 \(2,\) in one turn and float32 \(4,\)"):
         opened(model).run(None, {"x": [1], "n": 2})
 
 
 def test_an_endless_loop_meets_the_limit():
-    with pytest.raises(Exception, match="Loop in node `y`: .* more than 1048576 turns, the limit"):
+    with pytest.raises(ValueError, match="Loop in node `y`: .* more than 1048576 turns, the limit"):
         opened(parsed(ENDLESS)).run(None, {"x": 1})
 
 
@@ -168,7 +168,7 @@ def test_scan_needs_inputs_of_one_length():
     model = parsed("""g (float[n] a, float[m] b) => (y) {
         y = Scan(a, b) <num_scan_inputs = 2, body = f (p, q) => (r) { r = Add(p, q) }>
     }""")
-    with pytest.raises(Exception, match="have 2 and 3 positions"):
+    with pytest.raises(ValueError, match="have 2 and 3 positions"):
         opened(model).run(None, {"a": whole(2), "b": whole(3)})
 
 
@@ -220,20 +220,25 @@ def test_nodes_may_come_in_any_order():
 
 def chain_of_functions(depth, calls):
     """Each function calls the next so many times."""
-    body = lambda k: " ".join(f"v{i + 1} = local.F{k + 1}(v{i})" for i in range(calls))  # noqa: E731
+
+    def body(k):
+        return " ".join(f"v{i + 1} = local.F{k + 1}(v{i})" for i in range(calls))
+
     functions = [function(f"F{k} (v0) => (v{calls}) {{ {body(k)} }}") for k in range(depth - 1)]
     last = function(f"F{depth - 1} (x) => (y) {{ y = Neg(x) }}")
     return parsed("g (float x) => (y) { y = local.F0(x) }" + "".join(functions) + last)
 
 
+def field(number, payload):
+    """A field of a Protocol Buffers message that holds these bytes."""
+    size, length = len(payload), b""
+    while size >= 128:
+        size, length = size >> 7, length + bytes([size & 127 | 128])
+    return bytes([number << 3 | 2]) + length + bytes([size]) + payload
+
+
 def nested_branches(depth):
     """The bytes of a model. The `protobuf` package does not nest so deep."""
-
-    def field(number, payload):
-        size, length = len(payload), b""
-        while size >= 128:
-            size, length = size >> 7, length + bytes([size & 127 | 128])
-        return bytes([number << 3 | 2]) + length + bytes([size]) + payload
 
     def output(name):
         return field(12, field(1, name))
@@ -258,7 +263,7 @@ def test_nesting_has_a_limit():
         nested_branches(65),
         nested_branches(5000),
     ):
-        with pytest.raises(Exception, match="nest more than 64 deep, the limit"):
+        with pytest.raises(ValueError, match="nest more than 64 deep, the limit"):
             InferenceSession(model)
 
 
@@ -268,7 +273,11 @@ def test_functions_cannot_recur_or_multiply_without_end():
         + function("F (x) => (y) { y = local.G(x) }")
         + function("G (x) => (y) { y = local.F(x) }")
     )
-    with pytest.raises(Exception, match="local.F in node .*: the function calls itself"):
+    with pytest.raises(ValueError, match="local.F in node .*: the function calls itself"):
         opened(model)
-    with pytest.raises(Exception, match="more than 1048576 nodes"):
-        opened(chain_of_functions(40, 2))
+    doubling = chain_of_functions(40, 2)
+    doubling.functions[-1].node[0].doc_string = " " * 100_000
+    with pytest.raises(ValueError, match="functions add over 268435456 bytes"):
+        opened(doubling)
+    with pytest.raises(ValueError, match="more than 1048576 nodes"):
+        InferenceSession(field(7, field(1, b"") * (2**20 + 1)) + field(8, b"\x10\x12"))

@@ -1,5 +1,7 @@
 """Feeds, folded shapes, cuts at data, shared plans, threads and seeds."""
 
+import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -7,11 +9,12 @@ import onnx
 import pytest
 from onnx.reference import ReferenceEvaluator
 from onnx_graphs import ALL_DEVICES, assert_as_reference, opened, parsed, whole
-from support import assert_same
+from support import SCALE, SEED, assert_same
 
 each_device = pytest.mark.parametrize("device", ALL_DEVICES)
 
 SCALED = "g (float[batch, 3] x, float[3] w) => (float[batch, 3] y) { v = Neg(w) y = Mul(x, v) }"
+PRELUDE = "x0 = Gather(words, ids) halved = Mul(seen, scale1) mask = Neg(halved)"
 LAYER = """
     n# = LayerNormalization(x#, gain#)
     qk# = MatMul(n#, qk_weights#)
@@ -24,7 +27,8 @@ LAYER = """
     keys# = Transpose<perm = [0, 2, 1]>(present#)
     scores# = MatMul(q#, keys#)
     scaled# = Mul(scores#, scale#)
-    weights# = Softmax(scaled#)
+    masked# = Add(scaled#, mask)
+    weights# = Softmax(masked#)
     mixed# = MatMul(weights#, present#)
     back# = Transpose<perm = [1, 0, 2]>(mixed#)
     whole# = Shape(x#)
@@ -37,7 +41,7 @@ LAYER = """
 def decoder(layers=3):
     """Layers of attention with a cache, alike but for their weights and scales."""
     rng = np.random.default_rng(1)
-    weights = {"two_heads": [2, -1]}
+    weights = {"two_heads": [2, -1], "words": whole(9, 8)}
     for k in range(layers):
         for name, shape in {"gain": 8, "qk_weights": (8, 16), "out_weights": (8, 8)}.items():
             weights[f"{name}{k}"] = rng.normal(size=shape).astype("f4") / 2
@@ -45,12 +49,15 @@ def decoder(layers=3):
     inputs = "".join(f", float[2, past, 4] past{k}" for k in range(layers))
     outputs = "".join(f", present{k}" for k in range(layers))
     nodes = "".join(LAYER.replace("#", str(k)).replace("@", str(k + 1)) for k in range(layers))
-    return parsed(f"g (float[n, 8] x0 {inputs}) => (x{layers} {outputs}) {{ {nodes} }}", **weights)
+    return parsed(
+        f"g (int64[n] ids, float[m] seen {inputs}) => (x{layers} {outputs}) {{ {PRELUDE} {nodes} }}",
+        **weights,
+    )
 
 
 def decoder_feeds(tokens, past, layers=3):
     caches = {f"past{k}": whole(2, past, 4, seed=k) / 4 for k in range(layers)}
-    return {"x0": whole(tokens, 8, seed=tokens), **caches}
+    return {"ids": np.arange(past, past + tokens) % 9, "seen": whole(past + tokens), **caches}
 
 
 def node_by_node(model, feeds):
@@ -87,11 +94,11 @@ def test_segments_and_shared_plans_change_no_bit(device):
 
 def test_many_threads_share_a_session_while_its_plans_come_and_go():
     session = opened(decoder(2))
-    feeds = [decoder_feeds(1, past, 2) for past in range(150)]
-    wanted = [opened(decoder(2)).run(None, each)[0] for each in feeds[::15]]
+    feeds = [decoder_feeds(1, past, 2) for past in range(300)]
+    wanted = [opened(decoder(2)).run(None, each)[0] for each in feeds[::30]]
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda each: session.run(None, each)[0], feeds * 2))
-    for got, each in zip(results[::15], wanted * 2, strict=True):
+    for got, each in zip(results[::30], wanted * 2, strict=True):
         assert_same(got, each)
 
 
@@ -186,7 +193,7 @@ def test_only_what_the_requested_outputs_need_is_run():
     session = opened(model)
     feeds = {"x": [1, -2], "i": 9}
     assert [list(each) for each in session.run(["c", "a"], feeds)] == [[1, 2], [-1, 2]]
-    with pytest.raises(Exception, match="Gather in node `pick`: .* out of range"):
+    with pytest.raises(ValueError, match="Gather in node `pick`: .* out of range"):
         session.run(None, feeds)
     with pytest.raises(ValueError, match="no output `d`; its outputs are: a, b, c"):
         session.run(["d"], feeds)
@@ -209,7 +216,7 @@ def test_a_wrong_feed_says_what_was_expected(feeds, message):
 
 def test_shapes_that_do_not_fit_name_their_node():
     model = parsed("g (float[n] a, float[m] b) => (y) { c = Neg(a) [sum] y = Add(c, b) }")
-    with pytest.raises(Exception, match=r"Add in node `sum`: .*\(2,\).*\(3,\)"):
+    with pytest.raises(ValueError, match=r"Add in node `sum`: .*\(2,\).*\(3,\)"):
         opened(model).run(None, {"a": whole(2), "b": whole(3)})
 
 
@@ -240,3 +247,51 @@ def test_each_random_node_and_each_turn_has_numbers_of_its_own(device):
     assert len(np.unique([drawn, other])) == 80
     assert_same(np.vstack(opened(model).run(None, {"n": 3}, seed=5)), drawn)
     assert_same(session.run(["b"], {"n": 0})[0], drawn[1])
+
+
+STEPS = [
+    "# = MatMul(A, w)",
+    "# = MatMul(A, w)",
+    "# = Add(A, B)",
+    "# = Add(A, B)",
+    "# = Mul(A, half)",
+    "# = Tanh(A)",
+    "# = Softmax(A)",
+    "# = Identity(A)",
+    "# = Slice(A, last, before, zero, last)",
+    "#t = Transpose(B) #s = MatMul(A, #t) # = MatMul(#s, B)",
+    "#f = Reshape(A, last) #s = Shape(B) # = Reshape(#f, #s)",
+    "#r = ReduceMax(A, zero) #s = Shape(B) # = Expand(#r, #s)",
+    "#i = ArgMax<axis = 1, keepdims = 0>(A) # = Gather(w, #i)",
+    "#n = Size(A) #r = Cast<to = 1>(#n) # = Div(B, #r)",
+    "#p = Relu(A) #i = NonZero(#p) #n = Size(#i) #r = Cast<to = 1>(#n) # = Sub(B, #r)",
+    "#i = ArgMax<keepdims = 0>(A) #k = Slice(#i, zero, one) #r = Slice(B, #k, beyond)"
+    " #m = ReduceSum(#r, zero) # = Add(A, #m)",
+]
+"""Each gives a matrix of one shape from earlier ones, `A` and `B`."""
+
+
+@pytest.mark.parametrize("seed", range(SEED, SEED + int(12 * SCALE)))
+def test_generated_graphs_have_the_bits_of_their_nodes_alone(seed):
+    rng = random.Random(seed)
+    names, nodes = ["x", "y"], []
+    for place in range(20):
+        step = re.sub(r"\bA\b", rng.choice(names[-2:]), rng.choice(STEPS))
+        names.append(f"v{place}")
+        nodes.append(re.sub(r"\bB\b", rng.choice(names[:-1]), step).replace("#", names[-1]))
+    outputs = ", ".join([names[-1], *rng.sample(names[2:-1], 2)])
+    model = parsed(
+        f"g (float[n, 5] x, float[n, 5] y) => ({outputs}) {{ {' '.join(nodes)} }}",
+        w=whole(5, 5) / 7,
+        half=np.float32(0.5),
+        zero=[0],
+        one=[1],
+        last=[-1],
+        before=[-99],
+        beyond=[99],
+    )
+    session = opened(model)
+    for turn, rows in enumerate([3, 7, 3]):
+        feeds = {"x": whole(rows, 5, seed=turn) / 3, "y": whole(rows, 5, seed=9)}
+        for got, alone in zip(session.run(None, feeds), node_by_node(model, feeds), strict=True):
+            assert_same(got, alone)

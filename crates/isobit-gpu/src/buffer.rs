@@ -10,6 +10,8 @@ use crate::{Api, Gpu, Result, refuse};
 
 /// The part of a device's memory that its pool may hold. Other libraries cannot have that back.
 const POOLED_PART: u64 = 16;
+/// A larger block has just the bytes that are asked for, since they may be all that is free.
+const MOST_ROUNDED: u64 = 64 << 20;
 
 /// Bytes on a device. Dropping it gives them up once the work that uses them is done.
 #[derive(Debug)]
@@ -107,6 +109,16 @@ impl Buffer {
     }
 }
 
+/// Up to an eighth more, so that an array that grows at each step, as a decoder's cache does, fits
+/// the block of an earlier step.
+fn with_room_to_grow(bytes: u64) -> u64 {
+    if bytes > MOST_ROUNDED {
+        bytes
+    } else {
+        bytes.next_multiple_of(1 << (bytes.ilog2().saturating_sub(3)))
+    }
+}
+
 impl Gpu {
     /// A buffer with unspecified contents, aligned for any element.
     pub fn allocate(&self, bytes: u64) -> Result<Buffer> {
@@ -130,8 +142,9 @@ impl Gpu {
             buffer.is_reused = true;
             return Ok(buffer);
         }
-        let handle = self.making_room(|| driver.allocate(wanted))?;
-        Ok(self.buffer(handle, bytes, Owner::Pool(Block { handle, bytes: wanted, timeline })))
+        let room = with_room_to_grow(wanted).min(limit).max(wanted);
+        let handle = self.making_room(|| driver.allocate(room))?;
+        Ok(self.buffer(handle, bytes, Owner::Pool(Block { handle, bytes: room, timeline })))
     }
 
     fn buffer(&self, handle: Handle, len: u64, owner: Owner) -> Buffer {

@@ -48,6 +48,9 @@ impl Known {
 
     /// A copy of an array, which waits for its GPU if it is on one.
     pub fn read(view: &View, host: &Device) -> Result<Self> {
+        if view.buffer().is_some() {
+            return Self::read(&view.to(host)?.view(), host);
+        }
         let shape = view.shape();
         if let Some(bytes) = view.dense_bytes() {
             return Ok(Self::from_bytes(view.dtype(), &shape, bytes));

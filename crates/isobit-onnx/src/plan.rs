@@ -1,17 +1,12 @@
 //! What a segment does for inputs of one description: kernels, loops of a kernel, and reads.
 
-use std::sync::Arc;
-
 use isobit::{DType, Device, Input, Kernel, Layout};
 use isobit_ir::Graph;
-use isobit_threads::Cache;
 
 use crate::datum::Array;
 use crate::error::{Error, Result};
 use crate::known::{Known, Origin};
 
-/// The values at one read that keep their plans.
-const KEPT_BRANCHES: usize = 64;
 /// The most elements of each array of a kernel on integers that stays on the host. Such work is on
 /// counters and shapes, which the host is about to read.
 const MOST_KEPT_ON_HOST: u64 = 16;
@@ -82,7 +77,7 @@ pub enum Outcome {
 pub enum End {
     Outcomes(Vec<Outcome>),
     /// These elements decide the plan for the rest.
-    Read(Part, Cache<(Known, Arc<Plan>)>),
+    Read(Part),
 }
 
 pub struct Plan {
@@ -111,12 +106,6 @@ impl From<isobit::Error> for Fault {
             _ => None,
         };
         Self { node, error: error.into() }
-    }
-}
-
-impl End {
-    pub fn read(part: Part) -> Self {
-        Self::Read(part, Cache::new(KEPT_BRANCHES))
     }
 }
 

@@ -8,14 +8,16 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use isobit::Device;
 use isobit_ir::compose::GraphBuilder;
+use isobit_threads::Cache;
 pub use node::{Node, Scan, axis_of};
 use recorder::{Item, Pause, Recorder};
+use smallvec::SmallVec;
 
 use crate::datum::Datum;
 use crate::error::{Result, fail};
 use crate::known::{Known, MOST_FOLDED, Origin};
 use crate::plan::{End, Fault, Plan};
-use crate::program::{Local, LocalNode, Segment};
+use crate::program::{Folded, Local, LocalNode, Segment};
 use crate::run;
 
 /// The values of a segment, by their numbers.
@@ -41,10 +43,10 @@ pub fn lower(
         let at_node = |error| Fault { node: Some(place), error };
         recorder.node.set(place);
         let outputs = loop {
-            let outputs = outputs_of(&recorder, node, &items);
+            let outputs = outputs_of(&recorder, node, &segment.folds[place], &items);
             match recorder.pause.take() {
                 None => break outputs.map_err(at_node)?,
-                Some(Pause::ForRead(part)) => return Ok(recorder.plan(End::read(part))),
+                Some(Pause::ForRead(part)) => return Ok(recorder.plan(End::Read(part))),
                 Some(Pause::ForInputs) => {
                     let live = items.iter_mut().zip(&segment.last_uses).filter(|it| *it.1 >= place);
                     recorder.settle(live.filter_map(|(item, _)| item.as_mut()))?;
@@ -76,14 +78,23 @@ fn item<'a, 'g>(items: &'a Items<'g>, local: Local) -> &'a Item<'g> {
 fn outputs_of<'g>(
     recorder: &'g Recorder<'g>,
     node: &'g LocalNode,
+    last_fold: &Cache<Folded>,
     items: &Items<'g>,
 ) -> Result<Vec<Option<Item<'g>>>> {
     let inputs = || node.sources().map(|local| item(items, local));
-    if inputs().all(|item| matches!(item, Item::Known(..)))
-        && let Some(folded) = fold(node, items, &recorder.device().host())?
-    {
-        let item = |known: Option<Known>| known.map(|known| Item::Known(known, Origin::Shapes));
-        return Ok(folded.into_iter().map(item).collect());
+    if let Some(known) = inputs().map(Item::known).collect::<Option<SmallVec<[_; 4]>>>() {
+        let is_alike = |last: &Folded| last.inputs.iter().eq(known.iter().copied());
+        let mut folded = last_fold.find(|last| is_alike(last).then(|| last.outputs.clone()));
+        if folded.is_none()
+            && let Some(outputs) = fold(node, items, &recorder.device().host())?
+        {
+            folded = Some(outputs.clone());
+            last_fold.insert(Folded { inputs: known.into_iter().cloned().collect(), outputs });
+        }
+        if let Some(folded) = folded {
+            let item = |known: Option<Known>| known.map(|known| Item::Known(known, Origin::Shapes));
+            return Ok(folded.into_iter().map(item).collect());
+        }
     }
     recorder.has_pending_inputs.set(inputs().any(Item::is_pending));
     apply(recorder, node, |local| item(items, local).clone())

@@ -125,10 +125,7 @@ impl<'g> Node<'g> {
     /// The elements of an input, if they happen to be known: it is small, and follows from constants
     /// and shapes. It is for short cuts, which may change no bit.
     pub fn peek(&self, index: usize) -> Option<&Known> {
-        match self.item(index) {
-            Ok(Item::Known(known, _)) => Some(known),
-            _ => None,
-        }
+        self.inputs.get(index)?.as_ref()?.known()
     }
 
     /// The elements of an input, unless it is left out. If they depend on data, the run is cut here

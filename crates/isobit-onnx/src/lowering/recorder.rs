@@ -65,6 +65,10 @@ impl<'g> Item<'g> {
         Ok(Self::Tensor(value.strong()?))
     }
 
+    pub fn known(&self) -> Option<&Known> {
+        if let Self::Known(known, _) = self { Some(known) } else { None }
+    }
+
     pub fn describe(&self) -> Result<(DType, Shape)> {
         match self {
             Self::Tensor(value) => Ok((value.dtype()?, value.shape()?)),

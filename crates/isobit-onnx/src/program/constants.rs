@@ -75,7 +75,7 @@ impl Constants {
         }
         let inputs = node.sources().map(|slot| self.get(slot)).collect::<Option<Vec<_>>>()?;
         let (structure, _) = Structure::new(&[node], &node.results().collect::<Vec<_>>(), |_| true);
-        let segment = Segment::new(structure, &vec![None; inputs.len()]);
+        let segment = Segment::new(structure, &vec![None; inputs.len()], 1);
         let mut stored_bytes = 0_u64;
         let mut broadcast_bytes = 0_u64;
         for input in &inputs {

@@ -7,10 +7,10 @@ mod segment;
 mod sharing;
 
 pub use constants::Constants;
-use cuts::{Cutter, is_product};
+use cuts::{groups, is_product};
 use foldhash::HashMap;
 use segment::Structure;
-pub use segment::{Local, LocalNode, Segment};
+pub use segment::{Folded, Local, LocalNode, Segment};
 use sharing::Uses;
 
 use crate::datum::Datum;
@@ -167,18 +167,4 @@ impl Compiler<'_> {
         };
         (task, node.outputs.iter().map(|slot| slot.filter(is_needed)).collect())
     }
-}
-
-/// The nodes of each step: a segment's calls, or one node of another kind.
-fn groups<'n, 'a>(nodes: &'n [&'a Node], constants: &Constants) -> Vec<&'n [&'a Node]> {
-    let is_call = |node: &Node| matches!(node.work, Work::Call(_));
-    let mut cutter = Cutter::new(constants);
-    let mut groups = Vec::new();
-    for mut run in nodes.chunk_by(|a, b| is_call(a) && is_call(b)) {
-        while !run.is_empty() {
-            let length = if is_call(run[0]) { cutter.first_length(run) } else { 1 };
-            groups.extend(run.split_off(..length));
-        }
-    }
-    groups
 }

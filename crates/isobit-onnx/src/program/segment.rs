@@ -1,6 +1,6 @@
 //! A run of nodes that is planned as one. Runs of one structure share a segment, and so its plans.
 
-use std::hash::{BuildHasher, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -12,9 +12,6 @@ use crate::known::Known;
 use crate::lowering::lower;
 use crate::model::{Call, Node, Slot, Work};
 use crate::plan::{Fault, Plan};
-
-/// The descriptions of a segment's inputs that keep their plans.
-const KEPT_PLANS: usize = 128;
 
 /// The number of a value in a segment.
 pub type Local = usize;
@@ -30,9 +27,9 @@ pub struct LocalNode {
 /// Nodes, with all that is particular to one layer left out.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Structure {
-    nodes: Vec<LocalNode>,
+    pub nodes: Vec<LocalNode>,
     /// The values that come from outside.
-    pub inputs: Vec<Local>,
+    inputs: Vec<Local>,
     outputs: Vec<Local>,
     count: usize,
 }
@@ -40,7 +37,14 @@ pub struct Structure {
 struct Planned {
     is_for_gpu: bool,
     inputs: Vec<Description>,
+    answers: Vec<Known>,
     plan: Arc<Plan>,
+}
+
+/// A node's known inputs, and its outputs for them.
+pub struct Folded {
+    pub inputs: Vec<Known>,
+    pub outputs: Vec<Option<Known>>,
 }
 
 pub struct Segment {
@@ -52,6 +56,9 @@ pub struct Segment {
     pub outputs: Vec<Local>,
     /// For each value, the place of the last node that uses it; for an output, a place beyond all.
     pub last_uses: Vec<usize>,
+    /// For each node, what it was last folded to. Most of the arithmetic on shapes gives the same
+    /// again when one extent changes.
+    pub folds: Vec<Cache<Folded>>,
     plans: Cache<Planned>,
 }
 
@@ -103,7 +110,7 @@ impl Structure {
 
 impl Segment {
     /// `constants` has, for each input of the structure, any value that it always has.
-    pub fn new(structure: Structure, constants: &[Option<Known>]) -> Self {
+    pub fn new(structure: Structure, constants: &[Option<Known>], kept_plans: usize) -> Self {
         let Structure { nodes, inputs, outputs, count } = structure;
         let mut last_uses = vec![0; count];
         for (place, node) in nodes.iter().enumerate() {
@@ -112,32 +119,41 @@ impl Segment {
         outputs.iter().for_each(|&local| last_uses[local] = usize::MAX);
         let pairs = || inputs.iter().copied().zip(constants);
         Self {
+            folds: nodes.iter().map(|_| Cache::new(1)).collect(),
             nodes,
             inputs: pairs().filter(|pair| pair.1.is_none()).map(|pair| pair.0).collect(),
             constants: pairs().filter_map(|(local, known)| Some((local, known.clone()?))).collect(),
             outputs,
             last_uses,
-            plans: Cache::new(KEPT_PLANS),
+            plans: Cache::new(kept_plans),
         }
     }
 
-    /// The plan for these inputs, up to its first read.
-    pub fn plan(&self, inputs: &[&Datum], device: &Device) -> Result<Arc<Plan>, Fault> {
+    /// The plan for these inputs, from the reads that gave `answers` up to the next one.
+    pub fn plan(
+        &self,
+        inputs: &[&Datum],
+        answers: &[Known],
+        device: &Device,
+    ) -> Result<Arc<Plan>, Fault> {
         let is_for_gpu = device.gpu().is_some();
         let mut hasher = foldhash::fast::FixedState::default().build_hasher();
         inputs.iter().for_each(|input| input.hash_description(&mut hasher));
+        answers.hash(&mut hasher);
         let hash = hasher.finish();
         let serves = |planned: &Planned| {
             let fits = planned.is_for_gpu == is_for_gpu
+                && planned.answers == answers
                 && inputs.iter().zip(&planned.inputs).all(|(input, then)| input.matches(then));
             fits.then(|| planned.plan.clone())
         };
         if let Some(plan) = self.plans.find_hashed(hash, serves) {
             return Ok(plan);
         }
-        let plan = Arc::new(lower(self, inputs, &[], device)?);
+        let plan = Arc::new(lower(self, inputs, answers, device)?);
         let inputs = inputs.iter().map(|input| input.describe()).collect();
-        self.plans.insert_hashed(hash, Planned { is_for_gpu, inputs, plan: plan.clone() });
+        let planned = Planned { is_for_gpu, inputs, answers: answers.into(), plan: plan.clone() };
+        self.plans.insert_hashed(hash, planned);
         Ok(plan)
     }
 }

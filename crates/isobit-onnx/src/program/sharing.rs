@@ -9,6 +9,12 @@ use crate::error::Result;
 use crate::known::Known;
 use crate::model::Slot;
 
+/// The nodes in all the plans that a program keeps. A planned node takes about 3 KB.
+const KEPT_NODES: usize = 1 << 14;
+/// Bounds on the plans that each segment keeps for that.
+const FEWEST_KEPT: usize = 8;
+const MOST_KEPT: usize = 256;
+
 /// The runs of nodes in a program.
 #[derive(Default)]
 pub struct Uses {
@@ -49,7 +55,14 @@ impl Uses {
         }
         let mut structures: Vec<_> = self.numbers.into_iter().collect();
         structures.sort_by_key(|&(_, number)| number);
-        let segment = |(structure, number): (_, usize)| Segment::new(structure, &agreed[number]);
+        let nodes: usize = structures.iter().map(|(structure, _)| structure.nodes.len()).sum();
+        let shapes = (KEPT_NODES / nodes.max(1)).clamp(FEWEST_KEPT, MOST_KEPT);
+        let mut counts = vec![0; structures.len()];
+        uses.iter().for_each(|used| counts[used.segment] += 1);
+        // Each use may have shapes of its own, as the stages of a convolutional network do.
+        let segment = |(structure, number): (_, usize)| {
+            Segment::new(structure, &agreed[number], shapes + 2 * counts[number])
+        };
         Ok((structures.into_iter().map(segment).collect(), uses))
     }
 }

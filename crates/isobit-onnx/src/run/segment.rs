@@ -1,6 +1,5 @@
 //! Running a segment's plan.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use isobit::{Argument, DType, Device, Kernel, Layout, Tensor, ViewMut};
@@ -10,7 +9,6 @@ use super::{Context, Purpose};
 use crate::datum::{Array, Datum, Home};
 use crate::error::{Error, ErrorKind, Result};
 use crate::known::Known;
-use crate::lowering::lower;
 use crate::plan::{Action, End, Ending, Fault, Launch, Outcome, Part, Plan, Repeat, Source};
 use crate::program::Segment;
 
@@ -30,26 +28,16 @@ pub fn run_segment<'a>(
 ) -> Faulty<Vec<Datum<'a>>> {
     let mut arrays = Arrays { arguments: SmallVec::new(), made: Vec::new() };
     inputs.iter().for_each(|input| input.for_each_array(&mut |array| arrays.arguments.push(array)));
-    let mut plan = context.planning(|| segment.plan(inputs, context.device))?;
     let mut answers = Vec::new();
     loop {
+        let plan = context.planning(|| segment.plan(inputs, &answers, context.device))?;
         arrays.run(&plan, context)?;
-        let (part, branches) = match &plan.end {
+        match &plan.end {
             End::Outcomes(outcomes) => return Ok(arrays.outcomes(outcomes)),
-            End::Read(part, branches) => (part, branches),
-        };
-        let answer = Known::read(&arrays.part(part).view()?, &context.host)?;
-        let found = branches.find(|(known, plan)| (*known == answer).then(|| plan.clone()));
-        answers.push(answer);
-        plan = match found {
-            Some(plan) => plan,
-            None => {
-                let rest = context.planning(|| lower(segment, inputs, &answers, context.device))?;
-                let rest = Arc::new(rest);
-                branches.insert((answers[answers.len() - 1].clone(), rest.clone()));
-                rest
+            End::Read(part) => {
+                answers.push(Known::read(&arrays.part(part).view()?, &context.host)?)
             }
-        };
+        }
     }
 }
 
