@@ -48,7 +48,7 @@ fn listing(program: &Program, stored: &[usize]) -> String {
     let mut inputs = Vec::new();
     let mut calls = Vec::new();
     for (index, step) in program.steps.iter().enumerate() {
-        let node = step.value.node().expect("a step is pending");
+        let node = step.node();
         let mut operands = node.operands.iter().zip(&program.links[step.links.clone()]);
         let mut next = || {
             let (operand, link) = operands.next().expect("each form has an operand");
@@ -121,11 +121,10 @@ impl Engine {
             let device = self.device_at(program.last().device);
             let is_on_host = side == Side::Host && device.gpu().is_some();
             let device = if is_on_host { device.host().name() } else { device.name() };
-            let stored: Vec<_> = fused.outputs.iter().map(|output| output.0).collect();
             log.push(format!(
                 "{} fused on {device}:{}",
                 show_calls(program),
-                listing(program, &stored)
+                listing(program, &fused.stored)
             ));
         }
     }

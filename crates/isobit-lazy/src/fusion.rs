@@ -94,17 +94,13 @@ struct Chooser<'a> {
 impl Chooser<'_> {
     /// Calls `visit` with each array that a step reads, and its step if it has one.
     fn each_read(&self, index: usize, mut visit: impl FnMut(&Read, Option<usize>)) {
-        let step = &self.program.steps[index];
-        let node = step.value.node().expect("a step is pending");
-        for (operand, link) in node.operands.iter().zip(&self.program.links[step.links.clone()]) {
-            if let Some(read) = operand.read() {
-                visit(read, if let Link::Step(source) = link { Some(*source) } else { None });
-            }
-        }
+        self.program.each_read(index, |read, link| {
+ visit(read, if let Link::Step(source) = link { Some(source) } else { None });
+ });
     }
 
     fn role(&self, index: usize) -> Role {
-        self.program.steps[index].value.node().expect("a step is pending").signature.role
+        self.program.steps[index].node().signature.role
     }
 
     fn needs_pass(&self, index: usize) -> bool {
@@ -114,7 +110,7 @@ impl Chooser<'_> {
     /// That of a step, given those before it.
     fn effort(&self, index: usize) -> Effort {
         let value = &self.program.steps[index].value;
-        let own = value.node().expect("a step is pending").signature.cost;
+        let own = self.program.steps[index].node().signature.cost;
         let mut effort = Effort { operations: own.into(), ..Effort::default() };
         let mut counted = BTreeSet::new();
         self.each_read(index, |read, source| {

@@ -3,6 +3,7 @@
 //! The key holds whatever a plan depends on: the calls, the shapes and strides of the arrays that they
 //! read, and who else needs each result. Addresses and numbers are arguments.
 
+use std::cell::Ref;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -11,13 +12,13 @@ use isobit::Scalar;
 use crate::Engine;
 use crate::geometry::Geometry;
 use crate::signature::Role;
-use crate::value::{Operand, Pass, Value};
+use crate::value::{Node, Operand, Pass, Read, Value};
 
 /// How many earlier inputs a new one is compared with. It keeps a join of many arrays linear.
 const COMPARED_INPUTS: usize = 64;
 
 /// Where an operand comes from, by its index among those of its kind.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Link {
     Step(usize),
     Input(usize),
@@ -53,6 +54,12 @@ pub struct Step {
     pub demand: Demand,
     /// The operands of other steps that it is.
     uses: usize,
+}
+
+impl Step {
+    pub fn node(&self) -> Ref<'_, Node> {
+        self.value.node().expect("a step is pending until its program has run")
+    }
 }
 
 #[derive(Default)]
@@ -171,6 +178,16 @@ impl Program {
         self.inputs.clear();
         self.numbers.clear();
         self.links.clear();
+    }
+
+    /// Calls `visit` with each array that a step reads, and where it comes from.
+    pub fn each_read(&self, index: usize, mut visit: impl FnMut(&Read, Link)) {
+        let step = &self.steps[index];
+        for (operand, &link) in step.node().operands.iter().zip(&self.links[step.links.clone()]) {
+            if let Some(read) = operand.read() {
+                visit(read, link);
+            }
+        }
     }
 
     /// The last step, which is a root.

@@ -5,11 +5,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use isobit::gpu::Buffer;
-use isobit::{Argument, DType, Layout, Result, RunOptions, View, ViewMut};
+use isobit::{Argument, DType, Kernel, Layout, Result, RunOptions, View, ViewMut};
 use smallvec::SmallVec;
 
 use crate::memory::{Block, Memory, Side};
-use crate::plan::{Fused, Plan};
+use crate::plan::{Fused, Part, Plan};
 use crate::program::Program;
 use crate::value::Value;
 use crate::{Array, Engine};
@@ -145,15 +145,16 @@ impl Engine {
         for input in &program.inputs {
             sources.push(self.locate(&input.value, side, device)?);
         }
+        let work = program.work();
         let is_write = target.is_some();
-        let mut targets: SmallVec<[_; 4]> = target.into_iter().collect();
+        let mut targets: SmallVec<[_; 4]> = target.into_iter().map(|(location, first)| (location, program.last().geometry.dtype, first)).collect();
         let mut results = SmallVec::<[_; 4]>::new();
-        for &(index, _) in &fused.outputs[targets.len()..] {
+        for &index in &fused.stored[targets.len()..] {
             let value = &program.steps[index].value;
             // A value that is fused into the work of another device keeps its own.
             let own_side = if value.device == device { side } else { Side::Host };
             let memory = self.allocate(value.bytes, own_side, device)?;
-            targets.push((Location::of(&memory), 0));
+            targets.push((Location::of(&memory), value.geometry.dtype, 0));
             results.push((value, memory));
         }
 
@@ -168,25 +169,19 @@ impl Engine {
             }?));
         }
         inputs.extend(program.numbers.iter().map(|&number| Argument::Scalar(number)));
-        let mut outputs = SmallVec::<[_; 2]>::new();
-        for ((target, offset), (index, layout)) in targets.iter().zip(&fused.outputs) {
-            let dtype = program.steps[*index].value.geometry.dtype;
-            // SAFETY: the memory is new and has the step's size, or the layout is the target's.
-            outputs.push(unsafe { target.view_mut(dtype, layout.clone(), *offset) }?);
-        }
-
         self.note_run(program, fused, side);
-        let kernel = &fused.kernel;
-        if is_write || program.work() < LONG_WORK {
-            kernel.run(&inputs, &mut outputs)?;
-        } else {
-            let mut outcome = Err(isobit::Error::Interrupted);
-            (self.detach)(&mut |interrupt| {
-                let mut options =
-                    RunOptions { interrupt: Some(interrupt), ..RunOptions::default() };
-                outcome = kernel.run_with(&inputs, &mut outputs, &mut options);
-            });
-            outcome?;
+        for Part { kernel, outputs: layouts } in &fused.parts {
+            let mut outputs = SmallVec::<[_; 2]>::new();
+            for ((target, dtype, first), (layout, offset)) in targets.iter().zip(layouts) {
+                // SAFETY: the layout is a part of the step's, whose memory is new, or of the target's.
+                outputs.push(unsafe { target.view_mut(*dtype, layout.clone(), first + offset) }?);
+            }
+            let is_rim = fused.parts.len() > 1 && 2 * layouts[0].0.size() < program.last().geometry.size();
+            if is_write || is_rim || work < LONG_WORK {
+                kernel.run(&inputs, &mut outputs)?;
+            } else {
+                self.run_detached(kernel, &inputs, &mut outputs)?;
+            }
         }
         // Another library's queue knows nothing of ours.
         if side == Side::Gpu && program.inputs.iter().any(|input| input.value.is_shared()) {
@@ -199,6 +194,15 @@ impl Engine {
             value.complete(memory);
         }
         Ok(())
+    }
+
+    fn run_detached(&self, kernel: &Kernel, inputs: &[Argument], outputs: &mut [ViewMut]) -> Result<()> {
+        let mut outcome = Err(isobit::Error::Interrupted);
+        (self.detach)(&mut |interrupt| {
+            let mut options = RunOptions { interrupt: Some(interrupt), ..RunOptions::default() };
+            outcome = kernel.run_with(inputs, outputs, &mut options);
+        });
+        outcome
     }
 }
 

@@ -67,6 +67,8 @@ pub struct Signature {
     /// Its shape, unless it is that of the operands broadcast together.
     pub shape: Option<Shape>,
     pub role: Role,
+    /// If it is a roll by a few places, how far it moves elements along each axis.
+    pub rolled: Option<Shape>,
     /// The operations at one place.
     pub cost: u32,
 }
@@ -88,6 +90,15 @@ pub enum Detail {
 }
 
 impl Form {
+    /// Its values, if it is a literal integer or a tuple of them.
+    fn integers(&self) -> Option<Vec<i128>> {
+        let integer = |form: &Self| if let Self::Literal(Scalar::Int(value)) = form { Some(*value) } else { None };
+        match self {
+            Self::Tuple(items) => items.iter().map(integer).collect(),
+            one => Some(vec![integer(one)?]),
+        }
+    }
+
     fn expression(&self, next: &mut dyn FnMut() -> Expr) -> Expr {
         match self {
             Self::Operand => next(),
@@ -128,6 +139,22 @@ impl Template {
         let program = Program::from(self.expression(part, &mut next));
         let named: Vec<_> = names.iter().map(String::as_str).zip(inputs.iter().cloned()).collect();
         Graph::new(&program, &named, Settings::default())
+    }
+
+    /// If it is a valid roll of an array with this shape by literals, the shift along each axis.
+    fn shifts(&self, shape: &[u64]) -> Option<Shape> {
+        let ("roll", [(None, Form::Operand), (None, shifts), (None, axes)]) = (self.function.name(), &self.arguments[..]) else {
+            return None;
+        };
+        let shifts = shifts.integers()?;
+        let axes = if matches!((axes, shape), (Form::None, [_])) { vec![0] } else { axes.integers()? };
+        let mut totals: Shape = shape.iter().map(|_| 0).collect();
+        let pairs = shifts.iter().cycle().zip(axes.iter().cycle()).take(shifts.len().max(axes.len()));
+        for (shift, axis) in pairs {
+            let axis = axis.rem_euclid(shape.len() as i128) as usize;
+            totals[axis] = (i128::from(totals[axis]) + shift).checked_rem_euclid(shape[axis].into())? as u64;
+        }
+        Some(totals)
     }
 
     /// The graph of each result.
@@ -267,7 +294,8 @@ impl Engine {
             {
                 return Ok(Typing::Undecided);
             }
-            let role = role(&graph, is_general);
+            let rolled = template.shifts(&output.shape).filter(|_| has_arrays);
+            let role = if rolled.is_some() { Role::Moving } else { role(&graph, is_general) };
             // Fused, a constant with no axes would pass for a literal, as in `x ** 2`.
             let is_constant = operands.is_empty() && output.shape.is_empty();
             results.push(Rc::new(Signature {
@@ -277,6 +305,7 @@ impl Engine {
                 dtype: output.dtype,
                 shape: (!is_general).then(|| output.shape.clone()),
                 role: if is_constant { Role::Immediate { reads_memory: false } } else { role },
+                rolled,
                 cost: cost(&graph),
             }));
         }
