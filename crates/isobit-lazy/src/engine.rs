@@ -78,6 +78,8 @@ pub struct Engine {
     pub(crate) pending: Pending,
     pub(crate) signatures: RefCell<Recent<Typing>>,
     pub(crate) plans: RefCell<Recent<Rc<Plan>>>,
+    /// By the hash of its key, the nanoseconds that a program has lost for want of a plan.
+    pub(crate) losses: RefCell<Recent<u64>>,
     /// An empty program whose lists have room.
     pub(crate) spare_program: Cell<Option<Box<Program>>>,
     pub(crate) log: RefCell<Option<Vec<String>>>,
@@ -98,6 +100,7 @@ impl Engine {
             pending: Pending::default(),
             signatures: RefCell::new(Recent::new(KEPT_SIGNATURES)),
             plans: RefCell::new(Recent::new(KEPT_PLANS)),
+            losses: RefCell::new(Recent::new(KEPT_PLANS)),
             spare_program: Cell::new(None),
             log: RefCell::new(None),
             plans_made: Cell::new(0),

@@ -101,9 +101,13 @@ impl<'a> Formula<'a> {
         let step = &self.program.steps[index];
         let node = step.node();
         let mut operands = node.operands.iter().zip(&self.program.links[step.links.clone()]);
-        node.signature.expression(&mut || match operands.next().expect("each form has an operand") {
-            (_, &Link::Number(index)) => self.arguments[self.program.inputs.len() + index].clone(),
-            (operand, &link) => array(operand.read().expect("it is not a number"), link),
-        })
+        node.signature.expression(
+            &mut || match operands.next().expect("each form has an operand") {
+                (_, &Link::Number(index)) => {
+                    self.arguments[self.program.inputs.len() + index].clone()
+                }
+                (operand, &link) => array(operand.read().expect("it is not a number"), link),
+            },
+        )
     }
 }

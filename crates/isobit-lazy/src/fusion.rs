@@ -2,6 +2,7 @@
 //!
 //! A stage of a kernel computes all its elementwise operands itself. So a step is stored where that
 //! costs less than computing it again: for another stage, another view, or whoever still holds it.
+//! Whether a holder will use it again is a guess, which a loop's later turns correct.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, Hash};
@@ -31,8 +32,8 @@ const LEAST_BYTES_BY_ROWS: u64 = 512 << 10;
 pub enum Choice {
     /// These steps are computed first, in a program of their own.
     Cut(Vec<usize>),
-    /// It runs as one kernel, which stores these steps.
-    Store(Vec<usize>),
+    /// It runs fused. It stores some steps, and guesses that some others are not needed again.
+    Fuse { stored: Vec<usize>, guessed: Vec<usize> },
 }
 
 /// Whether a program writes memory that it also reads.
@@ -52,6 +53,8 @@ struct Effort {
     traffic: BTreeMap<*const (), u64>,
     /// Whether it keeps a large array alive that nothing names.
     retains: bool,
+    /// Whether it repeats a step that nothing names, as a recurrence does that is never stored.
+    repeats: bool,
     /// The longest chain of passes behind it.
     passes: u32,
 }
@@ -89,14 +92,18 @@ struct Chooser<'a> {
     program: &'a Program,
     efforts: Vec<Effort>,
     is_stored: Vec<bool>,
+    /// Whether the last step is a conversion into a view.
+    is_write: bool,
+    /// The held steps that earlier runs have shown to be needed again.
+    needed: &'a [usize],
 }
 
 impl Chooser<'_> {
     /// Calls `visit` with each array that a step reads, and its step if it has one.
     fn each_read(&self, index: usize, mut visit: impl FnMut(&Read, Option<usize>)) {
         self.program.each_read(index, |read, link| {
- visit(read, if let Link::Step(source) = link { Some(source) } else { None });
- });
+            visit(read, if let Link::Step(source) = link { Some(source) } else { None });
+        });
     }
 
     fn role(&self, index: usize) -> Role {
@@ -130,6 +137,8 @@ impl Chooser<'_> {
                 effort.operations += behind.operations;
             }
             effort.retains |= behind.retains;
+            effort.repeats |=
+                behind.repeats || self.program.steps[source].demand == Demand::Repeated;
             effort.traffic.extend(&behind.traffic);
         });
         effort.passes += u32::from(self.needs_pass(index));
@@ -137,35 +146,44 @@ impl Chooser<'_> {
     }
 
     /// Whether a step is stored for those who need it after this program.
-    fn is_kept(&self, index: usize, consumers: &[usize]) -> bool {
-        let step = &self.program.steps[index];
+    fn is_kept(&self, index: usize, consumers: &[Vec<usize>]) -> bool {
+        let steps = &self.program.steps;
+        let step = &steps[index];
         let effort = &self.efforts[index];
         let saving = effort.over_loading(step.value.bytes);
         let unit = move_cost(step.value.bytes);
-        let is_in_memory_anyway = self.needs_pass(index)
-            || consumers
-                .iter()
-                .any(|&each| self.role(each) == Role::Immediate { reads_memory: true });
-        // While a call runs, its caller holds even a temporary operand.
-        let is_argument =
-            consumers.iter().any(|&each| self.program.steps[each].demand == Demand::Root);
+        let own = &consumers[index][..];
+        let reads_memory =
+            |&each: &usize| self.role(each) == Role::Immediate { reads_memory: true };
+        // While a call runs at its line, its caller holds even a temporary operand, or the `b` of `a += b`.
+        let runs_at_its_line = |each: usize| {
+            let is_prompt = matches!(self.role(each), Role::Immediate { .. })
+                || steps[each].value.geometry.rank() == 0;
+            steps[each].demand == Demand::Root && is_prompt || self.is_written(&consumers[each])
+        };
         match step.demand {
-            Demand::Nobody => false,
+            Demand::Nobody | Demand::Repeated => false,
             Demand::Root => true,
-            Demand::Possible if is_argument && self.is_written(consumers) => false,
-            _ if is_in_memory_anyway => true,
-            Demand::Possible if is_argument => false,
-            Demand::Possible if !effort.retains => saving >= (MOVES_TO_STORE - 1.0) * unit,
-            Demand::Possible | Demand::Likely => saving >= unit / 2.0,
+            Demand::Possible if self.is_written(own) && !self.needed.contains(&index) => false,
+            _ if self.needs_pass(index) || own.iter().any(reads_memory) => true,
+            Demand::Possible if !effort.repeats && !self.needed.contains(&index) => {
+                let is_costly = saving >= (MOVES_TO_STORE - 1.0) * unit;
+                let is_likely = is_costly || effort.retains && self.repays_storing(index);
+                is_likely && !own.iter().copied().any(runs_at_its_line)
+            }
+            Demand::Possible | Demand::Likely => self.repays_storing(index),
         }
+    }
+
+    /// Whether a step that is needed again is better stored.
+    fn repays_storing(&self, index: usize) -> bool {
+        let bytes = self.program.steps[index].value.bytes;
+        self.efforts[index].over_loading(bytes) >= move_cost(bytes) / 2.0
     }
 
     /// Whether these steps only copy their operand into a view.
     fn is_written(&self, consumers: &[usize]) -> bool {
-        matches!(consumers, &[only] if {
-            let step = &self.program.steps[only];
-            step.demand == Demand::Root && !step.value.is_held() && step.links.len() == 1 && !self.needs_pass(only)
-        })
+        self.is_write && *consumers == [self.program.steps.len() - 1]
     }
 
     /// Whether the back end takes blocks of rows through a reduction of this step and then through its
@@ -176,7 +194,7 @@ impl Chooser<'_> {
         let step = &self.program.steps[index];
         let is_last =
             |&each: &usize| each == self.program.steps.len() - 1 && !self.needs_pass(each);
-        step.demand == Demand::Nobody
+        step.demand <= Demand::Repeated
             && step.value.bytes >= LEAST_BYTES_BY_ROWS
             && matches!(consumers, [first, second] if reduces_rows(first) && is_last(second))
     }
@@ -189,9 +207,17 @@ fn is_expressible(read: &Read) -> bool {
         || read.geometry.dtype == base.dtype && read.geometry.fills(read.value.bytes)
 }
 
-pub fn choose(program: &Program, overlap: Overlap) -> Choice {
+/// The choice for a program, which has an `overlap` if it is written into a view. Earlier runs have
+/// shown that the `needed` steps are used again.
+pub fn choose(program: &Program, overlap: Option<Overlap>, needed: &[usize]) -> Choice {
     let count = program.steps.len();
-    let mut chooser = Chooser { program, efforts: Vec::new(), is_stored: vec![false; count] };
+    let mut chooser = Chooser {
+        program,
+        efforts: Vec::new(),
+        is_stored: vec![false; count],
+        is_write: overlap.is_some(),
+        needed,
+    };
     let mut consumers = vec![Vec::new(); count];
     let mut is_cut = vec![false; count];
     for index in 0..count {
@@ -201,10 +227,10 @@ pub fn choose(program: &Program, overlap: Overlap) -> Choice {
             is_cut[source] |= !is_expressible(read);
         });
     }
-    for (index, consumers) in consumers.iter_mut().enumerate() {
-        consumers.dedup();
+    consumers.iter_mut().for_each(Vec::dedup);
+    for index in 0..count {
         chooser.efforts.push(chooser.effort(index));
-        chooser.is_stored[index] = chooser.is_kept(index, consumers);
+        chooser.is_stored[index] = chooser.is_kept(index, &consumers);
     }
 
     // A context is one way in which a step is computed: in a stage, through some views.
@@ -219,7 +245,9 @@ pub fn choose(program: &Program, overlap: Overlap) -> Choice {
         let is_stored = chooser.is_stored[index];
         is_cut[index] |= match ways {
             0 => false,
-            _ if overlap == Overlap::InPlace && (is_stored || chooser.needs_pass(index)) => true,
+            _ if overlap == Some(Overlap::InPlace) && (is_stored || chooser.needs_pass(index)) => {
+                true
+            }
             _ if chooser.needs_pass(index) => false,
             _ if is_stored => contexts[index].iter().any(|&context| context != own),
             _ if chooser.is_shared_by_rows(index, &consumers[index]) => false,
@@ -228,7 +256,9 @@ pub fn choose(program: &Program, overlap: Overlap) -> Choice {
         let mut inherited = std::mem::take(&mut contexts[index]);
         match chooser.role(index) {
             Role::Reducing { pass, .. } => inherited = [hashed((pass, effort.passes))].into(),
-            Role::Joining | Role::Immediate { .. } => inherited = [hashed(index)].into(),
+            Role::Joining | Role::Selecting | Role::Immediate { .. } => {
+                inherited = [hashed(index)].into()
+            }
             _ if is_cut[index] || is_stored => inherited = [own].into(),
             Role::Elementwise | Role::Moving => {}
         }
@@ -253,7 +283,12 @@ pub fn choose(program: &Program, overlap: Overlap) -> Choice {
     }
     let cuts: Vec<_> = (0..count).filter(|&index| is_cut[index] && !follows_cut[index]).collect();
     if cuts.is_empty() {
-        Choice::Store((0..count).filter(|&index| chooser.is_stored[index]).collect())
+        let (stored, mut guessed): (Vec<_>, Vec<_>) =
+            (0..count).partition(|&index| chooser.is_stored[index]);
+        guessed.retain(|&index| {
+            program.steps[index].demand == Demand::Possible && chooser.repays_storing(index)
+        });
+        Choice::Fuse { stored, guessed }
     } else {
         Choice::Cut(cuts)
     }

@@ -28,8 +28,11 @@ mod program;
 mod record;
 mod regions;
 mod run;
+mod selection;
 pub mod short;
+mod siblings;
 mod signature;
+mod unplanned;
 mod value;
 mod write;
 

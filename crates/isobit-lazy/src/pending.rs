@@ -5,7 +5,7 @@ use std::rc::{Rc, Weak};
 
 use isobit::Result;
 
-use crate::value::{History, Pass, Value};
+use crate::value::{History, Pass, Read, Value};
 use crate::{Array, Engine};
 
 /// The most calls that wait. It bounds a program, and the search for a value's readers.
@@ -14,6 +14,13 @@ const MOST_CALLS: usize = 256;
 /// each time and reuses its plan.
 const LONG_CHAIN: u32 = 24;
 const LONGEST_CHAIN: u32 = 48;
+/// A chain of this many operations at a place is long at half the length: fusing more saves little,
+/// and takes long to compile.
+const COSTLY_CHAIN: u64 = 256;
+/// A chain this long is computed once it is rolled or sliced. A stencil would store it anyway, and this
+/// cuts the stencil's loop between its steps.
+const ROLLED_CHAIN: u32 = 4;
+const SLICED_CHAIN: u32 = 12;
 /// The most passes over memory that wait for each other.
 const MOST_PASSES: u32 = 4;
 /// Pending calls may keep this much alive that no array names, beyond twice their own results.
@@ -72,6 +79,28 @@ fn retained(value: &Value, pass: Pass) -> u64 {
     }
 }
 
+/// A new value, or one of its operands, if the chain behind it has grown long enough.
+#[inline]
+fn overdue(value: &Rc<Value>) -> Option<Rc<Value>> {
+    let node = value.node()?;
+    let History { depth, first, passes, work } = node.history;
+    if depth <= ROLLED_CHAIN {
+        return None;
+    }
+    let is_costly = depth >= LONG_CHAIN / 2 && work / value.geometry.size() >= COSTLY_CHAIN;
+    let recurs = first == node.signature.id && (depth >= LONG_CHAIN || is_costly);
+    if recurs || depth >= LONGEST_CHAIN || passes > MOST_PASSES {
+        return Some(value.clone());
+    }
+    let is_stencil = |read: &&Read| {
+        let depth = read.value.history().map_or(0, |history| history.depth);
+        let is_sliced = || read.geometry.distinct() < read.value.geometry.size();
+        depth >= ROLLED_CHAIN && node.signature.rolled.is_some()
+            || depth >= SLICED_CHAIN && is_sliced()
+    };
+    node.reads().find(is_stencil).map(|read| read.value.clone())
+}
+
 impl Engine {
     /// Computes the storage of an operand, where its view is better read from memory than fused: it
     /// takes a small part, or other parts have been computed before.
@@ -92,18 +121,15 @@ impl Engine {
     /// Computes what has waited long enough, now that `array` has been recorded.
     #[inline]
     pub(crate) fn keep_within_bounds(&self, array: &Array) -> Result<()> {
-        let mut is_due = false;
         if let Some(node) = array.value().node() {
-            let History { depth, first, passes, .. } = node.history;
-            is_due = depth >= LONGEST_CHAIN
-                || depth >= LONG_CHAIN && first == node.signature.id
-                || passes > MOST_PASSES;
             let computed = node.reads().filter(|read| !read.value.is_pending());
             let bytes: u64 = computed.map(|read| read.geometry.bytes().min(read.value.bytes)).sum();
             self.pending.uncounted.update(|so_far| so_far.saturating_add(bytes));
         }
-        if is_due {
-            self.compute(&[array])?;
+        let due = || overdue(&array.value());
+        if due().is_some() {
+            self.pending.each(|value| value.refresh_history());
+            self.compute_values(due().as_slice())?;
         }
         if self.pending.values.borrow().len() >= self.pending.next_pruning.get() {
             self.limit_calls()?;

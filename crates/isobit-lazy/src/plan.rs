@@ -1,5 +1,6 @@
 //! A program as a kernel.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use isobit::{DType, Expr, Kernel, Layout, Options, Result};
@@ -24,6 +25,15 @@ pub struct Fused {
     pub stored: Vec<usize>,
     /// One, or one for each region of the results.
     pub parts: Vec<Part>,
+    pub guesses: Vec<Guess>,
+    /// The steps whose guesses were refuted under earlier plans of this key.
+    needed: Vec<usize>,
+}
+
+/// A step that an array names, and that is not stored in the hope that it is never used again.
+pub struct Guess {
+    pub step: usize,
+    pub is_refuted: Rc<Cell<bool>>,
 }
 
 pub struct Part {
@@ -40,7 +50,12 @@ pub struct Destination<'a> {
 }
 
 impl Part {
-    fn new(formula: &Formula, results: Vec<Expr>, outputs: Vec<(Layout, i64)>, options: &Options) -> Self {
+    fn new(
+        formula: &Formula,
+        results: Vec<Expr>,
+        outputs: Vec<(Layout, i64)>,
+        options: &Options,
+    ) -> Self {
         let program = isobit::Program::new(results.into_iter().map(|result| ("result", result)));
         let names: Vec<_> = formula.names.iter().map(String::as_str).collect();
         Self { kernel: Kernel::unconfigured(&program, &names, options), outputs }
@@ -48,7 +63,12 @@ impl Part {
 }
 
 impl Fused {
-    fn new(program: &Program, mut stored: Vec<usize>, to: Option<Destination>, options: &Options) -> Result<Self> {
+    fn new(
+        program: &Program,
+        mut stored: Vec<usize>,
+        to: Option<Destination>,
+        options: &Options,
+    ) -> Result<Self> {
         let mut inputs = Vec::new();
         for index in 0..program.steps.len() {
             program.each_read(index, |read, link| {
@@ -60,29 +80,40 @@ impl Fused {
         let inputs = inputs.into_iter().collect::<Result<_>>()?;
         // A stage walks memory in the order of its first output.
         stored.reverse();
-        let mut views: Vec<_> = stored.iter().map(|&index| &program.steps[index].value.geometry).collect();
+        let mut views: Vec<_> =
+            stored.iter().map(|&index| &program.steps[index].value.geometry).collect();
         if let Some(to) = to {
             views[0] = to.view;
         }
         let formula = Formula::new(program);
         // On a GPU, launches cost more than the copies that regions would save.
-        let may_split = options.device.gpu().is_none() && to.is_none_or(|to| to.overlap == Overlap::None);
+        let may_split =
+            options.device.gpu().is_none() && to.is_none_or(|to| to.overlap == Overlap::None);
         let mut parts = Vec::new();
-        for region in may_split.then(|| regions::of(program, &stored)).flatten().into_iter().flatten() {
+        for region in
+            may_split.then(|| regions::of(program, &stored)).flatten().into_iter().flatten()
+        {
             let outputs = views.iter().map(|view| region.part_of(view)).collect::<Result<_>>()?;
             parts.push(Part::new(&formula, region.results(&formula, &stored), outputs, options));
         }
         if parts.is_empty() {
             let results = stored.iter().map(|&index| formula.steps[index].clone()).collect();
-            let outputs = views.iter().map(|view| Ok((view.layout()?, 0))).collect::<Result<_>>()?;
+            let outputs =
+                views.iter().map(|view| Ok((view.layout()?, 0))).collect::<Result<_>>()?;
             parts.push(Part::new(&formula, results, outputs, options));
         }
-        Ok(Self { inputs, stored, parts })
+        Ok(Self { inputs, stored, parts, guesses: Vec::new(), needed: Vec::new() })
+    }
+
+    /// The steps that were guessed not to be needed again, and were.
+    #[inline]
+    fn refuted(&self) -> impl Iterator<Item = usize> {
+        self.guesses.iter().filter(|guess| guess.is_refuted.get()).map(|guess| guess.step)
     }
 }
 
 impl Engine {
-    /// Completes the program's key, and gives the plan that is kept under it, if there is one.
+    /// Completes the program's key, and gives the plan that is kept under it, unless a guess has failed.
     #[inline]
     pub(crate) fn known_plan(
         &self,
@@ -97,7 +128,8 @@ impl Engine {
         program
             .key
             .push(u64::from(program.last().device.0) << 8 | (side as u64) << 2 | destination);
-        self.plans.borrow_mut().get(&program.key)
+        let holds = |plan: &Rc<Plan>| !matches!(&**plan, Plan::Fused(fused) if fused.refuted().next().is_some());
+        self.plans.borrow_mut().get(&program.key).filter(holds)
     }
 
     /// Makes and keeps the plan that [`Engine::known_plan`] did not find.
@@ -108,23 +140,31 @@ impl Engine {
         side: Side,
         to: Option<Destination>,
     ) -> Result<Rc<Plan>> {
-        let plan =
-            Rc::new(match fusion::choose(program, to.map_or(Overlap::None, |to| to.overlap)) {
-                Choice::Cut(steps) => Plan::Cut(steps),
-                Choice::Store(steps) => {
-                    let device = self.device(program.last().device);
-                    let device = if side == Side::Host && device.gpu().is_some() {
-                        device.host()
-                    } else {
-                        device
-                    };
-                    self.plans_made.update(|count| count + 1);
-                    Plan::Fused(
-                        Fused::new(program, steps, to, &Options { device, relaxed: false })?
-                            .into(),
-                    )
-                }
-            });
+        let outdated = self.plans.borrow_mut().get(&program.key);
+        let needed: Vec<_> = match outdated.as_deref() {
+            Some(Plan::Fused(fused)) => {
+                fused.needed.iter().copied().chain(fused.refuted()).collect()
+            }
+            _ => Vec::new(),
+        };
+        let plan = Rc::new(match fusion::choose(program, to.map(|to| to.overlap), &needed) {
+            Choice::Cut(steps) => Plan::Cut(steps),
+            Choice::Fuse { stored, guessed } => {
+                let device = self.device(program.last().device);
+                let device = if side == Side::Host && device.gpu().is_some() {
+                    device.host()
+                } else {
+                    device
+                };
+                let fused = Fused::new(program, stored, to, &Options { device, relaxed: false })?;
+                let guesses = guessed
+                    .into_iter()
+                    .map(|step| Guess { step, is_refuted: Rc::default() })
+                    .collect();
+                self.plans_made.update(|count| count + 1);
+                Plan::Fused(Fused { guesses, needed, ..fused }.into())
+            }
+        });
         self.plans.borrow_mut().insert(&program.key, plan.clone());
         Ok(plan)
     }

@@ -11,6 +11,7 @@ use isobit::Scalar;
 
 use crate::Engine;
 use crate::geometry::Geometry;
+use crate::run::Values;
 use crate::signature::Role;
 use crate::value::{Node, Operand, Pass, Read, Value};
 
@@ -38,6 +39,8 @@ pub struct Input {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Demand {
     Nobody,
+    /// Nobody, and it has been computed before.
+    Repeated,
     /// An array names it, and may never be used again.
     Possible,
     /// Another pending call reads it, or it has been computed before.
@@ -71,8 +74,11 @@ pub struct Program {
     pub numbers: Vec<Scalar>,
     pub links: Vec<Link>,
     /// Whether a call outside the program reads one of its steps.
-    has_outside_readers: bool,
-    pass: Pass,
+    pub has_outside_readers: bool,
+    /// Whether a step is a selection, which no kernel computes.
+    pub has_selections: bool,
+    /// It has left each step's index on its value.
+    pub pass: Pass,
 }
 
 /// Adds a view's type, shape and strides to a key.
@@ -93,8 +99,12 @@ impl Program {
             let index = self.visit(&read.value);
             self.steps[index].uses += 1;
         }
+        self.has_selections |= node.signature.role == Role::Selecting;
         self.key.push(node.signature.id);
-        describe(&mut self.key, &value.geometry);
+        // Several operands decide the result's geometry. A conversion has one, and does not.
+        if node.operands.len() <= 1 {
+            describe(&mut self.key, &value.geometry);
+        }
         let first_link = self.links.len();
         for operand in &node.operands {
             let link = match operand {
@@ -147,6 +157,7 @@ impl Program {
     /// Fills an empty program with the pending ones among `roots`.
     fn collect(&mut self, roots: &[Rc<Value>], pass: Pass) {
         self.pass = pass;
+        self.has_selections = false;
         for root in roots.iter().filter(|root| root.is_pending()) {
             let index = self.visit(root);
             self.steps[index].demand = Demand::Root;
@@ -164,6 +175,7 @@ impl Program {
                     _ if is_read_outside => Demand::Likely,
                     true if was_computed => Demand::Likely,
                     true => Demand::Possible,
+                    false if was_computed => Demand::Repeated,
                     false => Demand::Nobody,
                 };
             }
@@ -188,6 +200,16 @@ impl Program {
                 visit(read, link);
             }
         }
+    }
+
+    pub fn values_of(&self, steps: &[usize]) -> Values {
+        steps.iter().map(|&index| self.steps[index].value.clone()).collect()
+    }
+
+    pub fn selections(&self) -> Values {
+        let selections =
+            self.steps.iter().filter(|step| step.node().signature.role == Role::Selecting);
+        selections.map(|step| step.value.clone()).collect()
     }
 
     /// The last step, which is a root.
@@ -215,40 +237,5 @@ impl Engine {
     pub(crate) fn recycle(&self, mut program: Box<Program>) {
         program.clear();
         self.spare_program.set(Some(program));
-    }
-
-    /// The pending reductions that share work with one of the program's, and can share its pass.
-    pub(crate) fn siblings(&self, program: &Program) -> Vec<Rc<Value>> {
-        let mut siblings = Vec::new();
-        if !program.has_outside_readers {
-            return siblings;
-        }
-        let pass_of = |value: &Value| {
-            let node = value.node()?;
-            let Role::Reducing { pass, .. } = node.signature.role else { return None };
-            Some((pass, value.device))
-        };
-        let passes: Vec<_> = program.steps.iter().filter_map(|step| pass_of(&step.value)).collect();
-        if passes.is_empty() {
-            return siblings;
-        }
-        let sharing = self.new_pass();
-        self.pending.each(|value| {
-            let Some(node) = value.node().filter(|_| value.mark(program.pass).is_none()) else {
-                return;
-            };
-            let shares = node.reads().any(|read| {
-                let is_reached =
-                    read.value.mark(program.pass).or(read.value.mark(sharing)).is_some();
-                is_reached && read.value.node().is_some_and(|node| !node.signature.needs_pass())
-            });
-            if shares {
-                value.set_mark(sharing, 0);
-                if pass_of(value).is_some_and(|pass| passes.contains(&pass)) {
-                    siblings.push(value.clone());
-                }
-            }
-        });
-        siblings
     }
 }

@@ -285,7 +285,7 @@ impl<'a> Call<'a> {
 
 /// The dense result of an elementwise call.
 #[inline]
-fn broadcast_result(dtype: DType, operands: &[Operand]) -> Result<Geometry> {
+pub fn broadcast_result(dtype: DType, operands: &[Operand]) -> Result<Geometry> {
     let views: SmallVec<[_; 4]> =
         operands.iter().filter_map(Operand::read).map(|read| &read.geometry).collect();
     let mut shape = views.first().map_or(Shape::new(), |first| Shape::from_slice(&first.shape));
@@ -358,7 +358,7 @@ impl Engine {
     }
 
     #[inline]
-    fn leave_pending(
+    pub(crate) fn leave_pending(
         &self,
         signature: &Rc<Signature>,
         operands: Operands,

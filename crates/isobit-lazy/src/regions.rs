@@ -34,7 +34,9 @@ fn before_roll(program: &Program, index: usize, places: &[u64]) -> Shape {
     let mut places = Shape::from_slice(places);
     if let Some(shifts) = &step.node().signature.rolled {
         let own = shifts.iter().zip(&step.value.geometry.shape).rev();
-        for (place, (&shift, &extent)) in places.iter_mut().rev().zip(own).filter(|(_, (shift, _))| **shift > 0) {
+        for (place, (&shift, &extent)) in
+            places.iter_mut().rev().zip(own).filter(|(_, (shift, _))| **shift > 0)
+        {
             *place = (*place + extent - shift) % extent;
         }
     }
@@ -65,7 +67,8 @@ pub fn of(program: &Program, stored: &[usize]) -> Option<Vec<Region>> {
         if firsts[index].len() > MOST_SHIFTS {
             return None;
         }
-        let read: Vec<_> = firsts[index].iter().map(|first| before_roll(program, index, first)).collect();
+        let read: Vec<_> =
+            firsts[index].iter().map(|first| before_roll(program, index, first)).collect();
         for first in &read {
             for ((cuts, place), extent) in cuts.iter_mut().zip(first).zip(shape) {
                 cuts.insert(extent - place);
@@ -110,7 +113,8 @@ fn has_roll(program: &Program, step: usize) -> bool {
     let mut has = Vec::new();
     for index in 0..=step {
         let mut own = program.steps[index].node().signature.rolled.is_some();
-        program.each_read(index, |_, link| own |= matches!(link, Link::Step(source) if has[source]));
+        program
+            .each_read(index, |_, link| own |= matches!(link, Link::Step(source) if has[source]));
         has.push(own);
     }
     has[step]
@@ -120,7 +124,12 @@ impl Region {
     /// The layout of its part of a view, and the bytes from the view's first element to its own.
     pub fn part_of(&self, view: &Geometry) -> Result<(Layout, i64)> {
         let part = Geometry { shape: self.extents.clone(), ..view.clone() };
-        let elements: i64 = self.starts.iter().zip(&view.strides).map(|(&start, stride)| start as i64 * stride).sum();
+        let elements: i64 = self
+            .starts
+            .iter()
+            .zip(&view.strides)
+            .map(|(&start, stride)| start as i64 * stride)
+            .sum();
         Ok((part.layout()?, elements * view.dtype.size() as i64))
     }
 
@@ -139,7 +148,13 @@ impl Region {
         }))
     }
 
-    fn step(&self, formula: &Formula, index: usize, starts: &[u64], known: &mut HashMap<(usize, Shape), Expr>) -> Expr {
+    fn step(
+        &self,
+        formula: &Formula,
+        index: usize,
+        starts: &[u64],
+        known: &mut HashMap<(usize, Shape), Expr>,
+    ) -> Expr {
         let program = formula.program;
         let step = &program.steps[index];
         if !is_local(program, index) {

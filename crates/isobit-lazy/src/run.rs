@@ -9,7 +9,7 @@ use isobit::{Argument, DType, Kernel, Layout, Result, RunOptions, View, ViewMut}
 use smallvec::SmallVec;
 
 use crate::memory::{Block, Memory, Side};
-use crate::plan::{Fused, Part, Plan};
+use crate::plan::{Fused, Guess, Part, Plan};
 use crate::program::Program;
 use crate::value::Value;
 use crate::{Array, Engine};
@@ -86,13 +86,14 @@ impl Engine {
     pub(crate) fn compute_values(&self, roots: &[Rc<Value>]) -> Result<()> {
         let mut roots: Values = roots.iter().cloned().collect();
         let mut has_siblings = false;
+        roots.iter().try_for_each(|root| self.complete_selection(root))?;
         loop {
             roots.retain(|root| root.is_pending());
             if roots.is_empty() || self.clear(&roots)? {
                 return Ok(());
             }
             let mut program = self.program(&roots);
-            let siblings = if has_siblings { Vec::new() } else { self.siblings(&program) };
+            let siblings = if has_siblings { Values::new() } else { self.siblings(&program) };
             if !siblings.is_empty() {
                 has_siblings = true;
                 roots.extend(siblings);
@@ -101,10 +102,7 @@ impl Engine {
             }
             let first = self.run_or_cut(&mut program);
             self.recycle(program);
-            match first? {
-                first if first.is_empty() => return Ok(()),
-                first => self.compute_values(&first)?,
-            }
+            self.compute_values(&first?)?;
         }
     }
 
@@ -118,11 +116,17 @@ impl Engine {
         Ok(is_zeros)
     }
 
-    /// Runs the program, or gives the values to compute first.
+    /// Runs the program or some of it, or gives the values to compute first.
     fn run_or_cut(&self, program: &mut Program) -> Result<Values> {
+        if program.has_selections {
+            return Ok(program.selections());
+        }
         let side = self.side_for(program, None);
         let plan = match self.known_plan(program, side, None) {
             Some(plan) => plan,
+            None if side == Side::Host && self.run_unplanned(program, program.steps.len()) => {
+                return Ok(Values::new());
+            }
             None => self.new_plan(program, side, None)?,
         };
         match &*plan {
@@ -147,7 +151,10 @@ impl Engine {
         }
         let work = program.work();
         let is_write = target.is_some();
-        let mut targets: SmallVec<[_; 4]> = target.into_iter().map(|(location, first)| (location, program.last().geometry.dtype, first)).collect();
+        let mut targets: SmallVec<[_; 4]> = target
+            .into_iter()
+            .map(|(location, first)| (location, program.last().geometry.dtype, first))
+            .collect();
         let mut results = SmallVec::<[_; 4]>::new();
         for &index in &fused.stored[targets.len()..] {
             let value = &program.steps[index].value;
@@ -176,7 +183,8 @@ impl Engine {
                 // SAFETY: the layout is a part of the step's, whose memory is new, or of the target's.
                 outputs.push(unsafe { target.view_mut(*dtype, layout.clone(), first + offset) }?);
             }
-            let is_rim = fused.parts.len() > 1 && 2 * layouts[0].0.size() < program.last().geometry.size();
+            let is_rim =
+                fused.parts.len() > 1 && 2 * layouts[0].0.size() < program.last().geometry.size();
             if is_write || is_rim || work < LONG_WORK {
                 kernel.run(&inputs, &mut outputs)?;
             } else {
@@ -188,7 +196,13 @@ impl Engine {
             self.device_at(device).finish()?;
         }
         for node in program.steps.iter().filter_map(|step| step.value.node()) {
-            node.was_computed.set(true);
+            node.note_computed();
+        }
+        for Guess { step, is_refuted } in &fused.guesses {
+            program.steps[*step]
+                .value
+                .node()
+                .inspect(|node| node.guess.set(Some(is_refuted.clone())));
         }
         for (value, memory) in results {
             value.complete(memory);
@@ -196,18 +210,17 @@ impl Engine {
         Ok(())
     }
 
-    fn run_detached(&self, kernel: &Kernel, inputs: &[Argument], outputs: &mut [ViewMut]) -> Result<()> {
+    fn run_detached(
+        &self,
+        kernel: &Kernel,
+        inputs: &[Argument],
+        outputs: &mut [ViewMut],
+    ) -> Result<()> {
         let mut outcome = Err(isobit::Error::Interrupted);
         (self.detach)(&mut |interrupt| {
             let mut options = RunOptions { interrupt: Some(interrupt), ..RunOptions::default() };
             outcome = kernel.run_with(inputs, outputs, &mut options);
         });
         outcome
-    }
-}
-
-impl Program {
-    pub fn values_of(&self, steps: &[usize]) -> Values {
-        steps.iter().map(|&index| self.steps[index].value.clone()).collect()
     }
 }

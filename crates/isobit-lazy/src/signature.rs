@@ -52,6 +52,8 @@ pub enum Role {
     Joining,
     /// It reduces. Those with one `pass` can share a pass over memory.
     Reducing { pass: u64, is_by_rows: bool },
+    /// It takes the elements where a mask is true.
+    Selecting,
     /// It gains little from waiting, or can fail on its data. So it runs when it is recorded.
     Immediate { reads_memory: bool },
 }
@@ -92,7 +94,9 @@ pub enum Detail {
 impl Form {
     /// Its values, if it is a literal integer or a tuple of them.
     fn integers(&self) -> Option<Vec<i128>> {
-        let integer = |form: &Self| if let Self::Literal(Scalar::Int(value)) = form { Some(*value) } else { None };
+        let integer = |form: &Self| {
+            if let Self::Literal(Scalar::Int(value)) = form { Some(*value) } else { None }
+        };
         match self {
             Self::Tuple(items) => items.iter().map(integer).collect(),
             one => Some(vec![integer(one)?]),
@@ -143,16 +147,21 @@ impl Template {
 
     /// If it is a valid roll of an array with this shape by literals, the shift along each axis.
     fn shifts(&self, shape: &[u64]) -> Option<Shape> {
-        let ("roll", [(None, Form::Operand), (None, shifts), (None, axes)]) = (self.function.name(), &self.arguments[..]) else {
+        let ("roll", [(None, Form::Operand), (None, shifts), (None, axes)]) =
+            (self.function.name(), &self.arguments[..])
+        else {
             return None;
         };
         let shifts = shifts.integers()?;
-        let axes = if matches!((axes, shape), (Form::None, [_])) { vec![0] } else { axes.integers()? };
+        let axes =
+            if matches!((axes, shape), (Form::None, [_])) { vec![0] } else { axes.integers()? };
         let mut totals: Shape = shape.iter().map(|_| 0).collect();
-        let pairs = shifts.iter().cycle().zip(axes.iter().cycle()).take(shifts.len().max(axes.len()));
+        let pairs =
+            shifts.iter().cycle().zip(axes.iter().cycle()).take(shifts.len().max(axes.len()));
         for (shift, axis) in pairs {
             let axis = axis.rem_euclid(shape.len() as i128) as usize;
-            totals[axis] = (i128::from(totals[axis]) + shift).checked_rem_euclid(shape[axis].into())? as u64;
+            totals[axis] =
+                (i128::from(totals[axis]) + shift).checked_rem_euclid(shape[axis].into())? as u64;
         }
         Some(totals)
     }
@@ -172,6 +181,24 @@ impl Template {
 }
 
 impl Signature {
+    /// That of `array[mask]`. It has no expression, since its data decide its shape.
+    pub fn of_selection(id: u64, dtype: DType) -> Result<Self> {
+        let template = Template {
+            function: Function::named("[]")?,
+            arguments: vec![(None, Form::Operand); 2],
+        };
+        Ok(Self {
+            id,
+            template,
+            part: None,
+            dtype,
+            shape: None,
+            role: Role::Selecting,
+            rolled: None,
+            cost: 0,
+        })
+    }
+
     pub fn template(&self) -> &Template {
         &self.template
     }

@@ -55,9 +55,11 @@ pub struct Node {
     pub history: History,
     /// Whether a program has computed it on the way to something else, and has not stored it.
     pub was_computed: Cell<bool>,
+    /// If so, and storing it might have paid, the flag that tells that program's plan that it would have.
+    pub guess: Cell<Option<Rc<Cell<bool>>>>,
 }
 
-/// A summary of the pending calls behind a node, when it was recorded.
+/// A summary of the pending calls behind a node. Some may since have been computed.
 #[derive(Clone, Copy, Default)]
 pub struct History {
     /// The longest chain of calls.
@@ -70,9 +72,11 @@ pub struct History {
     pub work: u64,
 }
 
-impl Node {
-    pub fn new(signature: Rc<Signature>, operands: Operands, size: u64) -> Box<Self> {
-        let mut history = History { first: signature.id, ..History::default() };
+impl History {
+    /// That of a call with a result of this size, as its operands are at present.
+    #[inline]
+    fn new(signature: &Signature, operands: &[Operand], size: u64) -> Self {
+        let mut history = Self { first: signature.id, ..Self::default() };
         let mut places = size;
         for read in operands.iter().filter_map(Operand::read) {
             places = places.max(read.geometry.size());
@@ -87,7 +91,27 @@ impl Node {
         history.depth += 1;
         history.passes += u32::from(signature.needs_pass());
         history.work = history.work.saturating_add(signature.work(places));
-        Box::new(Self { signature, operands, history, was_computed: Cell::new(false) })
+        history
+    }
+}
+
+impl Node {
+    pub fn new(signature: Rc<Signature>, operands: Operands, size: u64) -> Box<Self> {
+        let history = History::new(&signature, &operands, size);
+        Box::new(Self {
+            signature,
+            operands,
+            history,
+            was_computed: Cell::new(false),
+            guess: Cell::new(None),
+        })
+    }
+
+    /// Notes that it has been computed, which refutes any plan's guess that it would not be needed again.
+    #[inline]
+    pub fn note_computed(&self) {
+        self.was_computed.set(true);
+        self.guess.take().inspect(|is_refuted| is_refuted.set(true));
     }
 
     /// Whether all of its value's bits are 0.
@@ -160,6 +184,13 @@ impl Value {
     #[inline]
     pub fn history(&self) -> Option<History> {
         self.node().map(|node| node.history)
+    }
+
+    /// Leaves out of its history what has been computed, given that its operands' histories do.
+    pub fn refresh_history(&self) {
+        if let Some(node) = &mut *self.node.borrow_mut() {
+            node.history = History::new(&node.signature, &node.operands, self.geometry.size());
+        }
     }
 
     #[inline]

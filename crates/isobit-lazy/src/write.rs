@@ -6,7 +6,7 @@
 
 use std::rc::{Rc, Weak};
 
-use isobit::Result;
+use isobit::{Kind, Result};
 use isobit_ir::show_shape;
 
 use crate::fusion::Overlap;
@@ -102,7 +102,9 @@ impl Engine {
         if target.size() == 0 {
             return Ok(());
         }
-        while let Progress::Needs(values) = self.try_assign(target, source)? {
+        while !self.copy_unplanned(target, source)
+            && let Progress::Needs(values) = self.try_assign(target, source)?
+        {
             self.compute_values(&values)?;
         }
         self.after_recording(std::slice::from_ref(target))
@@ -158,7 +160,9 @@ impl Engine {
         let readers = self.readers(&write.target, Some(&write));
         let is_alone = !readers.has_others && readers.held.is_empty();
         let old = &write.target.value;
-        if is_whole && !(is_alone && readers.source == Some(Reading::InPlace)) {
+        // A kernel takes the two parts of complex numbers in place only through a ring.
+        let is_real = view.dtype.kind() != Kind::Complex;
+        if is_whole && !(is_alone && is_real && readers.source == Some(Reading::InPlace)) {
             return replace(write.conversion);
         }
         let rest = old.bytes.saturating_sub(view.bytes());
@@ -255,11 +259,20 @@ impl Engine {
         prepare: &mut dyn FnMut(Side) -> Result<Location>,
     ) -> Result<Progress> {
         let mut program = self.program(std::slice::from_ref(&write.conversion));
+        if program.has_selections {
+            let selections = program.selections();
+            self.recycle(program);
+            return Ok(Progress::Needs(selections));
+        }
         let side = self.side_for(&program, Some(&write.target));
         let view = &write.target.geometry;
         let to = Some(Destination { view, overlap });
         let plan = match self.known_plan(&mut program, side, to) {
             Some(plan) => plan,
+            None if side == Side::Host && self.run_unplanned(&program, program.steps.len() - 1) => {
+                self.recycle(program);
+                return Ok(Progress::Needs(Values::new()));
+            }
             None => self.new_plan(&program, side, to)?,
         };
         let progress = match &*plan {

@@ -48,7 +48,7 @@ from isobit.numpy._ufuncs import *  # noqa: F403
 __version__ = _numpy.__version__
 """That of the NumPy whose types and printing are used, since programs test it for NumPy's."""
 
-_SUBMODULES = ("fft", "linalg", *_beyond.SUBMODULES)
+_SUBMODULES = ("fft", "fusion", "linalg", *_beyond.SUBMODULES)
 _HOMES = {name: module for module, names in _beyond.NAMES.items() for name in names}
 
 __all__ = ["ndarray", *_SUBMODULES, *_HOMES]

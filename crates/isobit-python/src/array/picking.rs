@@ -89,8 +89,19 @@ fn offsets(array: &Array, selection: &Selection) -> PyResult<(Array, Shape)> {
     Ok((sum, shape))
 }
 
+/// The mask, if the subscript is just one that has a flag for each element.
+fn whole_mask<'a>(array: &Array, selection: &'a Selection) -> PyResult<Option<&'a Array>> {
+    let ([only], []) = (&selection.picks[..], &selection.shape[..]) else { return Ok(None) };
+    Ok(only.mask(array)?.filter(|mask| mask.shape() == array.shape()))
+}
+
 /// `array[subscript]`.
 pub fn gather<'py>(py: Python<'py>, array: &Array, selection: Selection) -> PyResult<Object<'py>> {
+    if let Some(mask) = whole_mask(array, &selection)?
+        && let Some(selected) = engine(py)?.select(array, mask).map_err(failed)?
+    {
+        return wrap(py, selected);
+    }
     let (offsets, shape) = offsets(array, &selection)?;
     if shape.contains(&0) {
         return wrap(
@@ -142,12 +153,18 @@ pub fn scatter(target: &Array, selection: Selection, value: &Object) -> PyResult
     let dtype = target.dtype();
     let element =
         operand::plain(value).map(|value| store::element_in(&value, dtype)).transpose()?.flatten();
-    if let (Some(element), [only], []) = (element, &selection.picks[..], &selection.shape[..])
-        && let Some(mask) = only.mask(target)?.filter(|mask| mask.shape() == target.shape())
-        && !target.strides().contains(&0)
-    {
-        let choice = [Argument::Array(mask), Argument::Element(element), Argument::Array(target)];
-        return store::map_into(py, target, Known::Where.function(), &choice);
+    match (whole_mask(target, &selection)?, element, Ndarray::of(value)) {
+        (Some(mask), Some(element), _) if !target.strides().contains(&0) => {
+            let choice =
+                [Argument::Array(mask), Argument::Element(element), Argument::Array(target)];
+            return store::map_into(py, target, Known::Where.function(), &choice);
+        }
+        (Some(mask), _, Some(source))
+            if engine(py)?.assign_selected(target, mask, source.array()).map_err(failed)? =>
+        {
+            return Ok(());
+        }
+        _ => {}
     }
     let (offsets, shape) = offsets(target, &selection)?;
     let mut values = match element {

@@ -1,0 +1,265 @@
+"""What `isobit.numpy` fuses, stores and keeps waiting; and its threads, signals and forks."""
+
+import os
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy
+import pytest
+from support import EACH_GPU, assert_same, awkward, in_new_interpreter
+
+import isobit.numpy as np
+from isobit.numpy import fusion
+
+SIZE = 100_000
+
+
+def data(*shape, seed=1):
+    return np.array(numpy.random.default_rng(seed).uniform(0.5, 2, shape or SIZE))
+
+
+def calls(programs, function):
+    return sum(program.count(f" = {function}(") for program in programs)
+
+
+def stores(programs):
+    return sum(program.count("# stored") for program in programs)
+
+
+def test_an_expression_is_one_program_that_stores_no_temporary():
+    x, y = data(), data(seed=2)
+    with fusion.log() as programs:
+        z = np.exp(-x * y) + np.sqrt(x) / 3
+        assert fusion.is_pending(z) and "6 calls pending" in fusion.explain(z)
+        fusion.compute(z)
+        total = np.log(x + y).sum()
+    assert (len(programs), stores(programs)) == (2, 2)
+    with fusion.stepwise():
+        assert not fusion.is_pending(x * y)
+        assert_same(z, np.exp(-x * y) + np.sqrt(x) / 3)
+        assert_same(total, np.log(x + y).sum())
+
+
+def test_a_costly_value_that_is_held_or_shared_is_computed_once():
+    x = data(300, 300)
+    with fusion.log() as programs:
+        held = np.sin(x)
+        first = held * 2 + 1
+        fusion.compute(first)
+        fusion.compute(held * 3, held @ held)
+    assert calls(programs, "sin") == 1
+
+
+def test_reductions_that_share_work_take_one_pass():
+    def forces(x):
+        offset = x - x[:, None]
+        pull = (offset**2 + 0.1) ** -1.5
+        return (offset * pull).sum(axis=1), pull.sum(axis=1)
+
+    with fusion.log() as programs:
+        for result in forces(data(700)):
+            fusion.compute(result)
+    assert (len(programs), stores(programs)) == (1, 2)
+
+
+def test_a_stencil_is_one_program_a_step_and_reuses_its_plans():
+    def run(np, a, steps):
+        b = np.zeros_like(a)
+        for step in range(steps):
+            b[1:-1] = (a[:-2] + a[2:]) / (2 + step)
+            a[1:-1] += step * (b[:-2] - b[2:]) - a[2:]
+        return a
+
+    with fusion.log():
+        run(np, data(), 3)
+    plans = fusion.statistics()["plans_made"]
+    start = data()
+    fusion.compute(start)
+    with fusion.log() as programs:
+        got = run(np, start, 20)
+    assert (len(programs), fusion.statistics()["plans_made"]) == (40, plans)
+    assert_same(got, run(numpy, numpy.array(data()), 20))
+
+
+def test_a_periodic_stencil_and_a_masked_update_store_only_their_results():
+    def run(np, x):
+        for _ in range(3):
+            x = 0.25 * (np.roll(x, 1, 0) + np.roll(x, -1, 0) + np.roll(x, 1, 1) + np.roll(x, -2, 1))
+        x[x > 1.2] = np.sqrt(x[x > 1.2]) * x[x > 1.2]
+        return numpy.array(x)
+
+    start = data(150, 170)
+    fusion.compute(start)
+    with fusion.log() as programs:
+        got = run(np, start)
+    assert calls(programs, "where") == 1 and calls(programs, "roll") == 12
+    assert_same(got, run(numpy, numpy.array(start)))
+
+
+def _recurrence(state, step):
+    state["x"] = np.sin(state["x"]) * 0.5 + step
+
+
+def _two_recurrences(state, step):
+    state["x"], state["y"] = state["x"] + np.sin(state["y"]), state["y"] - state["x"] / 9
+
+
+def _watched(state, step):
+    state["x"] = np.sin(state["x"]) + state["y"]
+    assert (state["x"] * state["y"]).max() < 100
+
+
+def _shifted(state, step):
+    x = np.sin(state["x"])
+    state["x"] = np.concatenate([x[:1], x[:-2] + x[2:], x[-1:]])
+
+
+def _normalised(state, step):
+    x = np.sin(state["x"]).reshape(20, -1)
+    state["x"] = x - x.mean(axis=0)
+
+
+def _history(state, step):
+    state["x"][step] = 0
+    state[step] = np.sin(state["x"]).reshape(-1, 1000).sum(axis=0)
+
+
+@pytest.mark.parametrize(
+    "body", [_recurrence, _two_recurrences, _watched, _shifted, _normalised, _history]
+)
+def test_a_long_loop_neither_grows_nor_recomputes(body):
+    steps = 600
+
+    def run():
+        state = {"x": data(20_000), "y": data(20_000, seed=2)}
+        for step in range(steps):
+            body(state, step)
+            assert fusion.statistics()["pending"] < 400
+        return [numpy.array(value) for value in state.values()]
+
+    plans = fusion.statistics()["plans_made"]
+    with fusion.log() as programs:
+        results = run()
+    assert calls(programs, "sin") <= 1.1 * steps
+    assert fusion.statistics()["plans_made"] - plans < 40
+    with fusion.stepwise():
+        for got, wanted in zip(results, run(), strict=True):
+            assert_same(got, wanted)
+
+
+def test_pending_results_keep_little_memory_alive():
+    pytest.importorskip("resource")
+    script = """
+import resource, sys, isobit.numpy as np
+def peak():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << (0 if sys.platform == "darwin" else 10)
+before, sums, total = peak(), [], np.zeros((1000, 1000))
+for step in range(100):
+    frame = np.zeros((1000, 1000))
+    frame[step] = 1
+    sums.append((frame * 2).sum(axis=0))
+    total = total + frame
+print(total.sum() + np.stack(sums).sum(), (peak() - before) >> 20)
+"""
+    total, mebibytes = in_new_interpreter(script).split()
+    assert float(total) == 300_000 and int(mebibytes) < 150
+
+
+def test_work_on_shared_memory_is_never_left_pending():
+    theirs = numpy.ones(SIZE)
+    doubled = np.asarray(theirs) * 2
+    theirs[:] = 5
+    assert doubled.max() == 2
+
+    ours = np.ones(SIZE)
+    earlier, copy = ours + 1, ours.copy()
+    lent = numpy.asarray(ours)
+    later = ours + 1
+    lent[:] = 5
+    assert (earlier.max(), copy.max(), later.max(), ours.min()) == (2, 1, 2, 5)
+    ours[:] = ours * 2
+    assert lent.min() == 10
+    del lent
+    assert fusion.is_pending(ours + 1)
+
+
+def test_a_fault_in_the_data_is_raised_at_its_line_and_spoils_nothing():
+    x = data(200, 200)
+    shared = x * 0
+    other = shared + 1
+    with pytest.raises(numpy.linalg.LinAlgError):
+        np.linalg.solve(shared * 2, x)
+    with pytest.raises(IndexError):
+        np.take(other, np.arange(SIZE))
+    with pytest.raises(ValueError):
+        np.arange(SIZE) ** (np.arange(SIZE) - 5)
+    with pytest.raises(ValueError):
+        np.arange(SIZE) ** np.int64(-1)
+    assert other.sum() == 200 * 200
+
+
+def test_ctrl_c_stops_long_work_and_leaves_every_array_as_it_was():
+    x = data(1 << 20)
+    target = np.ones(1 << 20)
+    timer = threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT))
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        timer.start()
+        target[1:] += np.sin(x[1:, None] * x).sum(axis=1)
+    signal.signal(signal.SIGINT, before)
+    assert_same(target, numpy.ones(1 << 20))
+    assert_same(x, data(1 << 20))
+
+
+def test_threads_read_and_write_shared_arrays():
+    x = data(8, 1 << 17)
+    waves = np.sin(x)
+    rows = np.zeros(x.shape)
+
+    def work(index):
+        for _ in range(5):
+            rows[index] += np.cos(waves).sum(axis=0) * x[index]
+            assert np.exp(rows).max() > 1
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, range(8)))
+    wanted = np.zeros(x.shape)
+    for _ in range(5):
+        wanted += np.cos(np.sin(x)).sum(axis=0) * x
+    assert_same(rows, wanted)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+def test_a_child_that_is_forked_during_a_run_computes_what_was_pending():
+    script = """
+import os, threading, isobit.numpy as np
+x = np.arange(3000.0)
+sums = np.sin(x[:, None] * x).sum(axis=1)
+thread = threading.Thread(target=np.fusion.compute, args=(sums,))
+thread.start()
+child = os.fork()
+x[0] = 1
+print(float(sums.sum()), flush=True)
+if not child:
+    os._exit(0)
+os.waitpid(child, 0)
+"""
+    first, second = in_new_interpreter(script).split()
+    assert first == second
+
+
+@pytest.mark.parametrize("device", EACH_GPU)
+def test_a_gpu_takes_large_work_and_leaves_small_work_to_the_host(device):
+    def run(device):
+        x = np.array(awkward((600, 600)), device=device)
+        x[1:-1] = x[:-2] * 0.5 + x[2:]
+        x[3, 4] = x[5, 6]
+        x[7, :100] += 1
+        return x, (x * x).sum(axis=0).to_device("cpu"), np.sin(x[9, :600] * 2)
+
+    with fusion.log() as programs:
+        results = run(device)
+    assert results[0].device.startswith(device) and device in programs[0]
+    for got, wanted in zip(results, run("cpu"), strict=True):
+        assert_same(got, wanted)
