@@ -117,7 +117,8 @@ def test_a_lacking_function_is_named_with_the_way_out(function):
         "unique(['b', 'a', 'b'], return_inverse=True), isin(['a', 'c'], ['c']), sort(['b', 'a'])",
         "zeros(2, [('x', float), ('n', int)]), empty(2, object), full(2, 'x'), asarray(['a'])",
         "array([v, i[:2]], dtype=object).shape, array([1, None]), array(i, dtype=str)",
-        "i.astype(str), k.astype(object),",
+        "i.astype(str), k.astype(object), vectorize(lambda a: 'up' if a > 0 else 'down')(v)",
+        "diff(days := array(['2024-02', '2024-03'], 'M8[D]')), max(days), vectorize(len)(['ab'])",
         "arange('2024-01-30', '2024-02-02', dtype='datetime64[D]'), datetime64('2024') + 1",
     ],
 )

@@ -6,6 +6,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy
+import pandas
 import pytest
 from scipy import stats
 from support import EACH_GPU, assert_same, in_new_interpreter
@@ -232,6 +233,18 @@ def test_the_legacy_functions():
         assert_same(got, wanted)
     assert numpy.random.rand() == numpy.random.RandomState(9).rand()
     assert type(np.random.randint(3)) is int and np.random.random_sample((2, 1)).shape == (2, 1)
+
+
+@pytest.mark.parametrize("kind", [np.random.default_rng, np.random.RandomState])
+def test_other_libraries_draw_from_our_generators(kind):
+    assert_same(stats.norm.rvs(size=5, random_state=kind(1)), kind(1).standard_normal(5))
+    sample = pandas.Series(range(50)).sample(5, random_state=kind(1))
+    assert sample.tolist() == kind(1).choice(50, 5, replace=False).tolist()
+    # None of NumPy's methods is left to draw from another stream.
+    ours = type(kind(1))
+    theirs = getattr(numpy.random, ours.__name__)
+    public = [name for name in vars(theirs) if not name.startswith("_")]
+    assert [name for name in public if getattr(ours, name) is getattr(theirs, name)] == []
 
 
 def test_threads_share_no_draw():

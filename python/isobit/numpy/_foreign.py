@@ -18,18 +18,19 @@ from isobit.numpy._host import from_host, to_host
 MOVERS = frozenset(
     """
     append arange argsort array array_equal array_split asanyarray asarray atleast_1d atleast_2d
-    broadcast_to choose column_stack compress concat concatenate copy delete empty empty_like
-    expand_dims extract flip full full_like hstack insert intersect1d isin lexsort meshgrid
-    ravel repeat reshape roll searchsorted select setdiff1d setxor1d sort split squeeze stack
-    take take_along_axis tile transpose union1d unique vstack where zeros zeros_like
+    broadcast_arrays broadcast_to choose column_stack compress concat concatenate copy delete
+    empty empty_like expand_dims extract flip full full_like hstack insert intersect1d isin
+    lexsort meshgrid ravel repeat reshape roll searchsorted select setdiff1d setxor1d sort split
+    squeeze stack take take_along_axis tile transpose union1d unique vstack where zeros
+    zeros_like
     """.split()
 )
 """The functions that do no arithmetic on elements."""
 
 _SKIPPING_NAN = frozenset("argmax argmin cumprod cumsum max mean min prod std sum var".split())
 _SHAPE_KEEPING = frozenset("clip cumprod cumsum round".split())
-_TABLE_METHODS = _SKIPPING_NAN | _SHAPE_KEEPING | {"all", "any"}
-"""The functions that NumPy leaves to a table's own methods."""
+_TABLE_METHODS = _SKIPPING_NAN | _SHAPE_KEEPING | {"all", "any", "diff"}
+"""The functions that NumPy leaves to a table's own methods, or that are used on dates."""
 
 # NumPy's functions of dates and texts, and its types for what is no number.
 HOST_NAMES = frozenset(
@@ -110,13 +111,11 @@ def _for_tables(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         kind = type(a)
         if kind is ndarray:
             return function(a, *args, **kwargs)
-        if hasattr(kind, "_constructor") and hasattr(kind, "axes"):
+        is_dated = getattr(getattr(a, "dtype", None), "kind", "f") in "mM"
+        if is_dated or kind.__module__.startswith(("dask.", "xarray.")):
+            return from_host(getattr(numpy, name)(a, *args, **kwargs))
+        if name != "diff" and hasattr(kind, "_constructor") and hasattr(kind, "axes"):
             return _of_pandas(name, a, *args, **kwargs)
-        if kind.__module__.startswith(("dask.", "xarray.")):
-            return getattr(numpy, name)(a, *args, **kwargs)
-        if name in ("min", "max", "argmin", "argmax") and getattr(a, "dtype", None) is not None:
-            if getattr(a.dtype, "kind", "f") in "mM":
-                return getattr(numpy, name)(a, *args, **kwargs)
         return function(a, *args, **kwargs)
 
     return wrapper

@@ -51,7 +51,7 @@ def fromfunction(
     return function(*(np.broadcast_to(axis, shape).copy() for axis in axes), **kwargs)
 
 
-def _range(span: slice) -> Array:
+def _range(span: slice) -> Any:
     """`start:stop:step`. An imaginary step is a number of points, of which `stop` is the last."""
     start = 0 if span.start is None else span.start
     step = 1 if span.step is None else span.step
@@ -89,7 +89,7 @@ class _Joiner:
     def __init__(self, *settings: int) -> None:
         self.settings = settings
 
-    def __getitem__(self, items: Any) -> Array:
+    def __getitem__(self, items: Any) -> Any:
         items = items if isinstance(items, tuple) else (items,)
         settings = list(self.settings)
         if items and isinstance(items[0], str):
@@ -172,7 +172,7 @@ def diagflat(v: ArrayLike, k: int = 0) -> Array:
     return diag(np.ravel(v), k)
 
 
-def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Array:
+def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Any:
     """The matrix whose columns are `N` powers of `x`, by default from the highest to the 0th."""
     x = asarray(x)
     if x.ndim != 1:

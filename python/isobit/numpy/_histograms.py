@@ -11,7 +11,7 @@ import isobit.numpy as np
 from isobit.numpy._core import Array, ArrayLike, asarray, call, deliver
 
 
-def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> Array:
+def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> Any:
     """How often each whole number occurs, or the sum of its weights."""
     x = asarray(x)
     if x.ndim != 1:
@@ -122,7 +122,7 @@ def _estimated_count(x: Array, rule: str, first: Any, last: Any) -> int:
 
 def histogram_bin_edges(
     a: ArrayLike, bins: Any = 10, range: Any = None, weights: ArrayLike = None
-) -> Array:
+) -> Any:
     """The edges that `histogram` uses. `bins` is a count, edges, or the name of a rule."""
     if not isinstance(bins, str) and np.ndim(bins) > 0:
         edges = asarray(bins)

@@ -21,18 +21,18 @@ from isobit.numpy._core import (
 from isobit.numpy._indexing import flat_or_along
 
 
-def _with_axes(a: ArrayLike, count: int) -> Array:
+def _with_axes(a: ArrayLike, count: int) -> Any:
     """`a` with leading axes of length 1, until it has `count` axes."""
     a = asarray(a)
     return a if a.ndim >= count else a[(None,) * (count - a.ndim)]
 
 
-def _as_volume(a: ArrayLike) -> Array:
+def _as_volume(a: ArrayLike) -> Any:
     a = _with_axes(a, 2)
     return a if a.ndim > 2 else a[:, :, None]
 
 
-def _as_columns(a: ArrayLike) -> Array:
+def _as_columns(a: ArrayLike) -> Any:
     a = asarray(a)
     return a if a.ndim > 1 else a.reshape(a.size, 1)
 
@@ -56,7 +56,7 @@ def atleast_3d(*arys: ArrayLike) -> Any:
     return _one_or_all(_as_volume, arys)
 
 
-def vstack(tup: Iterable[ArrayLike], **options: Any) -> Array:
+def vstack(tup: Iterable[ArrayLike], **options: Any) -> Any:
     """The arrays joined as rows."""
     return np.concatenate([_with_axes(a, 2) for a in tup], 0, **options)
 
@@ -64,18 +64,18 @@ def vstack(tup: Iterable[ArrayLike], **options: Any) -> Array:
 row_stack = vstack
 
 
-def hstack(tup: Iterable[ArrayLike], **options: Any) -> Array:
+def hstack(tup: Iterable[ArrayLike], **options: Any) -> Any:
     """The arrays side by side. Vectors are joined end to end."""
     arrays = [_with_axes(a, 1) for a in tup]
     return np.concatenate(arrays, 1 if arrays and arrays[0].ndim > 1 else 0, **options)
 
 
-def dstack(tup: Iterable[ArrayLike]) -> Array:
+def dstack(tup: Iterable[ArrayLike]) -> Any:
     """The arrays joined along the third axis."""
     return np.concatenate([_as_volume(a) for a in tup], 2)
 
 
-def column_stack(tup: Iterable[ArrayLike]) -> Array:
+def column_stack(tup: Iterable[ArrayLike]) -> Any:
     """The arrays side by side, with vectors as columns."""
     return np.concatenate([_as_columns(a) for a in tup], 1)
 
@@ -92,7 +92,7 @@ def _depth(blocks: Any) -> int:
     return depths.pop() + 1
 
 
-def _assembled(blocks: Any, depth: int) -> Array:
+def _assembled(blocks: Any, depth: int) -> Any:
     if depth == 0:
         return asarray(blocks)
     parts = [_assembled(each, depth - 1) for each in blocks]
@@ -129,7 +129,7 @@ def split(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> list[Array
     return array_split(a, indices_or_sections, axis)
 
 
-def _needing_axes(a: ArrayLike, count: int, name: str) -> Array:
+def _needing_axes(a: ArrayLike, count: int, name: str) -> Any:
     a = asarray(a)
     if a.ndim < count:
         raise ValueError(f"`{name}` needs an array of {count} or more axes")
@@ -152,20 +152,20 @@ def dsplit(ary: ArrayLike, indices_or_sections: Any) -> list[Array]:
     return split(_needing_axes(ary, 3, "dsplit"), indices_or_sections, 2)
 
 
-def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> Array:
+def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> Any:
     """A copy of `arr` with `values` after it. Without `axis`, both are flattened."""
     if axis is None:
         return np.concatenate([np.ravel(arr), np.ravel(values)])
     return np.concatenate([arr, values], axis)
 
 
-def _index_array(positions: ArrayLike) -> Array:
+def _index_array(positions: ArrayLike) -> Any:
     """An empty list is no array of floats here."""
     positions = asarray(positions)
     return positions if positions.size else positions.astype(np.intp)
 
 
-def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:
+def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Any:
     """A copy without the positions that an index, a slice, a list or a mask selects."""
     a, axis = flat_or_along(arr, axis)
     if isinstance(obj, int | np.integer) and -a.shape[axis] <= obj < a.shape[axis]:
@@ -177,7 +177,7 @@ def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:
     return np.compress(kept, a, axis)
 
 
-def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: int | None = None) -> Array:
+def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: int | None = None) -> Any:
     """A copy with `values` before the given positions."""
     a, axis = flat_or_along(arr, axis)
     length = a.shape[axis]
@@ -202,7 +202,7 @@ def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: int | None = None)
     return np.take(np.concatenate([values, a], axis), order, axis)
 
 
-def resize(a: ArrayLike, new_shape: Any) -> Array:
+def resize(a: ArrayLike, new_shape: Any) -> Any:
     """An array of the new shape, filled with the elements of `a` over and over."""
     flat = np.ravel(a)
     shape = integers(new_shape)
@@ -238,17 +238,17 @@ def kron(a: ArrayLike, b: ArrayLike) -> Any:
     return blocks.reshape(tuple(map(operator.mul, a.shape, b.shape))) if count else blocks
 
 
-def fliplr(m: ArrayLike) -> Array:
+def fliplr(m: ArrayLike) -> Any:
     """A view with the columns reversed."""
     return _needing_axes(m, 2, "fliplr")[:, ::-1]
 
 
-def flipud(m: ArrayLike) -> Array:
+def flipud(m: ArrayLike) -> Any:
     """A view with the rows reversed."""
     return _needing_axes(m, 1, "flipud")[::-1]
 
 
-def rot90(m: ArrayLike, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Array:
+def rot90(m: ArrayLike, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Any:
     """A view turned by `k` right angles, from the first of `axes` towards the second."""
     turned = asarray(m)[...]
     first, second = normalize_axes(tuple(axes), turned.ndim)

@@ -25,7 +25,7 @@ def apply_along_axis(
     for index in np.ndindex(outer):
         value = func1d(lines[index], *args, **kwargs)
         if results is None:
-            value = asarray(value)
+            value = np.asarray(value)
             results = np.empty(outer + value.shape, value.dtype)
         results[index] = value
     assert results is not None
@@ -33,7 +33,7 @@ def apply_along_axis(
     return results.transpose((*range(axis), *inner, *range(axis, len(outer))))
 
 
-def apply_over_axes(func: Callable[..., Any], a: ArrayLike, axes: Any) -> Array:
+def apply_over_axes(func: Callable[..., Any], a: ArrayLike, axes: Any) -> Any:
     """A reduction along each of the axes in turn, which stay with length 1."""
     a = asarray(a)
     for axis in normalize_axes(axes, a.ndim):
@@ -83,7 +83,7 @@ class vectorize:
             positional = (given[place] for place in range(len(args)))
             return function(*positional, **{name: given[name] for name in kwargs})
 
-        shape, columns = self._columns([asarray(given[key]) for key in varied])
+        shape, columns = self._columns([np.asarray(given[key]) for key in varied])
         results = list(map(with_the_rest if kwargs or self.excluded else function, *columns))
         if not results and self.otypes is None:
             raise ValueError("cannot call `vectorize` on size 0 inputs unless `otypes` is set")
@@ -93,8 +93,8 @@ class vectorize:
         else:
             outputs = list(zip(*results, strict=True)) if is_several else [results]
         # As in NumPy, the first result decides the type.
-        dtypes = self.otypes or [asarray(output[0]).dtype for output in outputs]
-        arrays = [asarray(*pair) for pair in zip(outputs, dtypes, strict=True)]
+        dtypes = self.otypes or [np.asarray(output[0]).dtype.char for output in outputs]
+        arrays = [np.asarray(*pair) for pair in zip(outputs, dtypes, strict=True)]
         arrays = [each.reshape(shape + each.shape[1:]) for each in arrays]
         return tuple(arrays) if is_several else arrays[0]
 
@@ -110,5 +110,5 @@ class vectorize:
         if any(a.ndim < rank for a, rank in pairs):
             raise ValueError(f"an argument has too few axes for {self.signature}")
         shape = np.broadcast_shapes(*(a.shape[: a.ndim - rank] for a, rank in pairs))
-        views = [np.broadcast_to(a, shape + a.shape[a.ndim - rank :]) for a, rank in pairs]
-        return shape, [[view[index] for index in np.ndindex(shape)] for view in views]
+        stacks = [np.broadcast_to(a, shape + a.shape[a.ndim - rank :]) for a, rank in pairs]
+        return shape, [[stack[index] for index in np.ndindex(shape)] for stack in stacks]

@@ -14,9 +14,8 @@ def _as_they_lie(a: Any, b: Any) -> list[Any]:
     if not (isinstance(a, ndarray) and isinstance(b, ndarray)):
         return [numpy.asarray(a), numpy.asarray(b)]
     if extent(a)[0] != extent(b)[0]:
-        # Two storages overlap only where each is another library's memory, which is on the host.
-        is_foreign = all(x.base is not None and x.device == "cpu" for x in (a, b))
-        return [numpy.asarray(x) if is_foreign else numpy.empty(0) for x in (a, b)]
+        # Two storages can still overlap, where one was taken from another library's view.
+        return [numpy.asarray(x) if x.device == "cpu" else numpy.empty(0) for x in (a, b)]
     return [numpy.asarray(_Outline(x)) for x in (a, b)]
 
 
@@ -36,11 +35,13 @@ class _Outline:
         }
 
 
-def shares_memory(a: Any, b: Any, /, max_work: int = -1) -> bool:
+def shares_memory(a: Any, b: Any, /, max_work: Any = -1) -> bool:
     """Whether the arrays have an element in common."""
-    return bool(numpy.shares_memory(*_as_they_lie(a, b), max_work=max_work))
+    a, b = _as_they_lie(a, b)
+    return numpy.shares_memory(a, b, max_work)
 
 
-def may_share_memory(a: Any, b: Any, /, max_work: int = 0) -> bool:
+def may_share_memory(a: Any, b: Any, /, max_work: Any = 0) -> bool:
     """Whether the stretches of memory that the arrays span overlap."""
-    return bool(numpy.may_share_memory(*_as_they_lie(a, b), max_work=max_work))
+    a, b = _as_they_lie(a, b)
+    return numpy.may_share_memory(a, b, max_work)

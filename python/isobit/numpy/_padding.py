@@ -28,11 +28,11 @@ def _pairs(given: Any, ndim: int) -> Any:
     return numpy.broadcast_to(numpy.asarray(given), (ndim, 2)).tolist()
 
 
-def _part(a: Array, axis: int, start: int | None, stop: int | None) -> Array:
+def _part(a: Array, axis: int, start: int | None, stop: int | None) -> Any:
     return a[along(axis, slice(start, stop))]
 
 
-def _mirrored(a: Array, axis: int, width: int, repeats_edge: bool, is_odd: bool) -> Array:
+def _mirrored(a: Array, axis: int, width: int, repeats_edge: bool, is_odd: bool) -> Any:
     """The `width` elements that precede `a` when it is reflected over and over."""
     length = a.shape[axis]
     if length == 1:
@@ -50,7 +50,7 @@ def _mirrored(a: Array, axis: int, width: int, repeats_edge: bool, is_odd: bool)
     return _part(whole, axis, -length - width, -length)
 
 
-def _border(a: Array, axis: int, width: int, mode: str, option: Any) -> Array:
+def _border(a: Array, axis: int, width: int, mode: str, option: Any) -> Any:
     """The `width` elements that go before `a`."""
     shape = (*a.shape[:axis], width, *a.shape[axis + 1 :])
     if a.shape[axis] == 0 and mode not in ("constant", "empty"):

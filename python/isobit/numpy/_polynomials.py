@@ -93,7 +93,7 @@ def polyint(p: Any, m: int = 1, k: ArrayLike = None) -> Any:
     return _like(coefficients, p)
 
 
-def roots(p: Any) -> Array:
+def roots(p: Any) -> Any:
     """The roots, as the eigenvalues of the companion matrix."""
     given = _vector(p)
     if given.ndim != 1:

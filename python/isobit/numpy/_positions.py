@@ -100,7 +100,7 @@ def flatnonzero(a: ArrayLike) -> Array:
     return np.nonzero(np.ravel(a))[0]
 
 
-def argwhere(a: ArrayLike) -> Array:
+def argwhere(a: ArrayLike) -> Any:
     """A row with the position of each element that is not 0."""
     a = asarray(a)
     if a.ndim == 0:
@@ -108,7 +108,7 @@ def argwhere(a: ArrayLike) -> Array:
     return np.stack(np.nonzero(a), axis=1)
 
 
-def _as_positions(positions: ArrayLike) -> Array:
+def _as_positions(positions: ArrayLike) -> Any:
     positions = asarray(positions)
     if positions.size and positions.dtype.kind not in "biu":
         raise TypeError("only int indices permitted")

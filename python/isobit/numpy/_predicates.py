@@ -94,7 +94,7 @@ def isfortran(a: Array) -> bool:
     return bool(a.flags.f_contiguous and not a.flags.c_contiguous)
 
 
-def real_if_close(a: ArrayLike, tol: float = 100) -> Array:
+def real_if_close(a: ArrayLike, tol: float = 100) -> Any:
     """The real parts, if all imaginary ones are below `tol`, which above 1 counts epsilons."""
     a = asarray(a)
     if a.dtype.kind != "c":
@@ -126,7 +126,7 @@ def nan_to_num(
     return deliver(result, None if copy or a.ndim == 0 else a)
 
 
-def asarray_chkfinite(a: ArrayLike, dtype: DTypeLike = None, order: Any = None) -> Array:
+def asarray_chkfinite(a: ArrayLike, dtype: DTypeLike = None, order: Any = None) -> Any:
     """`asarray`, which refuses NaN and infinities."""
     a = np.asarray(a, dtype, order)
     if not np.all(np.isfinite(a)):
@@ -134,7 +134,7 @@ def asarray_chkfinite(a: ArrayLike, dtype: DTypeLike = None, order: Any = None) 
     return a
 
 
-def require(a: ArrayLike, dtype: DTypeLike = None, requirements: Any = None) -> Array:
+def require(a: ArrayLike, dtype: DTypeLike = None, requirements: Any = None) -> Any:
     """`a`, copied if it is not of this type, `C` or `F` contiguous, `W`riteable or its `O`wn."""
     wanted = {each[0].upper() for each in requirements or ()}
     if {"C", "F"} <= wanted:

@@ -44,12 +44,12 @@ def piecewise(x: ArrayLike, condlist: Any, funclist: Sequence[Any], *args: Any, 
     return result
 
 
-def extract(condition: ArrayLike, arr: ArrayLike) -> Array:
+def extract(condition: ArrayLike, arr: ArrayLike) -> Any:
     """The elements where the condition is not 0, as a vector."""
     return np.ravel(arr)[np.flatnonzero(condition)]
 
 
-def _mask_for(a: Array, mask: ArrayLike) -> Array:
+def _mask_for(a: Array, mask: ArrayLike) -> Any:
     mask = asarray(mask, bool)
     if mask.size != a.size:
         raise ValueError("mask and data must be the same size")

@@ -34,7 +34,7 @@ def isin(
     return asarray(~found if invert else found)
 
 
-def union1d(ar1: ArrayLike, ar2: ArrayLike) -> Array:
+def union1d(ar1: ArrayLike, ar2: ArrayLike) -> Any:
     """The sorted values that are in either array."""
     return np.unique(np.append(ar1, ar2))
 
@@ -53,18 +53,18 @@ def intersect1d(
     return left[shared], left_places[shared], right_places[isin(right, left)]
 
 
-def setdiff1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Array:
+def setdiff1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Any:
     """The values of `ar1` that are not in `ar2`: sorted, or with `assume_unique` in their order."""
     values = np.ravel(ar1) if assume_unique else np.unique(ar1)
     return values[isin(values, ar2, invert=True)]
 
 
-def setxor1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Array:
+def setxor1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Any:
     """The sorted values that are in just one of the arrays."""
     return np.sort(np.append(setdiff1d(ar1, ar2), setdiff1d(ar2, ar1)))
 
 
-def lexsort(keys: Any, axis: int = -1) -> Array:
+def lexsort(keys: Any, axis: int = -1) -> Any:
     """The stable order by the last key, with ties broken by the keys before it."""
     arrays = [asarray(key) for key in keys]
     if not arrays:
@@ -74,7 +74,7 @@ def lexsort(keys: Any, axis: int = -1) -> Array:
     return order_by(arrays[::-1], normalize_axis(axis, arrays[0].ndim))
 
 
-def sort_complex(a: ArrayLike) -> Array:
+def sort_complex(a: ArrayLike) -> Any:
     """Complex numbers sorted by their real parts, and then by their imaginary ones."""
     a = asarray(a)
     is_narrow = a.dtype == np.complex64 or (a.dtype.kind in "iu" and a.itemsize <= 2)

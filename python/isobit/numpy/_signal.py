@@ -86,7 +86,7 @@ def trapezoid(y: ArrayLike, x: ArrayLike = None, dx: ArrayLike = 1.0, axis: int 
     return np.sum(steps * heights / 2.0, axis - y.ndim)
 
 
-def ediff1d(ary: ArrayLike, to_end: ArrayLike = None, to_begin: ArrayLike = None) -> Array:
+def ediff1d(ary: ArrayLike, to_end: ArrayLike = None, to_begin: ArrayLike = None) -> Any:
     """The differences of the flattened array, between the given first and last values."""
     flat = np.ravel(ary)
     parts = [to_begin, flat[1:] - flat[:-1], to_end]
@@ -107,19 +107,19 @@ def interp(
     return deliver(call("interp", asarray(x), asarray(xp), asarray(fp), **options))
 
 
-def _sliding(name: str, a: ArrayLike, v: ArrayLike, mode: str) -> Array:
+def _sliding(name: str, a: ArrayLike, v: ArrayLike, mode: str) -> Any:
     a, v = np.atleast_1d(a, v)
     if a.ndim > 1 or v.ndim > 1 or not (a.size and v.size):
         raise ValueError(f"`{name}` takes vectors with elements, and not {a.shape} and {v.shape}")
     return call(name, a, v, mode)
 
 
-def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> Array:
+def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> Any:
     """The sums of `a[i - j] * v[j]`."""
     return _sliding("convolve", a, v, mode)
 
 
-def correlate(a: ArrayLike, v: ArrayLike, mode: str = "valid") -> Array:
+def correlate(a: ArrayLike, v: ArrayLike, mode: str = "valid") -> Any:
     """The sums of `a[i + j] * conj(v[j])`."""
     return _sliding("correlate", a, v, mode)
 
@@ -179,34 +179,34 @@ def i0(x: ArrayLike) -> Any:
     return deliver(np.where(size < _ASYMPTOTIC_FROM, near, far).astype(x.dtype))
 
 
-def _window_positions(length: int) -> Array:
+def _window_positions(length: int) -> Any:
     """Evenly spaced from -1 to 1, and exactly symmetric."""
     length = int(length)
     return np.arange(1 - length, length, 2) / max(length - 1, 1)
 
 
-def bartlett(M: int) -> Array:
+def bartlett(M: int) -> Any:
     """The triangular window of `M` points."""
     return 1 - abs(_window_positions(M))
 
 
-def hanning(M: int) -> Array:
+def hanning(M: int) -> Any:
     """Hann's window of `M` points."""
     return 0.5 + 0.5 * call("cospi", _window_positions(M))
 
 
-def hamming(M: int) -> Array:
+def hamming(M: int) -> Any:
     """Hamming's window of `M` points."""
     return 0.54 + 0.46 * call("cospi", _window_positions(M))
 
 
-def blackman(M: int) -> Array:
+def blackman(M: int) -> Any:
     """Blackman's window of `M` points."""
     t = _window_positions(M)
     return 0.42 + 0.08 * call("cospi", 2 * t) + 0.5 * call("cospi", t)
 
 
-def kaiser(M: int, beta: float) -> Array:
+def kaiser(M: int, beta: float) -> Any:
     """Kaiser's window of `M` points."""
     t = _window_positions(M)
     return i0(beta * np.sqrt(1 - t * t)) / i0(float(beta))

@@ -26,7 +26,7 @@ def ptp(a: ArrayLike, axis: Axis = None, out: Any = None, keepdims: bool = False
     return deliver(np.max(a, axis, keepdims=keepdims) - np.min(a, axis, keepdims=keepdims), out)
 
 
-def _aligned(weights: ArrayLike, a: Array, axis: Axis) -> Array:
+def _aligned(weights: ArrayLike, a: Array, axis: Axis) -> Any:
     """Weights with the shape of `a`, or its extents along `axis`, made to broadcast with it."""
     weights = asarray(weights)
     if weights.shape == a.shape:
@@ -63,7 +63,7 @@ def average(
     return (mean, deliver(np.broadcast_to(total, mean.shape).copy())) if returned else mean
 
 
-def _variables(data: ArrayLike, rowvar: bool) -> Array:
+def _variables(data: ArrayLike, rowvar: bool) -> Any:
     """A matrix with a row for each variable."""
     data = asarray(data)
     if data.ndim > 2:
@@ -73,7 +73,7 @@ def _variables(data: ArrayLike, rowvar: bool) -> Array:
     return data if rowvar else data.T
 
 
-def _observation_weights(weights: ArrayLike, count: int, name: str) -> Array:
+def _observation_weights(weights: ArrayLike, count: int, name: str) -> Any:
     weights = asarray(weights, np.float64)
     if weights.shape != (count,):
         raise RuntimeError(f"{name} has shape {weights.shape}, but there are {count} observations")
@@ -232,7 +232,7 @@ nanquantile = _quantile_function("nanquantile", 1, "`quantile`, passing over NaN
 nanpercentile = _quantile_function("nanpercentile", 100, "`percentile`, passing over NaN.")
 
 
-def _filled(a: ArrayLike, value: int) -> Array:
+def _filled(a: ArrayLike, value: int) -> Any:
     """`a` with `value` in the place of each NaN."""
     a = asarray(a)
     return np.where(np.isnan(a), value, a) if a.dtype.kind in "fc" else a
@@ -262,7 +262,7 @@ def nancumprod(
     return np.cumprod(_filled(a, 1), axis, dtype, out)
 
 
-def _chosen(a: ArrayLike, dtype: DTypeLike, where: ArrayLike) -> Array:
+def _chosen(a: ArrayLike, dtype: DTypeLike, where: ArrayLike) -> Any:
     """`a` as floats, with NaN for the elements that `where` leaves out."""
     a = inexact(asarray(a, dtype))
     return a if where is True else np.where(where, a, np.nan)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import isobit.numpy as np
-from isobit.numpy._core import Array, ArrayLike, asarray
+from isobit.numpy._core import ArrayLike, asarray
 
 
-def _within(x: ArrayLike, least: float, greatest: float = np.inf) -> Array:
+def _within(x: ArrayLike, least: float, greatest: float = np.inf) -> Any:
     """`x`, as complex numbers if any element is outside the range."""
     x = asarray(x)
     if x.dtype.kind == "c" or not np.any((x < least) | (x > greatest)):

@@ -12,7 +12,7 @@ from isobit.numpy._core import Array, ArrayLike, asarray, deliver, inexact
 from isobit.numpy._polynomials import least_squares
 
 
-def series(c: ArrayLike) -> Array:
+def series(c: ArrayLike) -> Any:
     """Coefficients as floats, with at least one axis."""
     c = inexact(np.atleast_1d(c))
     if c.size == 0:
@@ -21,7 +21,7 @@ def series(c: ArrayLike) -> Array:
 
 
 def _trimmed(c: Array) -> Array:
-    return c[: max(len(np.trim_zeros(c, "b")), 1)]
+    return asarray(c[: max(len(np.trim_zeros(c, "b")), 1)])
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Basis:
             c = c.reshape(c.shape + (1,) * x.ndim)
         return deliver(self._clenshaw(c, np.ones(x.shape, x.dtype), lambda value: x * value))
 
-    def vander(self, x: ArrayLike, deg: int) -> Array:
+    def vander(self, x: ArrayLike, deg: int) -> Any:
         """Each polynomial up to this degree at `x`, along a last axis."""
         x = inexact(np.atleast_1d(x))
         if deg < 0:
@@ -138,14 +138,14 @@ class Basis:
         times_x = off * unit + scl * target._times_x(len(c))
         return _trimmed(self._clenshaw(c, unit[0], times_x.__matmul__))
 
-    def der(self, c: ArrayLike, m: int = 1, scl: Any = 1) -> Array:
+    def der(self, c: ArrayLike, m: int = 1, scl: Any = 1) -> Any:
         """The `m`-th derivative, each time multiplied by `scl`."""
         c = series(c)
         for _ in range(m):
             c = (self._derivatives(len(c)) @ c * scl)[: max(len(c) - 1, 1)]
         return c
 
-    def integral(self, c: ArrayLike, m: int = 1, k: Any = (), lbnd: Any = 0, scl: Any = 1) -> Array:
+    def integral(self, c: ArrayLike, m: int = 1, k: Any = (), lbnd: Any = 0, scl: Any = 1) -> Any:
         """The `m`-th integral, each time multiplied by `scl`, with the values `k` at `lbnd`."""
         c = series(c)
         constants = np.atleast_1d(k)
@@ -155,7 +155,7 @@ class Basis:
             c[0] = constant - self.val(lbnd, c)
         return c
 
-    def roots(self, c: ArrayLike) -> Array:
+    def roots(self, c: ArrayLike) -> Any:
         """The sorted roots, as the eigenvalues of the companion matrix."""
         c = _trimmed(series(c))
         degree = len(c) - 1

@@ -107,7 +107,8 @@ class _Series:
         return off + scl * self._basis.roots(self.coef)
 
     def linspace(self, n: int = 100, domain: ArrayLike = None) -> tuple[Array, Array]:
-        x = np.linspace(*(self.domain if domain is None else domain), n)
+        start, stop = self.domain if domain is None else domain
+        x = np.linspace(start, stop, n)
         return x, self(x)
 
     def degree(self) -> int:
@@ -131,7 +132,7 @@ class _Series:
         return len(self.coef)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.coef)
+        yield from self.coef
 
     def _on_host(self) -> Any:
         parts = to_host((self.coef, self.domain, self.window))
@@ -169,7 +170,7 @@ class _Series:
     def __sub__(self, other: Any) -> Self:
         return self._with(self._basis.sub(self.coef, self._terms(other)))
 
-    def __rsub__(self, other: Any) -> Self:
+    def __rsub__(self, other: Any) -> Any:
         return -self + other
 
     def __mul__(self, other: Any) -> Self:

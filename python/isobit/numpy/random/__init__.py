@@ -23,7 +23,7 @@ def default_rng(seed: Any = None) -> Generator:
     if isinstance(seed, Generator):
         return seed
     if isinstance(seed, RandomState):
-        return Generator(seed._bit_generator)
+        return Generator(seed._stream)
     return Generator(seed if isinstance(seed, BitGenerator) else BitGenerator(seed))
 
 

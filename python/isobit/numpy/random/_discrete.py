@@ -32,7 +32,7 @@ LogRatio = Callable[..., Any]
 
 
 def _searched(u: Any, chance: Any, ratio: Callable[[int], Any]) -> Any:
-    """Inverts a distribution from the chance of 0, and the ratio of that of `k` to the one before."""
+    """Inverts a distribution, given the chance of 0 and the ratio of each to the one before."""
     total = chance
     if type(chance) is not Array:
         last = 1.0 if type(u) is Array else u
@@ -89,7 +89,7 @@ def _by_mean(
     reject: Callable[..., Any],
     *parameters: Any,
 ) -> Any:
-    """Each draw by the method for its mean. The other method gets parameters that it is quick for."""
+    """Each draw by the method for its mean. The other one gets parameters that suit it."""
     u = draws.uniform()
     others = draws.branch()
     is_small = mean < _SEARCHED_BELOW

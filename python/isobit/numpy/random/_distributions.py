@@ -12,7 +12,6 @@ from isobit.numpy._core import ArrayLike, DTypeLike, integers
 from isobit.numpy.random import _continuous, _discrete
 from isobit.numpy.random._stream import BitGenerator, Formula, every
 
-
 _NUMBERS = (float, int)
 
 
@@ -89,15 +88,15 @@ def _full_shape(size: Any, *parameters: Any) -> Any:
 class Distributions:
     """Without `size`, numbers give one number, and arrays a draw for each of their elements."""
 
-    _bit_generator: BitGenerator
+    _stream: BitGenerator
 
     def _draw(self, formula: Formula, size: Any, *parameters: Any) -> Any:
         if size is None and not parameters:
-            return self._bit_generator.one(formula)
+            return self._stream.one(formula)
         size = _full_shape(size, *parameters)
         # Python's floats would raise an error where arrays divide by 0.
         typed = [np.float64(each) if type(each) is float else each for each in parameters]
-        values = formula(self._bit_generator.take(shape_of(size)), *typed)
+        values = formula(self._stream.take(shape_of(size)), *typed)
         return float(values) if size is None else np.asarray(values, order="C")
 
     def _count(self, formula: Formula, size: Any, *parameters: Any) -> Any:
@@ -110,8 +109,8 @@ class Distributions:
         if type(loc) is not float or type(scale) is not float:
             size = _full_shape(size, loc, scale)
         if size is None:
-            return loc + scale * self._bit_generator.one(formula)
-        return np.asarray(loc + scale * formula(self._bit_generator.take(shape_of(size))))
+            return loc + scale * self._stream.one(formula)
+        return np.asarray(loc + scale * formula(self._stream.take(shape_of(size))))
 
     def _typed(self, formula: Formula, size: Any, dtype: DTypeLike, out: Any, *rest: Any) -> Any:
         if dtype is np.float64 and out is None:
@@ -141,7 +140,7 @@ class Distributions:
             low, high = 0, low
         is_usual = type(low) is int and type(high) is int and (dtype is int or dtype is np.int64)
         if size is None and is_usual and -(2**63) <= low < high < 2**63:
-            return low + self._bit_generator.below(high - low + bool(endpoint))
+            return low + self._stream.below(high - low + bool(endpoint))
         low = _whole(low)
         last = _whole(high) if endpoint else _whole(high) - 1
         size = _full_shape(size, low, last)
@@ -155,16 +154,14 @@ class Distributions:
         _require(low <= last, "low >= high")
         _require((low >= least) & (last < least + (1 << bits)), "the range does not fit the dtype")
         if size is None:
-            return low + self._bit_generator.below(last - low + 1)
+            return low + self._stream.below(last - low + 1)
         drawn = np.dtype(np.uint8) if dtype.kind == "b" else dtype
-        return np.asarray(
-            self._bit_generator.take(shape_of(size)).integers(low, last, drawn), dtype
-        )
+        return np.asarray(self._stream.take(shape_of(size)).integers(low, last, drawn), dtype)
 
     def random(self, size: Any = None, dtype: DTypeLike = np.float64, out: Any = None) -> Any:
         """Uniform in [0, 1)."""
         if size is None and out is None and dtype is np.float64:
-            return self._bit_generator.one(_continuous.uniform)
+            return self._stream.one(_continuous.uniform)
         return self._typed(_continuous.uniform, size, dtype, out)
 
     def standard_normal(
@@ -195,7 +192,7 @@ class Distributions:
     def normal(self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Any = None) -> Any:
         """Normal, with mean `loc` and deviation `scale`."""
         if size is None and type(loc) in _NUMBERS and type(scale) in _NUMBERS and scale >= 0:
-            return loc + scale * self._bit_generator.one(_continuous.normal)
+            return loc + scale * self._stream.one(_continuous.normal)
         return self._located(_continuous.normal, size, loc, _scale(scale))
 
     def lognormal(self, mean: ArrayLike = 0.0, sigma: ArrayLike = 1.0, size: Any = None) -> Any:

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import MutableSequence
 from typing import Any
 
-import numpy
+import numpy.random
 
 import isobit.numpy as np
 from isobit._arrays import call
@@ -38,10 +38,25 @@ def _checked_chances(p: ArrayLike, count: int) -> tuple[Array, Array]:
 
 
 class _Sampler(Distributions):
-    def _order(self, count: int) -> Array:
+    """Its subclasses derive from NumPy's too, so other libraries take them as `random_state`."""
+
+    def _start(self, stream: BitGenerator, base: Any) -> None:
+        self._stream = stream
+        # Only another library's compiled code draws from the base.
+        base.__init__(self, numpy.random.PCG64(stream.seed_seq))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._stream,)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(Philox)"
+
+    __str__ = __repr__
+
+    def _order(self, count: int) -> Any:
         return np.argsort(self.random(count))
 
-    def _distinct(self, population: int, count: int) -> Array:
+    def _distinct(self, population: int, count: int) -> Any:
         if count > _SPARSE_SHARE * population:
             return self._order(population)[:count]
         found: dict[int, None] = {}
@@ -177,24 +192,21 @@ def _items(a: Any) -> Any:
     return asarray(host, copy=True) if host.dtype.kind in "biufc" else host
 
 
-class Generator(_Sampler):
+class Generator(_Sampler, numpy.random.Generator):
     """NumPy's `Generator` on isobit's own stream: the distributions agree, the numbers do not."""
 
     def __init__(self, bit_generator: BitGenerator) -> None:
         if not isinstance(bit_generator, BitGenerator):
             raise TypeError("a Generator takes a bit generator of isobit.numpy.random")
-        self._bit_generator = bit_generator
-
-    def __repr__(self) -> str:
-        return "Generator(Philox)"
+        self._start(bit_generator, numpy.random.Generator)
 
     @property
-    def bit_generator(self) -> BitGenerator:
-        return self._bit_generator
+    def bit_generator(self) -> Any:
+        return self._stream
 
-    def spawn(self, n_children: int) -> list[Generator]:
+    def spawn(self, n_children: int) -> list[Any]:
         """Independent generators."""
-        return [Generator(stream) for stream in self._bit_generator.spawn(n_children)]
+        return [Generator(stream) for stream in self._stream.spawn(n_children)]
 
     def integers(
         self,
@@ -230,25 +242,23 @@ class Generator(_Sampler):
         return np.stack(counts, -1)
 
 
-class RandomState(_Sampler):
+class RandomState(_Sampler, numpy.random.RandomState):
     """NumPy's legacy generator, on the same stream as `Generator`."""
 
     def __init__(self, seed: Any = None) -> None:
         self.seed(seed)
 
-    def __repr__(self) -> str:
-        return "RandomState(Philox)"
-
     def seed(self, seed: Any = None) -> None:
         """Starts the stream of this seed."""
-        self._bit_generator = seed if isinstance(seed, BitGenerator) else BitGenerator(seed)
+        stream = seed if isinstance(seed, BitGenerator) else BitGenerator(seed)
+        self._start(stream, numpy.random.RandomState)
 
     def get_state(self, legacy: bool = True) -> dict[str, Any]:
         """What `set_state` takes to repeat the draws from here on."""
-        return self._bit_generator.state
+        return self._stream.state
 
-    def set_state(self, state: dict[str, Any]) -> None:
-        self._bit_generator.state = state
+    def set_state(self, state: Any) -> None:
+        self._stream.state = state
 
     random_sample = Distributions.random
 
@@ -269,4 +279,10 @@ class RandomState(_Sampler):
 
     def random_integers(self, low: ArrayLike, high: ArrayLike = None, size: Any = None) -> Any:
         """From `low` to `high` inclusive, or from 1 to `low`."""
-        return self._integers(*((1, low) if high is None else (low, high)), size, int, True)
+        if high is None:
+            low, high = 1, low
+        return self._integers(low, high, size, int, True)
+
+    def tomaxint(self, size: Any = None) -> Any:
+        """From 0 to the greatest int64."""
+        return self._integers(0, 2**63, size, int, False)

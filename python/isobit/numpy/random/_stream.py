@@ -21,7 +21,7 @@ _WORD = 2**64
 # An odd step between the keys of a draw's parts: 2^64 over the golden ratio.
 _KEY_STEP = 0x9E3779B97F4A7C15
 
-# Up to this many draws are cut from a block that is made ahead, since a kernel costs more than they.
+# Up to this many draws are cut from a block made ahead, since a kernel costs more than they do.
 _MOST_CUT = 256
 # A first block is short, and those after it long enough for the kernel's start to cost little.
 # Two lengths need only two plans.
