@@ -130,6 +130,8 @@ REDUCTIONS = """
     np.diff(f, append=f[:, :2]), np.diff(v, 9)
 """
 ORDER = """
+    np.sort(m.T).strides, np.sort(m.T, 0), t.T.cumsum(1), t.T.cumsum(0).strides, t.T.sum(0).strides
+    np.roll(t.T, (1, 2), (0, 1)), np.roll(m.T, 1, 0).strides, np.roll(m.T, 1).strides, t.T.max(1)
     np.sort(m), np.sort(i, 0), np.sort(t, None), np.sort(n)
     np.sort(z), np.sort(b), np.sort(e, kind="stable")
     np.argsort(m), i.argsort(0, "stable"), np.argsort(n, stable=True)

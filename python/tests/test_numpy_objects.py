@@ -41,6 +41,7 @@ METHODS = """
     m.T.flags.owndata, repr(m.T.flags)
     m.setflags(write=False); v.flags.writeable = False; m.flags.writeable, v.flags["W"]
     m.setflags(write=False); v.flags.writeable = False; w.flags.writeable
+    m.flat > 0, i.flat == 0, i.flat <= m.flat
     m.resize(4, 3); m.tobytes(), i.T.tobytes("A"), u.byteswap(), bytes(u.data), b.nonzero()
     copy.deepcopy([m, m.T]), copy.copy(m.T).strides, pickle.loads(pickle.dumps(m.T)).strides
 """

@@ -53,6 +53,8 @@ OPTIONS = """
     np.maximum.reduceat(v, [0, 1, 4]), np.multiply.reduceat(t, [0, 3], 2)
     np.subtract.reduceat(v, [0, 4, 1])
     np.add.reduceat(np.arange(40.0), range(20)), np.minimum.reduceat(np.tile(v, 9), range(20))
+    np.add.at(t.T, ([1, 1, -1], 0, 1), [1, 2, 3]); np.maximum.at(t, (0, 0, 0), 5); None
+    np.add.at(o, (), 1); np.multiply.at(m, ([0, 0], [-1, 3]), 2); None
     np.add.outer(v, i), np.less.outer(k, k), np.multiply.outer(2, u)
     np.subtract.outer(u, u, dtype=int)
     np.add.at(v, k, w); np.add.at(i, ([0, 0, 2], [1, 1, 3]), 1); None

@@ -60,6 +60,13 @@ def along(axis: int, index: Any) -> tuple[Any, ...]:
     return (slice(None),) * axis + (index,)
 
 
+def in_own_order(name: str, a: Array, axis: int, **options: Any) -> Any:
+    """A function of each line along an axis. As in NumPy, the result keeps Fortran's order."""
+    if a._c_contiguous or not a._f_contiguous:
+        return record(name, a, axis=axis, **options)
+    return record(name, a.T, axis=-1 - axis, **options).T
+
+
 def deliver(result: Any, out: Any = None, casting: str = "same_kind") -> Any:
     """Writes a result into `out` and gives that. Without `out`, one with no axes is a scalar."""
     if out is None:

@@ -72,6 +72,24 @@ class flatiter:
         if not is_view:
             self.base[...] = elements.reshape(self.base.shape)
 
+    def __eq__(self, other: Any) -> Any:
+        return self.copy() == other
+
+    def __ne__(self, other: Any) -> Any:
+        return self.copy() != other
+
+    def __lt__(self, other: Any) -> Any:
+        return self.copy() < other
+
+    def __le__(self, other: Any) -> Any:
+        return self.copy() <= other
+
+    def __gt__(self, other: Any) -> Any:
+        return self.copy() > other
+
+    def __ge__(self, other: Any) -> Any:
+        return self.copy() >= other
+
     def copy(self) -> Array:
         """The elements as a new vector."""
         return self.base.flatten()

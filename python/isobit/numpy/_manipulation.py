@@ -246,9 +246,12 @@ def stack(
 def roll(a: ArrayLike, shift: Shape, axis: Axis = None) -> Any:
     """The elements moved `shift` places on, with the end coming round to the start."""
     array = asarray(a)
-    if axis is not None:
-        axis = tuple(normalize_axis(each, array.ndim) for each in integers(axis))
-    return record("roll", array, integers(shift), axis)
+    if axis is None:
+        return record("roll", array, integers(shift))
+    axes = tuple(normalize_axis(each, array.ndim) for each in integers(axis))
+    if array._f_contiguous and not array._c_contiguous:
+        return record("roll", array.T, integers(shift), tuple(-1 - each for each in axes)).T
+    return record("roll", array, integers(shift), axes)
 
 
 def tile(A: ArrayLike, reps: Shape) -> Any:

@@ -6,7 +6,16 @@ from typing import Any, NamedTuple
 import numpy
 
 from isobit._arrays import empty, nonzero
-from isobit.numpy._core import Array, ArrayLike, asarray, call, integers, normalize_axis, record
+from isobit.numpy._core import (
+    Array,
+    ArrayLike,
+    asarray,
+    call,
+    in_own_order,
+    integers,
+    normalize_axis,
+    record,
+)
 from isobit.numpy._creation import arange, ones
 from isobit.numpy._indexing import flat_or_along
 from isobit.numpy._manipulation import moveaxis
@@ -74,7 +83,7 @@ def sort(
     axis = normalize_axis(axis or 0, array.ndim)
     if array.dtype.kind == "c":
         return record("take_along_axis", array, argsort(array, axis, descending=descending), axis)
-    return record("sort", array, axis, descending=bool(descending))
+    return in_own_order("sort", array, axis, descending=bool(descending))
 
 
 def _check_ranks(kth: Any, lines: Array, axis: int | None) -> None:

@@ -17,6 +17,7 @@ from isobit.numpy._core import (
     asarray,
     call,
     deliver,
+    in_own_order,
     inexact,
     normalize_axes,
     normalize_axis,
@@ -57,7 +58,10 @@ def _reduced(name: str, a: Array, axis: Axis, keepdims: bool) -> Any:
         return call(name, a, keepdims=True) if keepdims else call(name, a)
     ndim = a.ndim
     axes = axis if type(axis) is int and -ndim <= axis < ndim else reduced_axes(axis, ndim)
-    return call(name, a, axis=axes, keepdims=True) if keepdims else call(name, a, axis=axes)
+    result = call(name, a, axis=axes, keepdims=True) if keepdims else call(name, a, axis=axes)
+    if ndim > 2 and a._f_contiguous and not a._c_contiguous and result.ndim > 1:
+        return asarray(result, order="F")
+    return result
 
 
 def _masked(a: Array, where: ArrayLike, neutral: Any) -> Any:
@@ -341,7 +345,7 @@ def _scan(function: str, a: ArrayLike, axis: int | None, dtype: DTypeLike, out: 
     terms, axis = flat_or_along(a, axis)
     if dtype is not None:
         terms = terms.astype(dtype, copy=False)
-    return _finished(call(function, terms, axis), dtype, out)
+    return _finished(in_own_order(function, terms, axis), dtype, out)
 
 
 def cumsum(a: ArrayLike, axis: int | None = None, dtype: DTypeLike = None, out: Any = None) -> Any:

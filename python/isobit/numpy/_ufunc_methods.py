@@ -22,9 +22,9 @@ from isobit.numpy._core import (
     operand,
     record,
 )
-from isobit.numpy._creation import arange, full, zeros
+from isobit.numpy._creation import arange, full, meshgrid, zeros
 from isobit.numpy._manipulation import concatenate, moveaxis, repeat, stack
-from isobit.numpy._order import run_starts
+from isobit.numpy._order import run_starts, unique
 
 _REDUCTIONS = {
     "add": _reductions.sum,
@@ -43,6 +43,8 @@ _LOGICAL = {"logical_and", "logical_or", "logical_xor"}
 _ASSOCIATIVE = {*_SCANS, *_LOGICAL}.union(
     "bitwise_and bitwise_or bitwise_xor fmax fmin gcd hypot lcm logaddexp logaddexp2".split()
 )
+_SPARSE = 4
+"""With so many elements for each value, sorting the places costs less than a pass over all."""
 _MOST_PADDING = 8
 """A reduction of rows is about so many times as quick as one of runs, for each element."""
 
@@ -228,7 +230,7 @@ def at(function: ufunc, a: Array, indices: Any, b: ArrayLike = None, /) -> None:
     if function.nout != 1 or (b is None) != (function.nin == 1):
         raise ValueError(f"`{function.__name__}.at` needs one result and {function.nin} operands")
     target = asarray(a)
-    picked = asarray(arange(target.size).reshape(target.shape)[indices])
+    picked = _places(target, indices)
     if not picked.size:
         return
     places = picked.ravel()
@@ -239,8 +241,7 @@ def at(function: ufunc, a: Array, indices: Any, b: ArrayLike = None, /) -> None:
         values = -values  # type: ignore[operator]
     scatter = _SCATTERS.get(function.__name__)
     if is_closed and scatter and (scatter == "scatter_add" or target.dtype.kind != "c"):
-        target[...] = record(scatter, target.ravel(), places, values).reshape(target.shape)
-        return
+        return _scatter(scatter, target, places, values)
     order = record("argsort", places)
     places = places[order]
     starts, lengths = run_starts(places[1:] != places[:-1])
@@ -253,6 +254,26 @@ def at(function: ufunc, a: Array, indices: Any, b: ArrayLike = None, /) -> None:
         due = starts[lengths > turn] + turn
         others = [] if values is None else [values[order[due]]]
         flat[places[due]] = function(flat[places[due]], *others)
+
+
+def _places(target: Array, indices: Any) -> Array:
+    """The positions in C order of what `indices` pick, at a cost that the other elements spare."""
+    coordinates = meshgrid(*map(arange, target.shape), copy=False, indexing="ij")
+    if not coordinates:
+        return asarray(zeros((), numpy.int64)[indices])
+    places = coordinates[0][indices]
+    for length, each in zip(target.shape[1:], coordinates[1:], strict=True):
+        places = places * length + each[indices]
+    return asarray(places)
+
+
+def _scatter(name: str, target: Array, places: Array, values: Any) -> None:
+    """One of the language's scatters, in place."""
+    if target.size <= _SPARSE * len(places):
+        target[...] = record(name, target.ravel(), places, values).reshape(target.shape)
+        return
+    touched, places = unique(places, return_inverse=True)
+    target.flat[touched] = record(name, target.flat[touched], places, values)
 
 
 def _values_like(target: Array, values: ArrayLike, shape: tuple[int, ...]) -> Array:
