@@ -118,7 +118,7 @@ pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
 impl Calculation {
     /// The most threads to use, or 0 for one a core.
     pub fn threads(&self) -> usize {
-        self.compute.threads
+        self.compute.placement.threads
     }
 
     /// The decimal mark of `--locale`.

@@ -6,7 +6,7 @@ use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
 use isobit::tuning::{self, Trial, Tuning};
 
-use crate::compute::Compute;
+use crate::compute::Placement;
 use crate::outcome::{print, tell, usage};
 
 #[derive(clap::Args, Debug)]
@@ -36,9 +36,8 @@ fn describe(trial: &Trial) -> String {
 pub fn run(arguments: &TuneArgs) -> anyhow::Result<()> {
     let budget = Duration::try_from_secs_f64(arguments.seconds).ok().filter(|time| !time.is_zero());
     let budget = budget.ok_or_else(|| usage("--seconds must be a positive number"))?;
-    let compute =
-        Compute { device: arguments.device.clone(), threads: arguments.threads, relaxed: false };
-    let device = compute.options()?.device;
+    let placement = Placement { device: arguments.device.clone(), threads: arguments.threads };
+    let device = placement.device()?;
     let path =
         Tuning::path().context("there is no cache folder to save in; set ISOBIT_CACHE_DIR")?;
 

@@ -12,6 +12,8 @@ use crate::outcome::usage;
 enum InputValue {
     Number(Scalar),
     Array(Array),
+    /// An archive's array that stays packed. Its name serves only for suggestions.
+    Unused,
 }
 
 pub struct NamedInputs {
@@ -38,10 +40,9 @@ impl NamedInputs {
                     let mut archive = Npz::open(Path::new(word))?;
                     archives.push(word.into());
                     for name in archive.names().to_vec() {
-                        // An unused array stays packed: its name serves only for suggestions.
                         let value = match used.contains(name.as_str()) {
                             true => InputValue::Array(archive.array(&name)?),
-                            false => InputValue::Number(Scalar::Int(0)),
+                            false => InputValue::Unused,
                         };
                         inputs.push((name, value));
                     }
@@ -58,12 +59,19 @@ impl NamedInputs {
     pub fn arguments(&self) -> anyhow::Result<Vec<(&str, Argument<'_>)>> {
         self.values.iter().map(|(name, value)| Ok((name.as_str(), value.argument()?))).collect()
     }
+
+    /// [`NamedInputs::arguments`] without the unused arrays of archives.
+    pub fn given(&self) -> anyhow::Result<Vec<(&str, Argument<'_>)>> {
+        let given = self.values.iter().filter(|(_, value)| !matches!(value, InputValue::Unused));
+        given.map(|(name, value)| Ok((name.as_str(), value.argument()?))).collect()
+    }
 }
 
 impl InputValue {
     fn argument(&self) -> anyhow::Result<Argument<'_>> {
         let array = match self {
             Self::Number(number) => return Ok((*number).into()),
+            Self::Unused => return Ok(Scalar::Int(0).into()),
             Self::Array(array) => array,
         };
         let shape: Vec<_> = array.shape().iter().map(|&extent| extent as u64).collect();
@@ -80,7 +88,7 @@ fn not_an_input(word: &str) -> anyhow::Error {
     let advice = match Format::of(Path::new(word)) {
         Some(Format::Csv | Format::Tsv | Format::Parquet) => "a table is given with --table",
         Some(Format::Npy) => "an array needs a name, as in x=FILE.npy",
-        _ => "write NAME=FILE.npy, NAME=NUMBER or FILE.npz, and put quotes around the formula",
+        _ => "write NAME=FILE.npy, NAME=NUMBER or FILE.npz, and put quotes around a formula",
     };
     usage(format_args!("'{word}' is not an input; {advice}"))
 }

@@ -1,7 +1,5 @@
 //! `isobit eval` and `isobit explain`.
 
-mod inputs;
-
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
@@ -13,8 +11,8 @@ use isobit_files::{DateOrder, ReadOptions, Table};
 use isobit_ir::MAX_FORMULA_BYTES;
 use isobit_stream::Job;
 
-use self::inputs::NamedInputs;
 use crate::compute::Compute;
+use crate::inputs::NamedInputs;
 use crate::outcome::{print, tell, usage};
 use crate::reading::TableReadArgs;
 
