@@ -13,6 +13,7 @@ mod interpreter;
 mod lanes;
 mod linalg;
 mod memory;
+mod pages;
 mod portions;
 pub mod product;
 mod sort;
@@ -29,7 +30,8 @@ use isobit_jit::{Registers, Target};
 pub use isobit_simd::{Isa, Shared, Span};
 pub use linalg::factorise;
 pub use memory::{Memory, Region};
-pub use stage::{CpuChain, CpuPlan, CpuStage, DelayedMap, RowBlocks, TRANSPOSED_TILE, Task};
+pub use pages::Pages;
+pub use stage::{CpuChain, CpuPlan, CpuStage, DelayedMap, RowBlocks, TRANSPOSED_TILE, Task, aligned_inputs};
 pub use threads::{Stopped, Team};
 pub use transform::TransformTables;
 

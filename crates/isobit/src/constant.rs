@@ -12,7 +12,7 @@ use isobit_cpu::product::{ConstantBytes, ConstantMemory};
 use memmap2::Mmap;
 
 use crate::error::reject;
-use crate::tensor::Backing;
+use crate::tensor::{Backing, reach};
 use crate::{DType, Layout, Result, Tensor, View};
 
 /// An array on the host that never changes. The first matrix product on the CPU that reads it packs
@@ -88,8 +88,31 @@ impl Constant {
         let view = View::from_bytes(owner.bytes(), dtype, layout.clone(), offset)?;
         let range = view.bytes();
         let origin = view.origin - range.start;
-        let memory = Arc::new(ConstantMemory::new(Arc::new(Share { owner, range })));
-        Ok(Self { dtype, layout, origin, memory })
+        Ok(Self::of_share(Share { owner, range }, dtype, layout, origin))
+    }
+
+    /// Elements in C order from any byte of `owner` on, aligned or not. Nothing is copied, but a
+    /// kernel that sorts, scans or plainly folds a misaligned array copies it at each run.
+    ///
+    /// # Safety
+    /// Only kernels, and this crate's copies, read its views.
+    #[doc(hidden)]
+    pub unsafe fn at_any_byte(
+        owner: Arc<dyn ConstantBytes>,
+        dtype: DType,
+        shape: &[u64],
+        start: usize,
+    ) -> Result<Self> {
+        let layout = Layout::row_major(shape)?;
+        let range = start..start.saturating_add(reach(&layout, dtype)?.end as usize);
+        if range.end > owner.bytes().len() {
+            reject!("the bytes {range:?} leave the {} that there are", owner.bytes().len());
+        }
+        Ok(Self::of_share(Share { owner, range }, dtype, layout, 0))
+    }
+
+    fn of_share(share: Share, dtype: DType, layout: Layout, origin: usize) -> Self {
+        Self { dtype, layout, origin, memory: Arc::new(ConstantMemory::new(Arc::new(share))) }
     }
 
     /// Its elements.

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use foldhash::HashMap;
 use isobit_ir::product::{Axis, Matrix};
 use isobit_layout::Mode;
-use isobit_simd::{LINE, Span};
+use isobit_simd::Span;
 use isobit_threads::Mutex;
 
 use super::grid::{Grid, Panels};
@@ -19,8 +19,8 @@ use super::kernels::{Kernels, Words};
 use super::operand::MatrixView;
 use super::pack::Part;
 use super::pieces;
-use crate::Region;
 use crate::threads::zeros;
+use crate::{Pages, Region};
 
 /// A constant's packed forms take at most so many times its own bytes: enough for a matrix and its
 /// transpose, or for 16-bit numbers as f32. Further forms are packed at each use.
@@ -72,8 +72,7 @@ struct FormKey {
 }
 
 struct Form {
-    /// The panels start at the first cache line of it.
-    memory: Vec<u8>,
+    memory: Pages,
     /// The bytes of a panel's row, and its rows.
     width: usize,
     depth: usize,
@@ -196,7 +195,7 @@ impl Entry {
         let mut forms = self.forms.lock();
         let Forms { packed, bytes } = &mut *forms;
         let kept = packed.entry(key).or_insert_with(|| {
-            *bytes += form.memory.len() + size_of_val(&form.sums[..]);
+            *bytes += form.memory.bytes().len() + size_of_val(&form.sums[..]);
             form.clone()
         });
         Some(kept.clone())
@@ -210,12 +209,11 @@ impl Form {
         let terms = matrix.steps.size() as usize;
         let width = kernels.panel_width(lines);
         let depth = kernels.steps(terms);
-        let mut memory = zeros::<u8>(kernels.right_bytes(lines, terms) + LINE).ok()?;
+        let mut memory = Pages::snug(kernels.right_bytes(lines, terms))?;
         let mut sums = zeros(if kernels.words == Words::Numbers { 0 } else { lines }).ok()?;
         let mut table = zeros(STRIP + terms).ok()?;
-        let skip = memory.as_ptr().align_offset(LINE);
         for strip in pieces(0..lines, STRIP) {
-            let to = &mut memory[skip + strip.start / kernels.tile * width * depth..];
+            let to = &mut memory.bytes_mut()[strip.start / kernels.tile * width * depth..];
             let to = &mut to[..strip.len().div_ceil(kernels.tile) * width * depth];
             let part = Part { matrix, lines: strip.clone(), steps: 0..terms };
             let panels = kernels.pack_right(&part, width, &mut table, to);
@@ -230,8 +228,7 @@ impl Form {
 impl Packed {
     pub fn panels(&self) -> Panels<'_> {
         let Form { memory, width, depth, .. } = &*self.form;
-        let span = Span::new(&memory[memory.as_ptr().align_offset(LINE)..]);
-        Panels::packed(span, *depth, *width).at(0, self.first)
+        Panels::packed(Span::new(memory.bytes()), *depth, *width).at(0, self.first)
     }
 
     /// For quads, the sum of each column, the same in every row.

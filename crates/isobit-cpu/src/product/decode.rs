@@ -96,7 +96,7 @@ impl<T: ProductFloat> Decode<'_, T> {
                     let mut numbers = [T::default(); 16];
                     prefetch(from.as_ptr().wrapping_offset(ahead).cast());
                     for (number, &stored) in numbers.iter_mut().zip(from) {
-                        *number = S::decode(stored);
+                        *number = S::decode(stored.0);
                     }
                     self.to[row + step * width + column..][..run].copy_from_slice(&numbers[..run]);
                 }
@@ -134,7 +134,7 @@ impl<T: ProductFloat> Decode<'_, T> {
                     let to = &mut to[4 * (block * width + index)..][..3 * width + 4];
                     for i in 0..4 {
                         let column =
-                            [S::decode(w[i]), S::decode(x[i]), S::decode(y[i]), S::decode(z[i])];
+                            [S::decode(w[i].0), S::decode(x[i].0), S::decode(y[i].0), S::decode(z[i].0)];
                         to[i * width..][..4].copy_from_slice(&column);
                     }
                 }

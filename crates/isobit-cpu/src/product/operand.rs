@@ -265,9 +265,14 @@ pub fn part<T>(span: Span, first: i64, count: usize) -> Span {
     span.part((first as usize).wrapping_mul(size_of::<T>()), count * size_of::<T>())
 }
 
+/// A number at any address, as in a model's file.
+#[derive(Clone, Copy)]
+#[repr(C, packed)]
+pub struct Unaligned<T>(pub T);
+
 /// `count` adjacent numbers of `a` or `b`.
 #[inline(always)]
-pub fn adjacent<T: Pod>(span: Span<'_>, first: i64, count: usize) -> &[T] {
-    // SAFETY: by `multiply`'s rule nothing writes them.
-    bytemuck::cast_slice(unsafe { part::<T>(span, first, count).as_slice() })
+pub fn adjacent<T: Pod>(span: Span<'_>, first: i64, count: usize) -> &[Unaligned<T>] {
+    // SAFETY: the part has so many, any bits are a `Pod`, and by `multiply`'s rule nothing writes them.
+    unsafe { std::slice::from_raw_parts(part::<T>(span, first, count).as_ptr().cast(), count) }
 }

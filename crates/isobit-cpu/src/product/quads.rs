@@ -114,7 +114,7 @@ impl GatherQuads<'_> {
             to[(steps.len() - 1) / 4] = 0;
             let run = adjacent::<B>(from.span, from.line(line) + steps.start as i64, steps.len());
             for (to, number) in bytemuck::cast_slice_mut::<_, u8>(to).iter_mut().zip(run) {
-                *to = number.low() ^ flip;
+                *to = B::low(number.0) ^ flip;
             }
         }
     }
@@ -145,7 +145,7 @@ impl GatherQuads<'_> {
                     let [w, x, y, z] =
                         offsets.map(|step| adjacent::<B>(from.span, start + step, len));
                     for index in 0..len {
-                        to[index] = quad([w[index], x[index], y[index], z[index]]);
+                        to[index] = quad([w[index].0, x[index].0, y[index].0, z[index].0]);
                     }
                 } else {
                     for (to, index) in to.iter_mut().zip(0..) {

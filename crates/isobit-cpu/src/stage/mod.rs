@@ -24,7 +24,7 @@ use isobit_simd::{GROUP, Span};
 
 pub use self::chain::CpuChain;
 pub use self::delayed::DelayedMap;
-pub use self::passes::{CpuPlan, TRANSPOSED_TILE, Task};
+pub use self::passes::{CpuPlan, TRANSPOSED_TILE, Task, aligned_inputs};
 pub use self::rows::RowBlocks;
 use crate::fold::Partial;
 use crate::generated::{Traffic, Traversal};

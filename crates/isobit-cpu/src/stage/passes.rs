@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use isobit_ir::Plan;
+use isobit_ir::graph::Buffer;
 use isobit_ir::plan::chain::Pass;
-use isobit_ir::plan::{Stage, Work};
+use isobit_ir::plan::{Stage, StepKind, Work};
 
 use super::chain::{CpuChain, cut};
 use super::{CpuStage, RowBlocks};
@@ -24,6 +25,33 @@ fn ready(stages: Vec<Stage>, cpu: Cpu) -> Vec<CpuStage> {
     let (columns, rows) = TRANSPOSED_TILE;
     let tiled = stages.into_iter().flat_map(|stage| stage.tiled(columns, rows));
     tiled.map(|stage| CpuStage::new(stage, cpu)).collect()
+}
+
+/// The inputs that these stages can read only at aligned addresses. Products, gathers and
+/// straight-line code load from any address, but a fold takes a plain load as a slice of words.
+pub fn aligned_inputs(stages: &[Stage]) -> Vec<usize> {
+    let mut inputs = Vec::new();
+    for Stage { work, code, loads, gathers, .. } in stages {
+        let is_result = |load: usize| {
+            code.results.iter().any(|&result| code.steps[result].kind == StepKind::Load(load))
+        };
+        let needs_alignment = |load: usize| match work {
+            _ if code.has_control() => true,
+            Work::Product(_) | Work::Map => false,
+            Work::Reduce(_) => is_result(load),
+            _ => true,
+        };
+        let loads = loads.iter().enumerate().filter(|&(load, _)| needs_alignment(load));
+        let gathers = gathers.iter().filter(|_| code.has_control()).map(|gather| gather.0);
+        for buffer in loads.map(|(_, load)| load.buffer).chain(gathers) {
+            if let Buffer::Input(input) = buffer {
+                inputs.push(input);
+            }
+        }
+    }
+    inputs.sort_unstable();
+    inputs.dedup();
+    inputs
 }
 
 impl Stages {

@@ -1,6 +1,6 @@
 //! The loops and branches of a code, and how long its steps live.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::{Code, StepKind};
 use crate::graph::Control;
@@ -71,7 +71,7 @@ impl<'a> Blocks<'a> {
         let steps = &self.code.steps;
         let last = self.last_uses();
         let mut offsets = LaneOffsets { starts: vec![0; steps.len()], size: 0 };
-        let mut holders = HashMap::<usize, Vec<usize>>::new();
+        let mut holders = HashMap::<usize, Vec<usize>>::default();
         for (index, step) in steps.iter().enumerate() {
             let StepKind::Control(control, _) = step.kind else { continue };
             let Some(size) = size(control) else { continue };

@@ -4,7 +4,9 @@
 //! `a = a - mean(a)` is repeated, each mean would repeat all the subtractions before it. A checkpoint
 //! stores such a value, so that all the stages' code together grows only as the graph does.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
 
 use crate::graph::{Graph, Id, Input, Node, NodeKind, View, reachable_by_id};
 
@@ -45,7 +47,7 @@ impl<'a> Checkpoints<'a> {
             nodes: &graph.nodes,
             largest: inputs.chain(temporaries).chain(outputs).fold(SMALL, u64::max),
             stages: vec![0; graph.nodes.len()],
-            stored: HashMap::new(),
+            stored: HashMap::default(),
         }
     }
 
@@ -83,7 +85,7 @@ impl<'a> Checkpoints<'a> {
         }
 
         // The operations behind each repeated node, counting a shared one at each use.
-        let mut costs = HashMap::<Id, usize>::new();
+        let mut costs = HashMap::<Id, usize>::default();
         let mut ends = results.to_vec();
         for &id in ids.iter().filter(|&&id| !self.is_given(id)) {
             let operands = self.nodes[id].kind.operands();

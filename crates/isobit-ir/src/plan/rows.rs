@@ -3,9 +3,10 @@
 //! A back end may take each row, or block of rows, through all the stages of such a run, in any order
 //! of the rows. Row `r` of a stage is the `r`th equal part of its [units](Stage::units).
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use isobit_layout::Layout;
 
 use super::scratch::temporaries;
@@ -85,7 +86,7 @@ impl Candidate<'_> {
         let accesses = (stage.loads.iter().filter_map(|load| usage(load, false)))
             .chain(stage.stores.iter().filter_map(|store| usage(store, true)))
             .chain(gathers.map(|storage| (storage, anywhere)));
-        let mut changed = HashMap::new();
+        let mut changed = HashMap::default();
         for (storage, mut usage) in accesses {
             if let Some(&before) = changed.get(&storage).or(self.usages.get(&storage)) {
                 usage.pitch = usage.pitch.filter(|_| usage.pitch == before.pitch);
@@ -115,7 +116,7 @@ impl Plan {
                 continue;
             }
             let around_seed = |rows: u64| {
-                let mut candidate = Candidate { plan: self, rows, usages: HashMap::new() };
+                let mut candidate = Candidate { plan: self, rows, usages: HashMap::default() };
                 let mut admit = |&stage: &&&Stage| suits(stage, rows) && candidate.admit(stage);
                 let after = stages[seed..].iter().take_while(&mut admit).count();
                 let before = stages[free..seed].iter().rev().take_while(&mut admit).count();
@@ -155,7 +156,7 @@ impl Plan {
         let outliving =
             self.checks.iter().map(|check| check.0).chain(self.beyond_chains.iter().copied());
         let by_checks = outliving.map(|index| (index, stages.len()));
-        let mut uses = HashMap::new();
+        let mut uses = HashMap::default();
         for (index, position) in by_stages.chain(by_checks) {
             uses.entry(index).or_insert(position..position).end = position + 1;
         }

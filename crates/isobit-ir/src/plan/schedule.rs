@@ -1,8 +1,9 @@
 //! Cutting a graph into stages.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use isobit_layout::{Layout, Shape};
 use isobit_math::op::{Op, Sort};
 use isobit_math::{Number, Width};
@@ -40,17 +41,17 @@ impl Plan {
         let plan = Plan { sizes: vec![0; graph.temporaries.len()], ..Plan::default() };
         let mut scheduler = Scheduler {
             graph,
-            homes: HashMap::new(),
-            host: HashMap::new(),
-            filled: HashMap::new(),
-            direct: HashMap::new(),
+            homes: HashMap::default(),
+            host: HashMap::default(),
+            filled: HashMap::default(),
+            direct: HashMap::default(),
             checkpoints: Checkpoints::new(graph),
             plan,
         };
         let mut direct = product::direct(graph, outputs);
 
         let mut stores = BTreeMap::<Shape, Vec<(Id, View)>>::new();
-        let mut filled = HashMap::new();
+        let mut filled = HashMap::default();
         let mut fills = Vec::new();
         for (index, &(output, layout)) in outputs.iter().enumerate() {
             let shape = layout.shape();
@@ -80,7 +81,7 @@ impl Plan {
         scheduler.temporaries(&roots)?;
         for (shape, stores) in stores {
             let fills_here = fills.first().is_some_and(|&id| graph.nodes[id].shape == shape);
-            scheduler.filled = if fills_here { filled.clone() } else { HashMap::new() };
+            scheduler.filled = if fills_here { filled.clone() } else { HashMap::default() };
             map::schedule(&mut scheduler, &shape, stores, if fills_here { &fills } else { &[] })?;
         }
         let uses = scheduler.plan.stages.iter().map(|stage| scratch::temporaries(stage).collect());
@@ -167,7 +168,7 @@ impl Scheduler<'_> {
             graph.checks.iter().filter(|check| depths.contains_key(&check.0)).cloned().collect();
         self.plan.checked_stacks = linalg::checked_stacks(graph);
         let mut passes = BTreeMap::<_, Vec<_>>::new();
-        let mut first_results = HashMap::new();
+        let mut first_results = HashMap::default();
         for (index, depth) in depths {
             let temporary = &graph.temporaries[index];
             // What cannot be fused has its index for a key, and so a pass of its own. The results of
@@ -285,7 +286,7 @@ impl Scheduler<'_> {
         }
         let nodes = &self.graph.nodes;
         let mut code = Code::default();
-        let mut steps = HashMap::new();
+        let mut steps = HashMap::default();
         let mut loads = Vec::new();
         let mut gathers = Vec::new();
         let mut parameters = Vec::new();
@@ -294,7 +295,7 @@ impl Scheduler<'_> {
             list.len() - 1
         }
         // The place among the gathers of each output that is filled.
-        let mut targets = HashMap::new();
+        let mut targets = HashMap::default();
         self.checkpoints.count(ids);
         for &id in ids {
             let Node { kind, width, host, .. } = &nodes[id];

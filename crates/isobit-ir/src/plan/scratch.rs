@@ -1,7 +1,8 @@
 //! Placing the temporaries in the scratch memory.
 
-use std::collections::HashMap;
 use std::ops::Range;
+
+use foldhash::HashMap;
 
 use super::{Plan, Stage};
 use crate::error::{Result, fail};
@@ -46,7 +47,7 @@ pub fn place(uses: &[Vec<usize>], sizes: &[u64], kept: &[usize]) -> Result<(Vec<
 
     let mut bytes = 0;
     let mut starts = vec![None; sizes.len()];
-    let mut free = HashMap::<u64, Vec<u64>>::new();
+    let mut free = HashMap::<u64, Vec<u64>>::default();
     for (position, used) in uses.iter().enumerate() {
         for &index in used {
             if starts[index].is_some() {

@@ -1,7 +1,6 @@
 //! Storing a costly value that several stages would each compute, where storing it is cheap.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use isobit_layout::Layout;
 
 use super::{Access, Stage, StepKind, Work};
@@ -12,7 +11,7 @@ use crate::graph::{Buffer, word};
 pub fn computed_once(stages: &[Stage], buffer: Buffer) -> Option<(Vec<Stage>, usize)> {
     let values = numbered(stages);
     let largest = stages.iter().map(Stage::size).max()?;
-    let mut last_stages = HashMap::new();
+    let mut last_stages = HashMap::default();
     for (index, values) in values.iter().enumerate() {
         last_stages.extend(values.iter().map(|&value| (value, index)));
     }
@@ -53,9 +52,9 @@ pub fn computed_once(stages: &[Stage], buffer: Buffer) -> Option<(Vec<Stage>, us
 
 /// A number for each step of each stage. Steps with one number have the same word at every place.
 fn numbered(stages: &[Stage]) -> Vec<Vec<usize>> {
-    let mut numbers = HashMap::new();
-    let mut loads = HashMap::new();
-    let mut gathers = HashMap::new();
+    let mut numbers = HashMap::default();
+    let mut loads = HashMap::default();
+    let mut gathers = HashMap::default();
     let of_stage = |stage: &Stage| {
         let mut own = Vec::new();
         for mut step in stage.code.steps.iter().cloned() {

@@ -91,7 +91,8 @@ impl Kernel {
         let Stages::Cpu(passes) = &prepared.stages else { reject!("the plan is not for the CPU") };
         let mut copies = Vec::new();
         if overlap::overwrites(prepared, inputs, outputs)? {
-            if self.run_in_place(prepared, inputs, outputs, options)? {
+            let is_aligned = inputs.iter().filter_map(Argument::array).all(View::is_aligned);
+            if is_aligned && self.run_in_place(prepared, inputs, outputs, options)? {
                 return Ok(());
             }
             let host = || self.device.host();
@@ -104,6 +105,11 @@ impl Kernel {
                 });
             }
             copies = overlap::snapshots(prepared, inputs, outputs, host)?;
+        }
+        for &index in &prepared.aligned_inputs {
+            if let Some(view) = inputs[index].array().filter(|view| !view.is_aligned()) {
+                copies.push((index, view.snapshot(&self.device.host())?));
+            }
         }
         let mut bindings = Bindings::default();
         bindings.bind(&prepared.plan, inputs, outputs);

@@ -38,6 +38,8 @@ pub struct Prepared {
     pub scratch: u64,
     /// For each input, whether the one output may lie exactly on it.
     pub in_place: Vec<bool>,
+    /// The inputs that the CPU's stages can read only at aligned addresses.
+    pub aligned_inputs: Vec<usize>,
     /// The bytes that each input and then each output reaches, from its origin.
     pub reaches: Vec<Range<i64>>,
     /// For `auto`, the choice between these CPU stages and a GPU, unless it has no chance.
@@ -223,6 +225,7 @@ impl Kernel {
         let auto_choice = is_auto.then(|| AutoChoice::new(&plan, &self.device.cpu).0).flatten();
         let pace = auto::pace(&plan, &self.device.cpu);
         let in_place = read_in_place(&plan.stages, graph.inputs().len());
+        let aligned_inputs = isobit_cpu::aligned_inputs(&plan.stages);
         for stage in &mut plan.stages {
             if let Some(product) = stage.product_mut() {
                 crate::tuning::apply(product, || {
@@ -257,6 +260,7 @@ impl Kernel {
             plan,
             stages,
             in_place,
+            aligned_inputs,
             auto_choice,
             pace,
             delayed: InPlace::default(),

@@ -1,12 +1,9 @@
 //! Host memory, aligned to a cache line.
 
+use isobit_cpu::Pages;
 use isobit_threads::Mutex;
-use memmap2::MmapMut;
 
 use crate::{Error, Result};
-
-const HUGE_PAGE: usize = 2 << 20;
-const LINE: usize = 64;
 
 /// Blocks that [`HostMemory::unfilled`] gave and that have been dropped, the oldest first. Using one
 /// again saves faulting its pages in and zeroing them, which takes longer than most kernels.
@@ -20,46 +17,9 @@ const LEAST_SPARE: usize = 2 << 10;
 #[derive(Debug)]
 pub struct HostMemory {
     pages: Pages,
-    start: usize,
     len: usize,
     /// Whether it joins [`SPARES`] when it is dropped.
     is_reusable: bool,
-}
-
-#[derive(Debug)]
-enum Pages {
-    Heap(Vec<u8>),
-    /// On huge pages where the system has them, which makes the first write several times faster.
-    Mapped(MmapMut),
-}
-
-impl Pages {
-    /// Zeros, with room to align `len` of them.
-    fn new(len: usize) -> Option<Self> {
-        if len < 2 * HUGE_PAGE {
-            return bytemuck::allocation::try_zeroed_vec(len + LINE).ok().map(Self::Heap);
-        }
-        let map = MmapMut::map_anon(len + HUGE_PAGE).ok()?;
-        #[cfg(target_os = "linux")]
-        let _ = map.advise(memmap2::Advice::HugePage);
-        Some(Self::Mapped(map))
-    }
-
-    /// The first aligned byte.
-    fn start(&self) -> usize {
-        match self {
-            Self::Heap(heap) => heap.as_ptr().align_offset(LINE),
-            Self::Mapped(map) => map.as_ptr().align_offset(HUGE_PAGE),
-        }
-    }
-
-    /// The `len` that it was made for.
-    fn capacity(&self) -> usize {
-        match self {
-            Self::Heap(heap) => heap.len() - LINE,
-            Self::Mapped(map) => map.len() - HUGE_PAGE,
-        }
-    }
 }
 
 impl HostMemory {
@@ -73,7 +33,7 @@ impl HostMemory {
             Pages::new(len)
         };
         let pages = Pages::new(len).or_else(without_spares).ok_or(Error::Memory(bytes))?;
-        Ok(Self { start: pages.start(), pages, len, is_reusable: false })
+        Ok(Self { pages, len, is_reusable: false })
     }
 
     /// Zeros, or what an earlier user of such memory left in it.
@@ -86,11 +46,11 @@ impl HostMemory {
             let mut spares = SPARES.lock();
             // The newest is the likeliest to be in the cache. A result may be kept for long, so it
             // takes no block that is much too large.
-            let fits = |pages: &Pages| (len..=2 * len).contains(&pages.capacity());
+            let fits = |pages: &Pages| (len..=2 * len).contains(&pages.bytes().len());
             spares.iter().rposition(fits).map(|index| spares.remove(index))
         };
         let mut memory = match spare {
-            Some(pages) => Self { start: pages.start(), pages, len, is_reusable: false },
+            Some(pages) => Self { pages, len, is_reusable: false },
             None => Self::new(bytes)?,
         };
         memory.is_reusable = true;
@@ -99,20 +59,12 @@ impl HostMemory {
 
     #[inline]
     pub fn bytes(&self) -> &[u8] {
-        let all: &[u8] = match &self.pages {
-            Pages::Heap(heap) => heap,
-            Pages::Mapped(map) => map,
-        };
-        &all[self.start..self.start + self.len]
+        &self.pages.bytes()[..self.len]
     }
 
     #[inline]
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        let all: &mut [u8] = match &mut self.pages {
-            Pages::Heap(heap) => heap,
-            Pages::Mapped(map) => map,
-        };
-        &mut all[self.start..self.start + self.len]
+        &mut self.pages.bytes_mut()[..self.len]
     }
 }
 
@@ -124,9 +76,9 @@ impl Drop for HostMemory {
         // Declared first, these are freed outside the lock.
         let mut oldest = Vec::new();
         let mut spares = SPARES.lock();
-        spares.push(std::mem::replace(&mut self.pages, Pages::Heap(Vec::new())));
+        spares.push(std::mem::take(&mut self.pages));
         while spares.len() > SPARE_BLOCKS
-            || spares.iter().map(Pages::capacity).sum::<usize>() > SPARE_BYTES
+            || spares.iter().map(|pages| pages.bytes().len()).sum::<usize>() > SPARE_BYTES
         {
             oldest.push(spares.remove(0));
         }

@@ -1,8 +1,7 @@
 //! The stages after a product as one code over the elements of its result, for a back end that runs
 //! them inside the product's kernel.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use isobit_layout::Mode;
 use isobit_math::{Number, Width};
 
@@ -122,7 +121,7 @@ impl Merged {
         let mut merged = Self {
             shape,
             steps: Vec::new(),
-            known: HashMap::new(),
+            known: HashMap::default(),
             origins: Vec::new(),
             stored: Vec::new(),
         };

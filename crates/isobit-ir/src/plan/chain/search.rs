@@ -1,6 +1,6 @@
 //! Finding the chains of a plan.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::{Chain, Nest};
 use crate::Plan;
@@ -75,7 +75,7 @@ impl Plan {
         }
         let passes = stages.map(|stage| Some(Pass::Stage(stage))).collect();
         let mut search =
-            Search { plan: self, passes, readers: HashMap::new(), stores: HashMap::new() };
+            Search { plan: self, passes, readers: HashMap::default(), stores: HashMap::default() };
         search.take_convolutions(&cut);
         search.index_buffers();
         (0..search.passes.len()).for_each(|position| search.take_chain(position, &cut));
@@ -89,7 +89,7 @@ impl Plan {
 /// The temporaries that are not used by the whole stages between two chains alone.
 fn beyond_chains<Cut>(passes: &[Pass<Cut>]) -> Vec<usize> {
     let stretches = passes.chunk_by(|a, b| matches!((a, b), (Pass::Stage(_), Pass::Stage(_))));
-    let mut users = HashMap::<usize, usize>::new();
+    let mut users = HashMap::<usize, usize>::default();
     for stretch in stretches {
         let used: HashSet<_> = stretch.iter().flat_map(Pass::temporaries).collect();
         used.into_iter().for_each(|index| *users.entry(index).or_default() += 1);

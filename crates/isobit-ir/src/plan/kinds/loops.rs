@@ -3,8 +3,7 @@
 //! The sequences that it walks are computed inside it. Each of their loads becomes a gather, at the
 //! lane's first offset plus the turn times a stride.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use isobit_layout::{Layout, Shape};
 use isobit_math::op::Op;
 use isobit_math::{Number, Width};

@@ -1,7 +1,6 @@
 //! The stages of matrix products.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use isobit_layout::Layout;
 use isobit_math::Width;
 use isobit_math::op::Op;

@@ -88,3 +88,33 @@ fn a_mapped_file_is_still_read_after_it_is_packed() {
     assert_eq!(sums, values::<f32>("sum(w, axis=0)", &inputs));
     assert_eq!(kept.view().to_vec::<f32>().unwrap(), numbers[16..]);
 }
+
+#[test]
+fn a_misaligned_constant_gives_the_bits_of_an_aligned_one() {
+    struct Bytes(Vec<u8>);
+    impl isobit::ConstantBytes for Bytes {
+        fn bytes(&self) -> &[u8] {
+            &self.0
+        }
+    }
+    let formula = "
+        right = w[:9] @ w; left = transpose(w) @ w[:, :3]; thin = w @ w[0]; small = w[:3, :4] @ w[:4, :5]
+        rows = take(w, arange(7) * 5, axis=0); turned = transpose(w) * 2; image = conv2d(w[None], w[None, None, :3, :3])
+        scaled = sum(w * 3, axis=1); plain = sum(w, axis=0); running = cumsum(w, axis=1); sorted = sort(w)
+        solved = solve(f64(w[:9, :9]), f64(w[0, :9])); spectrum = fft(f32(w)); smooth = ewm_mean(w, alpha=0.5)";
+    for dtype in [DType::F16, DType::F32, DType::F64] {
+        let numbers = format!("{dtype}(normal(1, [160, 160]))");
+        let aligned = isobit::evaluate(&numbers, &[], &Device::cpu()).unwrap().remove(0);
+        let owner = Arc::new(Bytes([&[0], aligned.bytes().unwrap()].concat()));
+        // SAFETY: only kernels read it.
+        let misaligned = unsafe { Constant::at_any_byte(owner, dtype, &[160, 160], 1) }.unwrap();
+        let wanted = isobit::evaluate(formula, &[("w", (&aligned).into())], &Device::cpu()).unwrap();
+        for device in cpus() {
+            let got = isobit::evaluate(formula, &[("w", (&misaligned).into())], &device).unwrap();
+            for (index, (got, wanted)) in got.iter().zip(&wanted).enumerate() {
+                assert!(got.bytes() == wanted.bytes(), "{dtype}, {}: {index}", device.name());
+            }
+        }
+        assert!(misaligned.packed_bytes() > 0);
+    }
+}
