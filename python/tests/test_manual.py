@@ -16,8 +16,10 @@ import isobit
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These need a GPU or take minutes, so only their options are checked.
-OPTIONS_ONLY = re.compile(r"cuda|opencl|--exhaustive|--from|--libm|^isobit (tune|conform$)")
+# These need a GPU or a model, or take minutes, so only their options are checked.
+OPTIONS_ONLY = re.compile(
+    r"cuda|opencl|\.onnx|embed_sentences|--exhaustive|--from|--libm|^isobit (tune|conform$)"
+)
 
 
 def blocks(page, language):

@@ -115,9 +115,9 @@ def test_feeds_have_any_layout(session):
     [
         ({"x": X}, "picks"),
         (FEEDS | {"other": X}, "other"),
-        (FEEDS | {"x": X.astype(np.float64)}, "`x`.*f32"),
+        (FEEDS | {"x": X.astype(np.float64)}, "`x`.*float32"),
         (FEEDS | {"x": X.T}, "`x`.*batch, 3"),
-        (FEEDS | {"picks": [1.5]}, "`picks`.*i64"),
+        (FEEDS | {"picks": [1.5]}, "`picks`.*int64"),
         (FEEDS | {"picks": [2**63]}, "`picks`.*range"),
         (FEEDS | {"x": np.ma.masked_less(X, 1)}, "masked"),
     ],

@@ -8,9 +8,11 @@ mod compute;
 mod conform;
 mod devices;
 mod eval;
+mod inputs;
 mod layout;
 mod links;
 pub mod memory;
+mod model;
 mod outcome;
 mod reading;
 mod recalc;
@@ -40,6 +42,8 @@ enum Command {
     Eval(eval::EvalArgs),
     /// Show what `eval` would do: its passes, device, stages and kernel source
     Explain(eval::ExplainArgs),
+    /// Run an ONNX model on arrays, or describe it
+    Run(model::RunArgs),
     /// Recalculate a workbook: .xlsx, .xlsm or .ods
     Recalc(recalc::RecalcArgs),
     /// Run each row of a table through a workbook's model
@@ -65,6 +69,7 @@ impl Command {
         match self {
             Self::Eval(arguments) => eval::run(&arguments),
             Self::Explain(arguments) => eval::explain(&arguments),
+            Self::Run(arguments) => model::run(&arguments),
             Self::Recalc(arguments) => recalc::run(&arguments),
             Self::Sweep(arguments) => sweep::run(&arguments),
             Self::Solve(arguments) => solve::run(&arguments),

@@ -206,7 +206,8 @@ impl<T: ProductFloat> GemvWorker<'_, T> {
         let height = self.height;
         let count = self.lines.len();
         let sums = parts * height;
-        let in_place = from.storage == T::DTYPE && from.has_adjacent_lines();
+        let is_aligned = from.span.as_ptr().cast::<T>().is_aligned();
+        let in_place = from.storage == T::DTYPE && from.has_adjacent_lines() && is_aligned;
         let grid = from.grid(&Kernels::of_floats(self.isa, T::WIDTH));
         if let Some(a) =
             grid.filter(|_| in_place && parts == 1 && count * size_of::<T>() <= SHORT_BYTES)
@@ -226,7 +227,7 @@ impl<T: ProductFloat> GemvWorker<'_, T> {
                 for ((column, step), to) in columns.iter_mut().zip(steps.clone()).zip(&mut buffers)
                 {
                     *column = if in_place {
-                        adjacent(from.span, top + from.step(step), count)
+                        bytemuck::cast_slice(adjacent::<T>(from.span, top + from.step(step), count))
                     } else {
                         let positions = self.lines.start / parts..self.lines.end / parts;
                         let start = origin + from.step(step);

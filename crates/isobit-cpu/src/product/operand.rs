@@ -3,7 +3,7 @@
 
 use std::ops::{Add, Mul, Neg, Range, Sub};
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 use isobit_ir::product::{Axis, Matrix};
 use isobit_ir::{DType, Kind};
 use isobit_math::narrow::{bfloat_to_float, half_to_float};
@@ -270,9 +270,14 @@ pub fn part<T>(span: Span, first: i64, count: usize) -> Span {
 #[repr(C, packed)]
 pub struct Unaligned<T>(pub T);
 
+// SAFETY: it has the bytes of a `T`, and no others.
+unsafe impl<T: Pod> Zeroable for Unaligned<T> {}
+// SAFETY: as above.
+unsafe impl<T: Pod> Pod for Unaligned<T> {}
+
 /// `count` adjacent numbers of `a` or `b`.
 #[inline(always)]
 pub fn adjacent<T: Pod>(span: Span<'_>, first: i64, count: usize) -> &[Unaligned<T>] {
-    // SAFETY: the part has so many, any bits are a `Pod`, and by `multiply`'s rule nothing writes them.
-    unsafe { std::slice::from_raw_parts(part::<T>(span, first, count).as_ptr().cast(), count) }
+    // SAFETY: by `multiply`'s rule nothing writes them.
+    bytemuck::cast_slice(unsafe { part::<T>(span, first, count).as_slice() })
 }

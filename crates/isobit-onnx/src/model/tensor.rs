@@ -1,4 +1,5 @@
 //! The tensors in a model: raw, typed, sparse, or in external files.
+#![allow(unsafe_code)]
 
 use std::ops::Range;
 
@@ -15,6 +16,9 @@ use crate::known::{Known, MOST_FOLDED};
 const MOST_AXES: usize = 64;
 /// The most bytes that a model's sparse tensors fill, all together.
 const MOST_SPARSE_BYTES: u64 = 1 << 31;
+/// The bytes from which a misaligned matrix is not copied. Such a one is packed or gathered from, so
+/// its pages need not stay in memory, as a copy's would.
+const LEAST_MISALIGNED: usize = 128 << 10;
 
 /// ONNX's types in the order of their numbers, from 1.
 const TYPES: &[std::result::Result<DType, &str>] = &[
@@ -246,12 +250,17 @@ impl TensorReader {
     }
 }
 
-/// A tensor in a mapped file. It stays there unless it is tiny or not aligned.
+/// A tensor in a mapped file. It stays there unless it is tiny, or is misaligned and no large matrix.
 fn in_file(file: &Mapped, range: Range<usize>, dtype: DType, shape: &[u64]) -> Result<Initializer> {
     let layout = Layout::row_major(shape)?;
     if layout.size() > MOST_FOLDED && range.start.is_multiple_of(dtype.size()) {
         let offset = (range.start / dtype.size()) as u64;
         return Ok(Initializer::Weight(Constant::from_bytes(file.clone(), dtype, layout, offset)?));
+    }
+    if shape.len() == 2 && range.len() >= LEAST_MISALIGNED {
+        // SAFETY: a session gives its weights only to kernels and copies, or reads their bytes.
+        let weight = unsafe { Constant::at_any_byte(file.clone(), dtype, shape, range.start) }?;
+        return Ok(Initializer::Weight(weight));
     }
     let copy = Initializer::copied(dtype, shape, &file.bytes()[range.clone()]);
     if layout.size() > MOST_FOLDED {

@@ -23,7 +23,8 @@ pub struct View<'a> {
     pub(crate) dtype: DType,
     pub(crate) layout: Cow<'a, Layout>,
     pub(crate) place: Backing<'a>,
-    /// The byte of `place` at offset 0 of `layout`. Every element lies inside `place`, aligned.
+    /// The byte of `place` at offset 0 of `layout`. Every element lies inside `place`. Only those of
+    /// [`Constant::at_any_byte`](crate::Constant::at_any_byte) may be misaligned.
     pub(crate) origin: usize,
 }
 
@@ -58,9 +59,22 @@ fn refuse_misaligned(address: usize, dtype: DType) -> Result<()> {
 
 impl<'a> View<'a> {
     fn checked(dtype: DType, layout: Layout, place: Backing<'a>, offset: u64) -> Result<Self> {
-        let (len, address) = match place {
-            Backing::Host(span) => (span.len() as u64, span.as_ptr() as usize),
-            Backing::Device(buffer) => (buffer.size(), buffer.location(0..0).1.start as usize),
+        let view = Self::within(dtype, layout, place, offset)?;
+        let address = match place {
+            Backing::Host(span) => span.as_ptr() as usize,
+            Backing::Device(buffer) => buffer.location(0..0).1.start as usize,
+        };
+        if view.layout.size() > 0 {
+            refuse_misaligned(address, dtype)?;
+        }
+        Ok(view)
+    }
+
+    /// [`View::checked`] for a place of any alignment.
+    fn within(dtype: DType, layout: Layout, place: Backing<'a>, offset: u64) -> Result<Self> {
+        let len = match place {
+            Backing::Host(span) => span.len() as u64,
+            Backing::Device(buffer) => buffer.size(),
         };
         let reach = reach(&layout, dtype)?;
         let size = dtype.size() as u64;
@@ -76,7 +90,6 @@ impl<'a> View<'a> {
                 len / size
             );
         }
-        refuse_misaligned(address, dtype)?;
         Ok(Self { dtype, layout: Cow::Owned(layout), place, origin: origin as usize })
     }
 
@@ -160,6 +173,11 @@ impl<'a> View<'a> {
         }
     }
 
+    #[inline]
+    pub(crate) fn is_aligned(&self) -> bool {
+        self.as_ptr().is_none_or(|origin| origin.addr() & (self.dtype.real().size() - 1) == 0)
+    }
+
     /// Its description, for [`validate`](crate::validate) and [`Kernel::configure`](crate::Kernel::configure).
     pub fn describe(&self) -> Input {
         Input::Array(self.dtype, self.layout().clone())
@@ -198,7 +216,7 @@ impl<'a> View<'a> {
     #[doc(hidden)]
     pub fn rearranged(&self, layout: Layout, offset: i64) -> Result<Self> {
         let first = ((self.origin / self.dtype.size()) as u64).wrapping_add_signed(offset);
-        Self::checked(self.dtype, layout, self.place, first)
+        Self::within(self.dtype, layout, self.place, first)
     }
 
     /// Its elements' bytes, if it is on the host and in C order. No run is writing them.

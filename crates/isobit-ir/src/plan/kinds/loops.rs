@@ -92,7 +92,7 @@ impl Writer<'_, '_> {
             let roots: Vec<_> = roles.filter(|each| wanted(*each.1)).map(|each| *each.0).collect();
             reachable(&graph.nodes, &roots, |node| node.host)
         };
-        let mut fixed = Steps::new();
+        let mut fixed = Steps::default();
         for id in nodes_of(&|role| role != Role::Walked) {
             fixed.insert(id, self.node(id, &fixed)?);
         }
@@ -102,7 +102,7 @@ impl Writer<'_, '_> {
         }
 
         // What the sequences need is written before the loop, unless it moves along the axis.
-        let mut walked = Steps::new();
+        let mut walked = Steps::default();
         let mut moving = Vec::new();
         for id in nodes_of(&|role| role == Role::Walked) {
             let node = &graph.nodes[id];

@@ -98,7 +98,8 @@ fn a_misaligned_constant_gives_the_bits_of_an_aligned_one() {
         }
     }
     let formula = "
-        right = w[:9] @ w; left = transpose(w) @ w[:, :3]; thin = w @ w[0]; small = w[:3, :4] @ w[:4, :5]
+        right = w[:9] @ w; left = transpose(w) @ w[:, :3]; thin = w @ w[0]
+        wide = ravel(w)[:4200] @ broadcast_to(w[0], [4200, 160]); small = w[:3, :4] @ w[:4, :5]
         rows = take(w, arange(7) * 5, axis=0); turned = transpose(w) * 2; image = conv2d(w[None], w[None, None, :3, :3])
         scaled = sum(w * 3, axis=1); plain = sum(w, axis=0); running = cumsum(w, axis=1); sorted = sort(w)
         solved = solve(f64(w[:9, :9]), f64(w[0, :9])); spectrum = fft(f32(w)); smooth = ewm_mean(w, alpha=0.5)";
