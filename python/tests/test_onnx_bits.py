@@ -1,4 +1,4 @@
-"""A small transformer, written as exporters write one. Its bits depend on nothing but its tokens."""
+"""A small transformer, written as exporters write one. Its bits depend only on its tokens."""
 
 import numpy as np
 import onnx
@@ -146,3 +146,17 @@ def test_logits_are_the_same_token_by_token_as_in_one_pass(session):
     for place in range(7, LONGEST):
         logits, *caches = session.run(None, feeds(IDS[:2, place : place + 1], True, caches))
         assert_same(logits[:, 0], whole[:, place])
+
+
+def test_the_faint_bins_of_a_steady_frame_have_a_phase():
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+        spectra (float[batch, n, 1] x, float[20] window) => (float[batch, frames, 11, 2] y)
+        <int64 step = {5}> { y = STFT(x, step, window) }""")
+    window = np.hanning(21)[:20].astype(np.float32)
+    x = np.full((500, 20), 0.0357, np.float32)
+    x += np.spacing(x) * np.random.default_rng(1).integers(-1, 2, x.shape).astype(np.float32)
+    [y] = InferenceSession(model.SerializeToString()).run(
+        None, {"x": x[..., None], "window": window}
+    )
+    wanted = np.fft.rfft(x.astype(np.float64) * window)
+    np.testing.assert_allclose(y.view(np.complex64)[:, 0, :, 0], wanted, rtol=1e-5, atol=1e-15)

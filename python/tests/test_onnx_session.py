@@ -85,10 +85,9 @@ def test_outputs_come_in_the_order_asked_for(session):
 
 
 def test_results_are_the_callers_own():
-    session = InferenceSession(
-        parsed("""same (float[2, 3] x) => (float[2, 3] y, float[2] w, float[2, 3] again)
-               <float[2] w = {1, 2}> { y = Identity(x)  again = Identity(y) }""").SerializeToString()
-    )
+    model = parsed("""same (float[2, 3] x) => (float[2, 3] y, float[2] w, float[2, 3] again)
+        <float[2] w = {1, 2}> { y = Identity(x)  again = Identity(y) }""")
+    session = InferenceSession(model.SerializeToString())
     x = X.copy()
     first = session.run(None, {"x": x})
     for count, result in enumerate(first):

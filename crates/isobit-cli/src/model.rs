@@ -102,7 +102,8 @@ pub fn run(arguments: &RunArgs) -> anyhow::Result<()> {
     let run = |timings: Option<&mut Vec<Timing>>| {
         let outputs = Some(&names[..]);
         let results = Results::Host;
-        session.run_with(&feeds, &mut RunOptions { outputs, results, timings, ..Default::default() })
+        session
+            .run_with(&feeds, &mut RunOptions { outputs, results, timings, ..Default::default() })
     };
     let mut first = Vec::new();
     let outputs = run((arguments.time || arguments.explain).then_some(&mut first))?;

@@ -31,7 +31,9 @@ pub use isobit_simd::{Isa, Shared, Span};
 pub use linalg::factorise;
 pub use memory::{Memory, Region};
 pub use pages::Pages;
-pub use stage::{CpuChain, CpuPlan, CpuStage, DelayedMap, RowBlocks, TRANSPOSED_TILE, Task, aligned_inputs};
+pub use stage::{
+    CpuChain, CpuPlan, CpuStage, DelayedMap, RowBlocks, TRANSPOSED_TILE, Task, aligned_inputs,
+};
 pub use threads::{Stopped, Team};
 pub use transform::TransformTables;
 

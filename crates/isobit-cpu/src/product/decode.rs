@@ -133,8 +133,12 @@ impl<T: ProductFloat> Decode<'_, T> {
                 for (block, (((&w, &x), &y), &z)) in blocks.enumerate() {
                     let to = &mut to[4 * (block * width + index)..][..3 * width + 4];
                     for i in 0..4 {
-                        let column =
-                            [S::decode(w[i].0), S::decode(x[i].0), S::decode(y[i].0), S::decode(z[i].0)];
+                        let column = [
+                            S::decode(w[i].0),
+                            S::decode(x[i].0),
+                            S::decode(y[i].0),
+                            S::decode(z[i].0),
+                        ];
                         to[i * width..][..4].copy_from_slice(&column);
                     }
                 }

@@ -85,7 +85,9 @@ fn short_time(node: &Node) -> Result<()> {
         fail!(Node, "frames of {frame} in steps of {step} do not fit a signal of {len}");
     }
     let places = positions(node, (len - frame) / step + 1, 1) * step + positions(node, frame, 0);
-    let frames = call!(node, "take", x, places, 1);
+    // In f32, the faint bins of a steady frame can cancel to exactly 0. Vocoders take a bin's phase
+    // as `atan(im / re)`, and one NaN there spreads over all their output.
+    let frames = call!(node, "take", x, places, 1).cast(x.dtype()?.promote(DType::F64));
     let frames = window.map_or(frames, |window| frames * window.reshape([frame]));
     give_signal(node, frames.apply(if node.flag("onesided", true)? { "rfft" } else { "fft" }))
 }

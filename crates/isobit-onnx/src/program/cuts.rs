@@ -21,6 +21,9 @@ const PRODUCTS: &[&str] = &[
     "Conv", "ConvInteger", "ConvTranspose", "Einsum", "GRU", "Gemm", "LSTM", "MatMul",
     "MatMulInteger", "MatMulNBits", "QLinearConv", "QLinearMatMul", "RNN",
 ];
+/// Operators that count their results. Each count plans its segment again from the start, so each of
+/// these starts one.
+const COUNTING: &[&str] = &["Compress", "NonMaxSuppression", "NonZero", "Unique"];
 /// Operators that move no data.
 const VIEWS: &[&str] = &["Flatten", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze"];
 
@@ -134,6 +137,7 @@ impl<'a> Cutter<'a> {
                     }
                     history.products += 1;
                 }
+                name if COUNTING.contains(&name) && end_of_work > 0 => return end_of_work,
                 "Add" | "Sum" => {
                     history.is_layer_done |=
                         data.iter().any(|each| each.products < history.products)

@@ -13,6 +13,9 @@ const SPARE_BYTES: usize = 512 << 20;
 const SPARE_BLOCKS: usize = 64;
 /// A smaller block comes from the heap at once.
 const LEAST_SPARE: usize = 2 << 10;
+/// The sizes of blocks between two powers of two. An array that grows a little at each turn, as a
+/// cache of keys does, then fits the blocks of earlier turns.
+const SIZE_CLASSES: u64 = 8;
 
 #[derive(Debug)]
 pub struct HostMemory {
@@ -51,8 +54,10 @@ impl HostMemory {
         };
         let mut memory = match spare {
             Some(pages) => Self { pages, len, is_reusable: false },
-            None => Self::new(bytes)?,
+            None => Self::new(bytes.next_multiple_of((1 << bytes.ilog2()) / SIZE_CLASSES))
+                .or_else(|_| Self::new(bytes))?,
         };
+        memory.len = len;
         memory.is_reusable = true;
         Ok(memory)
     }

@@ -97,23 +97,39 @@ fn a_misaligned_constant_gives_the_bits_of_an_aligned_one() {
             &self.0
         }
     }
-    let formula = "
-        right = w[:9] @ w; left = transpose(w) @ w[:, :3]; thin = w @ w[0]
-        wide = ravel(w)[:4200] @ broadcast_to(w[0], [4200, 160]); small = w[:3, :4] @ w[:4, :5]
-        rows = take(w, arange(7) * 5, axis=0); turned = transpose(w) * 2; image = conv2d(w[None], w[None, None, :3, :3])
-        scaled = sum(w * 3, axis=1); plain = sum(w, axis=0); running = cumsum(w, axis=1); sorted = sort(w)
-        solved = solve(f64(w[:9, :9]), f64(w[0, :9])); spectrum = fft(f32(w)); smooth = ewm_mean(w, alpha=0.5)";
+    // Each is a kernel of its own, since one that needs alignment copies the array for all its stages.
+    let formulas = [
+        "w[:9] @ w",
+        "transpose(w) @ w[:, :3]",
+        "w @ w[0]",
+        "ravel(w)[:4200] @ broadcast_to(w[0], [4200, 160])",
+        "w[:3, :4] @ w[:4, :5]",
+        "conv2d(w[None], w[None, None, :3, :3])",
+        "take(w, arange(7) * 5, axis=0)",
+        "transpose(w) * 2",
+        "sum(w * 3, axis=1)",
+        "sum(w, axis=0)",
+        "max(w, axis=1)",
+        "cumsum(w, axis=1)",
+        "sort(w[:9])",
+        "solve(f64(w[:9, :9]), f64(w[0, :9]))",
+        "fft(f32(w[:9]))",
+        "ewm_mean(w[:9], alpha=0.5, axis=1)",
+    ];
     for dtype in [DType::F16, DType::F32, DType::F64] {
         let numbers = format!("{dtype}(normal(1, [160, 160]))");
         let aligned = isobit::evaluate(&numbers, &[], &Device::cpu()).unwrap().remove(0);
         let owner = Arc::new(Bytes([&[0], aligned.bytes().unwrap()].concat()));
         // SAFETY: only kernels read it.
         let misaligned = unsafe { Constant::at_any_byte(owner, dtype, &[160, 160], 1) }.unwrap();
-        let wanted = isobit::evaluate(formula, &[("w", (&aligned).into())], &Device::cpu()).unwrap();
-        for device in cpus() {
-            let got = isobit::evaluate(formula, &[("w", (&misaligned).into())], &device).unwrap();
-            for (index, (got, wanted)) in got.iter().zip(&wanted).enumerate() {
-                assert!(got.bytes() == wanted.bytes(), "{dtype}, {}: {index}", device.name());
+        for formula in formulas {
+            let run = |w: View, device: &Device| {
+                isobit::evaluate(formula, &[("w", w.into())], device).unwrap().remove(0)
+            };
+            let wanted = run(aligned.view(), &Device::cpu());
+            for device in cpus() {
+                let got = run(misaligned.view(), &device);
+                assert!(got.bytes() == wanted.bytes(), "{formula} in {dtype} on {}", device.name());
             }
         }
         assert!(misaligned.packed_bytes() > 0);
