@@ -201,3 +201,29 @@ def test_work_after_a_convolution_has_the_bits_of_its_steps(after, dtype):
         sums = isobit.evaluate(convolution, values)
         wanted = isobit.evaluate(after.format("sums"), {**values, "sums": sums})
         assert_same(isobit.evaluate(after.format(convolution), values), wanted)
+
+
+@pytest.mark.parametrize(
+    ("image", "kernel", "stride", "padding"),
+    [
+        ((1, 70, 7, 7), (150, 3, 3), 1, 1),
+        ((3, 300, 5, 3), (128, 1, 1), 1, 0),
+        ((1, 600, 16, 16), (128, 1, 1), 2, 0),
+        ((2, 460, 3, 4), (64, 3, 3), 2, [(0, 2), (1, 0)]),
+        ((1, 200, 1, 1), (64, 1, 1), 1, 0),
+        ((1, 40, 29, 27), (128, 3, 2), 1, 1),
+    ],
+)
+def test_small_images_with_many_channels_keep_the_order(image, kernel, stride, padding):
+    rng = np.random.default_rng(SEED)
+    processors = [name for name in isobit.devices() if name.startswith("cpu:")]
+    assert processors
+    for real, twin in [(np.float32, np.complex64), (np.float64, np.complex128)]:
+        x = rng.normal(size=image).astype(real)[..., ::-1, :]
+        weight = rng.normal(size=(kernel[0], image[1], *kernel[1:])).astype(real)
+        rest = rng.normal(size=kernel[0]).astype(real), stride, padding
+        # A complex convolution is a plain product, over a padded copy.
+        wanted = isobit.conv2d(x.astype(twin), weight, *rest).real
+        for weights in (weight, isobit.constant(weight), np.asfortranarray(weight)):
+            for device in processors:
+                assert_same(isobit.conv2d(x, weights, *rest, device=device), wanted)

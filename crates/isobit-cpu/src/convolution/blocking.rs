@@ -1,115 +1,38 @@
 //! How a convolution is cut for the caches and the threads. None of it changes a result.
 
 use isobit_ir::plan::{Convolution, ResultAxes};
-use isobit_ir::product::BLOCK;
-use isobit_simd::LINE;
 
-use super::copies::{Copies, Plane, Taps};
-use super::sweep::HEIGHT;
+use super::{by_filters, by_positions};
 use crate::Cpu;
-use crate::vectors::vector_bytes;
 
-/// The bytes of the copies that many filters read, which stay in the second-level cache.
-const COPIED: usize = 256 << 10;
-/// The bytes of the copies of several groups, which with their sums stay in the first-level cache.
-const COPIED_GROUPS: usize = 12 << 10;
-/// The most bytes of one channel's copies, and the most taps. Larger kernels run as products.
-const MOST_COPIED: usize = 16 << 20;
-const MOST_TAPS: u64 = 1 << 16;
-/// The most terms of one pass: a few rows of their weights stay in the first-level cache.
-const MOST_TERMS: usize = 1024;
 /// The bytes of a block's result, which stay in the second-level cache for the stages after it.
-const RESULT: u64 = 384 << 10;
-/// A block's most filters, and the range of its most positions. Fewer positions would read the
-/// weights faster than memory gives them.
-const MOST_FILTERS: u64 = 512;
-const MOST_POSITIONS: (u64, u64) = (256, 4096);
+pub const RESULT: u64 = 384 << 10;
 
-/// How one block is computed. Sizes are in elements.
+/// Lanes of filters are taken if they seem to need less than this share of the time. Near a tie they
+/// lose, as their stores do not overlap their sums.
+const CLEAR_GAIN: f64 = 0.95;
+
+/// What the lanes of a vector hold.
 #[derive(Clone, Copy, Debug)]
-pub struct Blocking {
-    pub plane: Plane,
-    /// The distance between planes. It is an odd number of cache lines, so they use every set.
-    pub plane_pitch: usize,
-    pub lanes: usize,
-    /// The vectors of sums for each filter.
-    pub vectors: usize,
-    /// The channels, and the groups, that are copied together.
-    pub channels: usize,
-    pub groups: usize,
-    /// Whether all of a sum's terms are added in one pass.
-    pub is_one_pass: bool,
+pub enum Lanes {
+    Positions,
+    Filters,
 }
 
-impl Blocking {
-    /// The quickest way for a block of this shape, and roughly its cycles.
-    pub fn best(of: &Convolution, shape: ResultAxes<u64>, cpu: Cpu) -> Option<(Self, f64)> {
-        use Taps::{Apart, Shared};
-        let mut ways = [[Shared, Shared], [Apart, Shared], [Shared, Apart], [Apart, Apart]];
-        if cpu.stressed {
-            ways.rotate_left((shape.iter().sum::<u64>() % 4) as usize);
-        }
-        let mut all = ways.into_iter().filter_map(|taps| Self::new(of, shape, taps, cpu));
-        let timed = |blocking: Self| (blocking, blocking.cycles(of, shape));
-        if cpu.stressed {
-            all.next().map(timed)
-        } else {
-            all.map(timed).min_by(|a, b| a.1.total_cmp(&b.1))
-        }
-    }
-
-    fn new(of: &Convolution, shape: ResultAxes<u64>, taps: [Taps; 2], cpu: Cpu) -> Option<Self> {
-        let size = of.dtype.size();
-        let copies = [0, 1].map(|axis| Copies::new(of.windows[axis], shape[axis], taps[axis]));
-        let plane = Plane { copies, images: shape[4] as usize };
-        if plane.cells().saturating_mul(plane.count() * size) > MOST_COPIED {
-            return None;
-        }
-        let lanes = (vector_bytes(cpu.isa) / size).max(1);
-        let plane_pitch = ((plane.cells() * size).div_ceil(LINE) | 1) * LINE / size;
-        let channel_bytes = plane.count() * plane_pitch * size;
-        let all = of.channels as usize;
-        let taps = (of.windows[0].taps * of.windows[1].taps) as usize;
-        let most = if cpu.stressed { 3 } else { (COPIED / channel_bytes).min(MOST_TERMS / taps) };
-        let channels = all.div_ceil(all.div_ceil(most.max(1)));
-        let is_one_pass = channels == all && of.terms.size() <= BLOCK;
-        let groups = if is_one_pass { COPIED_GROUPS / (channels * channel_bytes) } else { 1 };
-        Some(Self {
-            plane,
-            plane_pitch,
-            lanes,
-            vectors: plane.sums().div_ceil(lanes),
-            channels,
-            groups: groups.clamp(1, shape[3] as usize),
-            is_one_pass,
-        })
-    }
-
-    /// A model of a core that loads two vectors and does two multiply-adds in a cycle.
-    fn cycles(&self, of: &Convolution, shape: ResultAxes<u64>) -> f64 {
-        let [.., filters, groups, images] = shape.map(|extent| extent as f64);
-        let [across, down] = self.plane.copies;
-        let terms = of.terms.size() as f64;
-        let channels = of.channels as f64;
-        let vectors = self.vectors as f64;
-        let runs = across.cells.div_ceil(self.lanes) as f64;
-        let row = match of.spacing[0].saturating_mul(of.windows[0].stride as i64) {
-            1 => 3.0 + 1.5 * runs,
-            2 => 3.0 + 2.5 * runs,
-            _ => 3.0 + 1.5 * across.cells as f64,
-        };
-        let copying =
-            channels * self.plane.count() as f64 * images * (down.cells as f64 * row + 8.0);
-        // A last vector alone waits for each multiply-add.
-        let sums = terms * (vectors + 0.3 * (self.vectors % 2) as f64) * (0.5 * filters).max(0.9);
-        let weights = terms * filters * of.dtype.size() as f64 / 12.0;
-        let passes = (channels / self.channels as f64).ceil() * filters * (1.5 * vectors + 15.0);
-        1000.0 + groups * (copying + sums + weights + passes)
-    }
+/// The shape of the blocks and their lanes, unless the kernel is too large.
+pub fn blocks(of: &Convolution, cpu: Cpu) -> Option<(ResultAxes<u64>, Lanes)> {
+    let (shape, cycles) = by_positions::block_shape(of, cpu)?;
+    // A stressed device takes each way about half the time.
+    let is_better =
+        |own: f64| if cpu.stressed { of.channels % 2 == 1 } else { own < CLEAR_GAIN * cycles };
+    Some(match by_filters::block_shape(of, cpu) {
+        Some((shape, own)) if is_better(own) => (shape, Lanes::Filters),
+        _ => (shape, Lanes::Positions),
+    })
 }
 
 /// Some even pieces of an extent, of at most about `most`, in whole `unit`s. Largest first.
-fn even_sizes(extent: u64, most: u64, unit: u64) -> Vec<u64> {
+pub fn even_sizes(extent: u64, most: u64, unit: u64) -> Vec<u64> {
     let fewest = extent.div_ceil(most.max(1));
     let counts = [fewest, fewest + 1, fewest + 2, 2 * fewest + 2, 4 * fewest + 4, 8 * fewest + 8];
     let mut sizes =
@@ -118,39 +41,19 @@ fn even_sizes(extent: u64, most: u64, unit: u64) -> Vec<u64> {
     sizes
 }
 
-/// The shape of the blocks in which the threads would end soonest, unless the kernel is too large.
-pub fn block_shape(of: &Convolution, cpu: Cpu) -> Option<ResultAxes<u64>> {
-    if of.windows[0].taps * of.windows[1].taps > MOST_TAPS {
-        return None;
-    }
-    let [width, height, all_filters, all_groups, all_images] = of.shape;
-    let elements = RESULT / of.dtype.size() as u64;
-    let mut shapes = Vec::new();
-    for filters in even_sizes(all_filters, MOST_FILTERS, HEIGHT as u64) {
-        let positions = (elements / filters).clamp(MOST_POSITIONS.0, MOST_POSITIONS.1);
-        let widths = if height == 1 { usize::MAX } else { 1 };
-        for columns in even_sizes(width, positions, 16).into_iter().take(widths) {
-            for rows in even_sizes(height, positions / columns, 1) {
-                let most = if [columns, rows] == [width, height] {
-                    positions / (columns * rows)
-                } else {
-                    1
-                };
-                for images in even_sizes(all_images, most, 1) {
-                    let most = elements / (columns * rows * filters * images);
-                    let groups = even_sizes(all_groups, most, 1).into_iter();
-                    shapes.extend(groups.map(|groups| [columns, rows, filters, groups, images]));
-                }
-            }
-        }
-    }
+/// Of some shapes of blocks, the one in which the threads would end soonest, and when that is.
+pub fn quickest(
+    of: &Convolution,
+    shapes: Vec<ResultAxes<u64>>,
+    cpu: Cpu,
+    cycles: impl Fn(ResultAxes<u64>) -> Option<f64>,
+) -> Option<(ResultAxes<u64>, f64)> {
     let timed = |shape: ResultAxes<u64>| {
         let blocks: u64 = of.shape.iter().zip(shape).map(|(all, own)| all.div_ceil(own)).product();
         // Threads seldom keep in step, so one ends a part of a block after another.
         let straggling = if cpu.threads > 1 { 0.2 } else { 0.0 };
         let turns = blocks.div_ceil(cpu.threads as u64) as f64 + straggling;
-        Some((shape, turns * Blocking::best(of, shape, cpu)?.1))
+        Some((shape, turns * cycles(shape)?))
     };
-    let (best, _) = shapes.into_iter().filter_map(timed).min_by(|a, b| a.1.total_cmp(&b.1))?;
-    Some(best)
+    shapes.into_iter().filter_map(timed).min_by(|a, b| a.1.total_cmp(&b.1))
 }

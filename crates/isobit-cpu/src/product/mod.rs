@@ -20,6 +20,7 @@ mod operand;
 mod pack;
 mod quads;
 pub(crate) mod registers;
+pub(crate) mod right;
 mod small;
 mod strided;
 mod thin;

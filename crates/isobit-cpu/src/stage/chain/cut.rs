@@ -4,7 +4,7 @@ use isobit_ir::plan::Work;
 use isobit_ir::plan::chain::{Chain, Role};
 
 use crate::Cpu;
-use crate::convolution::block_shape;
+use crate::convolution::blocks;
 
 /// Local temporaries of fewer bytes than this stay in the cache even when they are whole.
 const WORTHWHILE: u64 = 512 << 10;
@@ -29,7 +29,7 @@ const SMALLEST: u64 = 64;
 /// The extents of the blocks, if the chain is worth taking.
 pub fn cut(chain: &Chain, cpu: Cpu) -> Option<Vec<u64>> {
     let extents = match chain.convolution() {
-        Some(convolution) => block_shape(convolution, cpu)?.to_vec(),
+        Some(convolution) => blocks(convolution, cpu)?.0.to_vec(),
         None if cpu.stressed => chain.axes().map(|(_, extent)| extent).collect(),
         None => return of_products(chain, cpu.threads as u64),
     };

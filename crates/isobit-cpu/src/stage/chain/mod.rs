@@ -13,7 +13,7 @@ use isobit_simd::{LINE, Span};
 use smallvec::SmallVec;
 
 use super::passes::Stages;
-use crate::convolution::ConvolutionBlock;
+use crate::convolution::{self, ConvolutionBlock};
 use crate::threads::{Watch, zeros};
 use crate::{Cpu, Memory, Region, Stopped, Team};
 
@@ -60,12 +60,12 @@ impl CpuChain {
         }
         let count = cut::count(chain, extents);
         let alone = Cpu { threads: 1, ..cpu };
+        let lanes = chain.convolution().and_then(|whole| convolution::blocks(whole, cpu));
         let ready = |shape: &Vec<u64>| {
             let mut block = chain.block(shape)?;
-            let convolution = block
-                .convolution
-                .take()
-                .map(|each| ConvolutionBlock::new(each, block.rectifier, alone));
+            let convolution = block.convolution.take().zip(lanes).map(|(part, (_, lanes))| {
+                ConvolutionBlock::new(part, block.rectifier, lanes, alone)
+            });
             let stages = Stages::of_block(&std::mem::take(&mut block.stages), alone);
             Ok(CpuBlock { convolution, stages, block })
         };

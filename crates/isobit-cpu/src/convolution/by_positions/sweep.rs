@@ -4,8 +4,8 @@
 use isobit_math::{Float, Int, Width};
 use isobit_simd::{Kernel, LINE, Simd, prefetch};
 
-use super::finish::Finish;
-use super::grid::Grid;
+use crate::convolution::finish::Finish;
+use crate::convolution::grid::Grid;
 
 /// The most filters of a sweep.
 pub const HEIGHT: usize = 6;
