@@ -12,7 +12,7 @@ ALL_DEVICES = ["cpu", *DEVICES]
 
 
 def parsed(text, opset=18, **initializers):
-    """The model that ONNX's text syntax describes: a graph, then functions in the domain `local`."""
+    """A model in ONNX's text syntax: a graph, then functions in the domain `local`."""
     header = f'<ir_version: 10, opset_import: ["": {opset}, "local": 1]>'
     model = onnx.parser.parse_model(header + text)
     for name, array in initializers.items():

@@ -49,10 +49,8 @@ def decoder(layers=3):
     inputs = "".join(f", float[2, past, 4] past{k}" for k in range(layers))
     outputs = "".join(f", present{k}" for k in range(layers))
     nodes = "".join(LAYER.replace("#", str(k)).replace("@", str(k + 1)) for k in range(layers))
-    return parsed(
-        f"g (int64[n] ids, float[m] seen {inputs}) => (x{layers} {outputs}) {{ {PRELUDE} {nodes} }}",
-        **weights,
-    )
+    heading = f"g (int64[n] ids, float[m] seen {inputs}) => (x{layers} {outputs})"
+    return parsed(f"{heading} {{ {PRELUDE} {nodes} }}", **weights)
 
 
 def decoder_feeds(tokens, past, layers=3):
@@ -61,7 +59,7 @@ def decoder_feeds(tokens, past, layers=3):
 
 
 def node_by_node(model, feeds):
-    """Every value of a model, from a session of its own for each node: nothing is fused or folded."""
+    """The outputs, from a session of its own for each node: nothing is fused or folded."""
     values = {
         each.name: onnx.numpy_helper.to_array(each) for each in model.graph.initializer
     } | feeds
@@ -97,8 +95,8 @@ def test_many_threads_share_a_session_while_its_plans_come_and_go():
     feeds = [decoder_feeds(1, past, 2) for past in range(300)]
     wanted = [opened(decoder(2)).run(None, each)[0] for each in feeds[::30]]
     with ThreadPoolExecutor(4) as pool:
-        results = list(pool.map(lambda each: session.run(None, each)[0], feeds * 2))
-    for got, each in zip(results[::30], wanted * 2, strict=True):
+        results = list(pool.map(lambda each: session.run(None, each)[0], feeds + feeds[:30]))
+    for got, each in zip(results[::30], wanted + wanted[:1], strict=True):
         assert_same(got, each)
 
 

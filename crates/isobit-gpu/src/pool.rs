@@ -26,13 +26,16 @@ pub(crate) struct Block {
 pub(crate) struct Pool(Mutex<Vec<Block>>);
 
 impl Pool {
-    /// The newest block that suits, so that a loop meets the same addresses at each turn.
+    /// The smallest block that suits. The choice does not depend on the order in which blocks came
+    /// back, so a loop meets the same addresses at each turn.
     pub fn take(&self, bytes: u64, timeline: Timeline) -> Option<Block> {
         // A result may be kept for long, so it takes no block that is much too large.
         let sizes = bytes..=bytes.saturating_mul(2).saturating_add(SLACK);
         let suits = |block: &Block| block.timeline == timeline && sizes.contains(&block.bytes);
         let mut blocks = lock(&self.0);
-        blocks.iter().rposition(suits).map(|index| blocks.remove(index))
+        let suitable = (0..blocks.len()).filter(|&index| suits(&blocks[index]));
+        let best = suitable.min_by_key(|&index| (blocks[index].bytes, blocks[index].handle));
+        best.map(|index| blocks.remove(index))
     }
 
     /// Keeps a block, and frees the oldest beyond `limit` bytes.

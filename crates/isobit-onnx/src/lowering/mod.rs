@@ -97,7 +97,8 @@ fn outputs_of<'g>(
         }
     }
     recorder.has_pending_inputs.set(inputs().any(Item::is_pending));
-    apply(recorder, node, |local| item(items, local).clone())
+    let outputs = apply(recorder, node, |local| item(items, local).clone())?;
+    Ok(outputs.into_iter().map(Some).collect())
 }
 
 /// Calls the node's operator.
@@ -105,7 +106,7 @@ fn apply<'g>(
     recorder: &'g Recorder<'g>,
     node: &'g LocalNode,
     item: impl Fn(Local) -> Item<'g>,
-) -> Result<Vec<Option<Item<'g>>>> {
+) -> Result<Vec<Item<'g>>> {
     let view = Node {
         recorder,
         attributes: &node.call.attributes,
@@ -134,7 +135,7 @@ fn fold(node: &LocalNode, items: &Items, host: &Device) -> Result<Option<Vec<Opt
     }
     let mut folded = Vec::new();
     for (output, local) in outputs?.into_iter().zip(&node.outputs) {
-        folded.push(match output.filter(|_| local.is_some()) {
+        folded.push(match local.map(|_| output) {
             None => None,
             Some(Item::Known(known, _)) => Some(known),
             Some(Item::Tensor(value)) if value.size()? <= MOST_FOLDED => {

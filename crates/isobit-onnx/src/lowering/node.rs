@@ -2,8 +2,8 @@
 
 use std::cell::RefCell;
 
+use isobit::DType;
 use isobit::layout::Shape;
-use isobit::{DType, Element};
 use isobit_ir::compose::{GraphBuilder, Operand, Value};
 
 use super::recorder::{Item, Recorder};
@@ -21,7 +21,7 @@ pub struct Node<'g> {
     pub(super) named_outputs: Vec<bool>,
     /// What its row's derivation gives, and then any seed.
     pub(super) hidden: Vec<Item<'g>>,
-    pub(super) outputs: RefCell<Vec<Option<Item<'g>>>>,
+    pub(super) outputs: RefCell<Vec<Item<'g>>>,
 }
 
 /// A loop that runs a kernel for each position of some arrays' first axis.
@@ -59,11 +59,6 @@ impl<'g> Node<'g> {
     /// A weak number, a text or a list as a value.
     pub fn value(&self, operand: impl Operand<'g>) -> Value<'g> {
         self.builder().value(operand)
-    }
-
-    /// A table that the operator has made on the host.
-    pub fn array<T: Element + bytemuck::Pod>(&self, elements: &[T], shape: &[u64]) -> Value<'g> {
-        self.recorder.table(T::DTYPE, shape, bytemuck::cast_slice(elements))
     }
 
     /// A known tensor as a value.
@@ -234,14 +229,14 @@ impl<'g> Node<'g> {
         self.named_outputs.get(index) == Some(&true)
     }
 
-    fn push(&self, output: Option<Item<'g>>) -> Result<()> {
+    fn push(&self, output: Item<'g>) -> Result<()> {
         self.outputs.borrow_mut().push(output);
         Ok(())
     }
 
     /// Gives the next output.
     pub fn give(&self, value: Value<'g>) -> Result<()> {
-        self.push(Some(Item::tensor(value)?))
+        self.push(Item::tensor(value)?)
     }
 
     /// Gives the next outputs. The node may have fewer.
@@ -249,24 +244,19 @@ impl<'g> Node<'g> {
         values.into_iter().try_for_each(|value| self.give(value))
     }
 
-    /// Passes over the next output, which the model does not name.
-    pub fn skip_output(&self) -> Result<()> {
-        self.push(None)
-    }
-
     /// Gives a known tensor as the next output.
     pub fn give_known(&self, known: Known) -> Result<()> {
-        self.push(Some(Item::Known(known, Origin::Shapes)))
+        self.push(Item::Known(known, Origin::Shapes))
     }
 
     /// Gives an input, of any kind, as the next output.
     pub fn give_input(&self, index: usize) -> Result<()> {
-        self.push(Some(self.item(index)?.clone()))
+        self.push(self.item(index)?.clone())
     }
 
     /// Gives a sequence as the next output.
     pub fn give_sequence(&self, values: impl IntoIterator<Item = Value<'g>>) -> Result<()> {
         let items = values.into_iter().map(Item::tensor).collect::<Result<_>>()?;
-        self.push(Some(Item::Sequence(items)))
+        self.push(Item::Sequence(items))
     }
 }

@@ -145,16 +145,6 @@ impl<'g> Recorder<'g> {
         self.builder.failure(isobit_ir::Error::new(isobit_ir::ErrorKind::Value, error.message))
     }
 
-    pub fn table(&self, dtype: DType, shape: &[u64], bytes: &[u8]) -> Value<'g> {
-        match Array::copied(dtype, shape, bytes).and_then(Array::into_constant) {
-            Ok(array) => {
-                let layout = array.layout.clone();
-                self.bind(Binding::Source(Source::Table(array)), dtype, layout)
-            }
-            Err(error) => self.failure(error),
-        }
-    }
-
     pub fn known_value(&self, known: &Known, origin: Origin) -> Value<'g> {
         let passing = match origin {
             Origin::Model => Passing::Literal,

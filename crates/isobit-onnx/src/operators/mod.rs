@@ -141,10 +141,6 @@ impl Operator {
         Self { limits, ..self }
     }
 
-    pub const fn in_domain(self, domain: &'static str) -> Self {
-        Self { domain, ..self }
-    }
-
     /// The same for an operator that uses [`Node::seed`].
     pub const fn random(self) -> Self {
         Self { is_random: true, ..self }

@@ -20,18 +20,24 @@ fn dropped_memory_is_used_again_up_to_a_limit() {
         let gpu = gpu.with_memory(16 << 20);
         gpu.release_pool();
         drop(gpu.allocate(100_000).unwrap());
-        assert_eq!(gpu.pooled_bytes(), 100_000);
-        let kept = [100_001, 1000].map(|bytes| gpu.allocate(bytes).unwrap());
+        assert_eq!(gpu.pooled_bytes(), 13 << 13, "the block has room to grow");
+        let kept = [(13 << 13) + 1, 1000].map(|bytes| gpu.allocate(bytes).unwrap());
         assert_eq!(
             gpu.pooled_bytes(),
-            100_000,
+            13 << 13,
             "the block is too small for one, and too large for the other"
         );
-        let again = gpu.allocate(90_000).unwrap();
-        assert_eq!((again.size(), gpu.pooled_bytes()), (90_000, 0));
+        let again = gpu.allocate(104_000).unwrap();
+        assert_eq!((again.size(), gpu.pooled_bytes()), (104_000, 0));
         drop((kept, again));
         drop([400_000; 5].map(|bytes| gpu.allocate(bytes).unwrap()));
-        assert_eq!(gpu.pooled_bytes(), 800_000);
+        assert_eq!(gpu.pooled_bytes(), 2 * (13 << 15));
+        let turn = || {
+            [400_000; 2]
+                .map(|bytes| gpu.allocate(bytes).unwrap())
+                .map(|buffer| buffer.location(0..1))
+        };
+        assert_eq!(turn(), turn(), "a loop meets the same addresses");
         assert!(gpu.release_pool() && gpu.pooled_bytes() == 0);
 
         let lent = gpu.allocate(5000).unwrap();
