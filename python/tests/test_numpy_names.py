@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import types
 
 import numpy
 import pandas
@@ -173,6 +174,14 @@ def test_tables_keep_their_labels_and_pass_over_nan(text):
             pandas.testing.assert_series_equal(got, wanted, rtol=1e-12)
         else:
             assert got == pytest.approx(wanted, rel=1e-12)
+
+
+def test_the_array_interface_outlives_the_array():
+    x = np.arange(6.0).reshape(2, 3).T
+    holder = types.SimpleNamespace(__array_interface__=(x + 1).__array_interface__)
+    assert_same(numpy.asarray(holder), numpy.arange(1.0, 7).reshape(2, 3).T)
+    numpy.asarray(x)[0, 0] = 9
+    assert x[0, 0] == 9 and np.shares_memory(x, np.asarray(numpy.asarray(x)))
 
 
 def test_files(tmp_path):

@@ -1,4 +1,4 @@
-"""What Dask, SciPy and scikit-learn must be told about our arrays."""
+"""What other libraries must be told about our arrays."""
 
 from __future__ import annotations
 
@@ -41,6 +41,18 @@ def claim_scalars() -> None:
         if name not in _told and hasattr(module := sys.modules.get(name), function):
             _told.add(name)
             setattr(module, function, _with_scalars_as_arrays(getattr(module, function)))
+
+
+def array_interface(self: ndarray) -> dict[str, Any]:
+    """Describes a copy of the bytes, for Pillow. NumPy shares memory by the buffer protocol.
+
+    An address would outlive the guard that keeps work on shared memory from waiting.
+    """
+    if self.dtype.name not in SCALAR_TYPES:
+        raise AttributeError(f"`__array_interface__` cannot describe {self.dtype}")
+    copy = to_numpy(self).copy("C")
+    copy.flags.writeable = False
+    return {**copy.__array_interface__, "data": copy, "strides": copy.strides}
 
 
 @functools.cache

@@ -14,7 +14,7 @@ from isobit._arrays import SCALAR_TYPES, call, ndarray
 from isobit.numpy._core import OWN_TYPES, WEAK_TYPES, lacking
 from isobit.numpy._foreign import HOST_NAMES, astype
 from isobit.numpy._host import to_host
-from isobit.numpy._libraries import dask_token
+from isobit.numpy._libraries import array_interface, dask_token
 
 # SciPy's ufuncs that are functions of the formula language.
 _SPECIAL = frozenset(
@@ -106,4 +106,5 @@ for _scalar in SCALAR_TYPES.values():
 ndarray._typ = "npy_extension"  # type: ignore[attr-defined]
 ndarray.to_numpy = to_host  # type: ignore[attr-defined]
 ndarray.astype = astype  # type: ignore[method-assign]
+ndarray.__array_interface__ = property(array_interface)  # type: ignore[attr-defined]
 ndarray.__dask_tokenize__ = dask_token  # type: ignore[attr-defined]
