@@ -58,7 +58,7 @@ def moved_by_numpy(name: str, args: Any, kwargs: Any) -> Any:
     except TypeError:
         return None
     arrays = [
-        each for each in args if each is not None and not isinstance(each, type | numpy.dtype)
+        each for each in args if each is not None and not isinstance(each, str | type | numpy.dtype)
     ]
     return from_host(result) if holds_no_numbers(result) or holds_no_numbers(arrays) else None
 
