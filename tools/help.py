@@ -43,7 +43,9 @@ class Row:
 def rows(page: Path) -> Iterator[Row]:
     """The rows of a page's tables that give bounds of functions."""
     heading = ""
-    for block in page.read_text(encoding="utf-8").split("\n\n"):
+    # A comment in a block of code is no heading.
+    prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text(encoding="utf-8"))
+    for block in prose.split("\n\n"):
         if block.startswith("#"):
             heading = block.lstrip("# ")
         elif block.startswith("| Functions |"):
