@@ -97,6 +97,23 @@ def test_a_periodic_stencil_and_a_masked_update_store_only_their_results():
     assert_same(got, run(numpy, numpy.array(start)))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("rows, length", [(63, 1100), (64, 1023), (64, 1024), (101, 4200)])
+def test_a_matrix_times_its_transpose_has_the_bits_of_any_product(rows, length, dtype):
+    x = np.array(awkward((rows, length), dtype)) * 2
+    for a in x, np.asfortranarray(x), x[::-1, 1:]:
+        assert_same(a @ a.T, a @ a.T.copy())
+
+
+@pytest.mark.parametrize("rows", [523, 525, 1001])
+@pytest.mark.parametrize("columns", [(), (1,), (8,), (9,)])
+def test_a_pending_matrix_times_vectors_has_the_bits_of_a_stored_one(rows, columns):
+    x, y, vectors = data(rows, 1), data(rows, 1000), data(1000, *columns, seed=2)
+    got = np.sqrt(x + y * y[0]) @ vectors
+    with fusion.stepwise():
+        assert_same(got, np.sqrt(x + y * y[0]) @ vectors)
+
+
 def _recurrence(state, step):
     state["x"] = np.sin(state["x"]) * 0.5 + step
 
@@ -169,8 +186,9 @@ print(total.sum() + np.stack(sums).sum(), (peak() - before) >> 20)
 def test_work_on_shared_memory_is_never_left_pending():
     theirs = numpy.ones(SIZE)
     doubled = np.asarray(theirs) * 2
+    pairs = np.asarray(theirs[:300, None]) + np.asarray(theirs[:400])
     theirs[:] = 5
-    assert doubled.max() == 2
+    assert (doubled.max(), pairs.max()) == (2, 2)
 
     ours = np.ones(SIZE)
     earlier, copy = ours + 1, ours.copy()

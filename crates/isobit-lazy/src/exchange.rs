@@ -10,8 +10,11 @@ use smallvec::smallvec;
 
 use crate::geometry::{Geometry, dense_bytes};
 use crate::memory::{Block, Loan, Memory, Owner, Side};
-use crate::value::Value;
+use crate::value::{Operand, Value};
 use crate::{Array, DeviceId, Engine, Order, Shape, Strides, fail};
+
+/// A result this many times as large as its shared operands costs more to store than they do to copy.
+const RESULT_TO_COPIES: u64 = 4;
 
 /// Who can reach the memory of another library's array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,6 +120,24 @@ impl Memory {
 }
 
 impl Engine {
+    /// Puts copies in the place of shared operands, if those are much smaller than a result of so many
+    /// bytes. The call then reads no shared memory, and can wait to be fused.
+    #[cold]
+    pub(crate) fn copy_small_shared(&self, operands: &mut [Operand], bytes: u64) -> Result<()> {
+        let shared = operands.iter().filter_map(Operand::read).filter(|read| read.value.is_shared());
+        let copied = shared.map(|read| read.geometry.bytes()).fold(0, u64::saturating_add);
+        if copied > bytes / RESULT_TO_COPIES {
+            return Ok(());
+        }
+        for operand in operands {
+            if let Operand::Read(read) = operand && read.value.is_shared() {
+                let array = Array::new(read.value.clone(), read.geometry.clone());
+                *read = self.convert(&array, array.dtype(), Order::Like(&array))?.read();
+            }
+        }
+        Ok(())
+    }
+
     /// Lends an array's memory on the host.
     pub fn export(&self, array: &Array) -> Result<Export> {
         // Memory that is shared on a GPU cannot be shared here too.

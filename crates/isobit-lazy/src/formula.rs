@@ -73,13 +73,8 @@ impl<'a> Formula<'a> {
         let mut formula = Self { program, names, arguments, steps: Vec::new() };
         for (index, step) in program.steps.iter().enumerate() {
             let mut result = formula.call(index, &mut |read, link| formula.operand(read, link));
-            // A conversion may be larger than its operand.
-            let node = step.node();
-            let shape = &step.value.geometry.shape;
-            let is_stretched = node.signature.shape.as_ref() != Some(shape)
-                && node.operands.len() <= 1
-                && node.reads().all(|read| read.geometry.shape != *shape);
-            if is_stretched {
+            if step.is_stretched() {
+                let shape = &step.value.geometry.shape;
                 result = Expr::call("broadcast_to", [result, numbers(shape.iter().copied())]);
             }
             formula.steps.push(result);

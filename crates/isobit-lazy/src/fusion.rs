@@ -44,6 +44,17 @@ pub enum Overlap {
     InPlace,
 }
 
+/// What a choice depends on besides the program.
+#[derive(Clone, Copy)]
+pub struct Circumstances<'a> {
+    /// The overlap, if the last step is a conversion into a view.
+    pub overlap: Option<Overlap>,
+    /// The held steps that earlier runs have shown to be needed again.
+    pub needed: &'a [usize],
+    /// Whether the last step is a product that takes its matrix by blocks, and not from memory.
+    pub is_by_blocks: bool,
+}
+
 /// What computing a step takes, back to memory.
 #[derive(Clone, Default)]
 struct Effort {
@@ -92,10 +103,7 @@ struct Chooser<'a> {
     program: &'a Program,
     efforts: Vec<Effort>,
     is_stored: Vec<bool>,
-    /// Whether the last step is a conversion into a view.
-    is_write: bool,
-    /// The held steps that earlier runs have shown to be needed again.
-    needed: &'a [usize],
+    circumstances: Circumstances<'a>,
 }
 
 impl Chooser<'_> {
@@ -153,6 +161,7 @@ impl Chooser<'_> {
         let saving = effort.over_loading(step.value.bytes);
         let unit = move_cost(step.value.bytes);
         let own = &consumers[index][..];
+        let is_needed = self.circumstances.needed.contains(&index);
         let reads_memory =
             |&each: &usize| self.role(each) == Role::Immediate { reads_memory: true };
         // While a call runs at its line, its caller holds even a temporary operand, or the `b` of `a += b`.
@@ -164,9 +173,9 @@ impl Chooser<'_> {
         match step.demand {
             Demand::Nobody | Demand::Repeated => false,
             Demand::Root => true,
-            Demand::Possible if self.is_written(own) && !self.needed.contains(&index) => false,
-            _ if self.needs_pass(index) || own.iter().any(reads_memory) => true,
-            Demand::Possible if !effort.repeats && !self.needed.contains(&index) => {
+            Demand::Possible if self.is_written(own) && !is_needed => false,
+            _ if self.needs_pass(index) || own.iter().any(reads_memory) && !self.circumstances.is_by_blocks => true,
+            Demand::Possible if !effort.repeats && !is_needed => {
                 let is_costly = saving >= (MOVES_TO_STORE - 1.0) * unit;
                 let is_likely = is_costly || effort.retains && self.repays_storing(index);
                 is_likely && !own.iter().copied().any(runs_at_its_line)
@@ -183,7 +192,7 @@ impl Chooser<'_> {
 
     /// Whether these steps only copy their operand into a view.
     fn is_written(&self, consumers: &[usize]) -> bool {
-        self.is_write && *consumers == [self.program.steps.len() - 1]
+        self.circumstances.overlap.is_some() && *consumers == [self.program.steps.len() - 1]
     }
 
     /// Whether the back end takes blocks of rows through a reduction of this step and then through its
@@ -207,17 +216,10 @@ fn is_expressible(read: &Read) -> bool {
         || read.geometry.dtype == base.dtype && read.geometry.fills(read.value.bytes)
 }
 
-/// The choice for a program, which has an `overlap` if it is written into a view. Earlier runs have
-/// shown that the `needed` steps are used again.
-pub fn choose(program: &Program, overlap: Option<Overlap>, needed: &[usize]) -> Choice {
+pub fn choose(program: &Program, circumstances: Circumstances) -> Choice {
     let count = program.steps.len();
-    let mut chooser = Chooser {
-        program,
-        efforts: Vec::new(),
-        is_stored: vec![false; count],
-        is_write: overlap.is_some(),
-        needed,
-    };
+    let overlap = circumstances.overlap;
+    let mut chooser = Chooser { program, efforts: Vec::new(), is_stored: vec![false; count], circumstances };
     let mut consumers = vec![Vec::new(); count];
     let mut is_cut = vec![false; count];
     for index in 0..count {

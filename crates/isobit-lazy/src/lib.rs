@@ -24,6 +24,7 @@ mod memory;
 mod pending;
 mod placement;
 mod plan;
+mod products;
 mod program;
 mod record;
 mod regions;

@@ -105,6 +105,9 @@ impl Engine {
 
     /// All the bytes of a value, from one memory to another.
     pub(crate) fn copy_bytes(&self, to: &Location, from: &Location, value: &Value) -> Result<()> {
+        if let (Location::Gpu(to), Location::Gpu(from)) = (to, from) {
+            return Ok(to.gpu().copy((to, 0), (from, 0), value.bytes)?);
+        }
         let layout = Layout::leaf(value.bytes, 1)?;
         // SAFETY: the callers give two memories of the value's size, of which the first is theirs alone.
         let (mut to, from) = unsafe {

@@ -6,9 +6,10 @@ use std::rc::Rc;
 use isobit::{DType, Expr, Kernel, Layout, Options, Result};
 
 use crate::formula::Formula;
-use crate::fusion::{self, Choice, Overlap};
+use crate::fusion::{self, Choice, Circumstances, Overlap};
 use crate::geometry::Geometry;
 use crate::memory::Side;
+use crate::products::RowBlocks;
 use crate::program::{Link, Program, describe};
 use crate::{Engine, regions};
 
@@ -25,6 +26,8 @@ pub struct Fused {
     pub stored: Vec<usize>,
     /// One, or one for each region of the results.
     pub parts: Vec<Part>,
+    /// The blocks that the one kernel takes in turn, if it does not take its arrays whole.
+    pub row_blocks: Option<RowBlocks>,
     pub guesses: Vec<Guess>,
     /// The steps whose guesses were refuted under earlier plans of this key.
     needed: Vec<usize>,
@@ -102,7 +105,7 @@ impl Fused {
                 views.iter().map(|view| Ok((view.layout()?, 0))).collect::<Result<_>>()?;
             parts.push(Part::new(&formula, results, outputs, options));
         }
-        Ok(Self { inputs, stored, parts, guesses: Vec::new(), needed: Vec::new() })
+        Ok(Self { inputs, stored, parts, row_blocks: None, guesses: Vec::new(), needed: Vec::new() })
     }
 
     /// The steps that were guessed not to be needed again, and were.
@@ -147,22 +150,21 @@ impl Engine {
             }
             _ => Vec::new(),
         };
-        let plan = Rc::new(match fusion::choose(program, to.map(|to| to.overlap), &needed) {
+        let device = self.device(program.last().device);
+        let device = if side == Side::Host && device.gpu().is_some() { device.host() } else { device };
+        let row_blocks = RowBlocks::of(program, device.threads()).filter(|_| side == Side::Host);
+        let circumstances = Circumstances { overlap: to.map(|to| to.overlap), needed: &needed, is_by_blocks: row_blocks.is_some() };
+        let plan = Rc::new(match fusion::choose(program, circumstances) {
             Choice::Cut(steps) => Plan::Cut(steps),
             Choice::Fuse { stored, guessed } => {
-                let device = self.device(program.last().device);
-                let device = if side == Side::Host && device.gpu().is_some() {
-                    device.host()
-                } else {
-                    device
-                };
+                let row_blocks = row_blocks.filter(|_| stored.len() == 1);
                 let fused = Fused::new(program, stored, to, &Options { device, relaxed: false })?;
                 let guesses = guessed
                     .into_iter()
                     .map(|step| Guess { step, is_refuted: Rc::default() })
                     .collect();
                 self.plans_made.update(|count| count + 1);
-                Plan::Fused(Fused { guesses, needed, ..fused }.into())
+                Plan::Fused(Fused { row_blocks, guesses, needed, ..fused }.into())
             }
         });
         self.plans.borrow_mut().insert(&program.key, plan.clone());

@@ -60,6 +60,15 @@ pub struct Step {
 }
 
 impl Step {
+    /// Whether it is a conversion that is larger than its operand.
+    pub fn is_stretched(&self) -> bool {
+        let node = self.node();
+        let shape = &self.value.geometry.shape;
+        node.signature.shape.as_ref() != Some(shape)
+            && node.operands.len() <= 1
+            && node.reads().all(|read| read.geometry.shape != *shape)
+    }
+
     pub fn node(&self) -> Ref<'_, Node> {
         self.value.node().expect("a step is pending until its program has run")
     }

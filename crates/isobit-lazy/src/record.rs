@@ -343,16 +343,16 @@ impl Engine {
 
     /// The value of one result of a call.
     #[inline]
-    fn result(
-        &self,
-        signature: &Rc<Signature>,
-        operands: Operands,
-        device: Option<DeviceId>,
-    ) -> Result<Rc<Value>> {
-        let geometry = match &signature.shape {
-            Some(shape) => Order::C.geometry(signature.dtype, shape)?,
-            None => broadcast_result(signature.dtype, &operands)?,
+    fn result(&self, signature: &Rc<Signature>, mut operands: Operands, device: Option<DeviceId>) -> Result<Rc<Value>> {
+        let geometry_of = |operands: &[Operand]| match &signature.shape {
+            Some(shape) => Order::C.geometry(signature.dtype, shape),
+            None => broadcast_result(signature.dtype, operands),
         };
+        let mut geometry = geometry_of(&operands)?;
+        if operands.iter().filter_map(Operand::read).any(|read| read.value.is_shared()) && !signature.needs_pass() {
+            self.copy_small_shared(&mut operands, geometry.bytes())?;
+            geometry = geometry_of(&operands)?;
+        }
         let device = device.unwrap_or_else(|| self.device_of(&operands));
         self.leave_pending(signature, operands, geometry, device)
     }
@@ -399,6 +399,12 @@ impl Engine {
         keywords: &[(&str, Argument)],
         device: Option<DeviceId>,
     ) -> Result<Arrays> {
+        if let ([Argument::Array(a), Argument::Array(b)], [], None) = (arguments, keywords, device)
+            && function.name() == "matmul"
+            && let Some(product) = self.symmetric_product(a, b)?
+        {
+            return Ok([product].into());
+        }
         let (signatures, operands) = self.signatures(Call::new(function, arguments, keywords))?;
         let (last, others) = signatures.split_last().expect("a call has a result");
         let mut results = Arrays::new();

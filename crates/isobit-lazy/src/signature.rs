@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use foldhash::fast::FixedState;
 use isobit::{DType, Expr, Input, Layout, Program, Result, Scalar};
-use isobit_ir::graph::{NodeKind, Reach, Source};
+use isobit_ir::graph::{NodeKind, Reach, Source, Temporary};
 use isobit_ir::{ErrorKind, Graph, Settings};
 use isobit_math::op::{Class, Op};
 
@@ -73,6 +73,8 @@ pub struct Signature {
     pub rolled: Option<Shape>,
     /// The operations at one place.
     pub cost: u32,
+    /// Roughly the places of its largest stage, which may exceed those of its arrays.
+    terms: u64,
 }
 
 /// What is known of calls with one key.
@@ -195,7 +197,7 @@ impl Signature {
             shape: None,
             role: Role::Selecting,
             rolled: None,
-            cost: 0,
+            cost: 0, terms: 0,
         })
     }
 
@@ -222,13 +224,8 @@ impl Signature {
     /// Roughly the operations of a call whose largest array has this size.
     #[inline]
     pub fn work(&self, size: u64) -> u64 {
-        let each = match self.role {
-            // That of a product of square matrices.
-            Role::Immediate { reads_memory: true } => size.isqrt(),
-            _ if self.needs_pass() => FOLD,
-            _ => 1,
-        };
-        size.saturating_mul(each + u64::from(self.cost))
+        let each = if self.needs_pass() { FOLD } else { 1 };
+        size.max(self.terms).saturating_mul(each + u64::from(self.cost))
     }
 }
 
@@ -242,6 +239,18 @@ fn cost(graph: &Graph) -> u32 {
         _ => 0,
     };
     graph.nodes().iter().map(each).sum()
+}
+
+fn terms(graph: &Graph) -> u64 {
+    let size = |shape: &[u64]| shape.iter().copied().fold(1, u64::saturating_mul);
+    let each = |temporary: &Temporary| match &temporary.source {
+        Source::Fold { domain, .. } => size(domain),
+        // A fold's step costs as much as several terms of a product.
+        Source::Product { product, .. } => size(&product.shape()) / FOLD,
+        Source::Linalg { .. } => size(&temporary.shape).saturating_mul(size(&temporary.shape).isqrt()),
+        _ => size(&temporary.shape),
+    };
+    graph.temporaries().iter().map(each).max().unwrap_or(0)
 }
 
 fn role(graph: &Graph, is_elementwise: bool) -> Role {
@@ -334,6 +343,7 @@ impl Engine {
                 role: if is_constant { Role::Immediate { reads_memory: false } } else { role },
                 rolled,
                 cost: cost(&graph),
+ terms: if is_general { 0 } else { terms(&graph) },
             }));
         }
         Ok(Typing::Results(results.into()))

@@ -122,11 +122,13 @@ impl Engine {
         let target = array.read();
         let old = target.value.clone();
         let is_shared = old.is_shared();
-        let is_whole = !is_shared && view.fills(old.bytes);
+        // Only then can the storage take the conversion as its value, and leave it pending.
+        let reads_shared = operand.as_ref().is_some_and(|read| read.value.is_shared());
+        let is_whole = !is_shared && !reads_shared && view.fills(old.bytes);
         // Where the source lies as the target does, its value can serve both.
         let is_alike = |read: &&Read| {
             let is_all = read.geometry.is_same(view) && read.value.bytes == old.bytes;
-            is_all && read.value.device == old.device && !read.value.is_shared()
+            is_all && read.value.device == old.device
         };
         let alike = operand.as_ref().filter(is_alike).map(|read| Rc::downgrade(&read.value));
         let replace = |conversion: Rc<Value>| {

@@ -1,0 +1,132 @@
+//! Matrix products that gain from knowing where their operands come from. An element of a product
+//! depends only on its own row and column, so neither way changes a bit.
+#![allow(unsafe_code)]
+
+use isobit::{DType, Kernel, ProductOptions, Result, Triangle, ViewMut};
+
+use crate::program::{Link, Program};
+use crate::run::Location;
+use crate::signature::Role;
+use crate::{Array, Engine, Order};
+
+/// A pending matrix this large is multiplied a block of rows at a time, and never stored.
+const LEAST_BYTES_BY_BLOCKS: u64 = 4 << 20;
+/// A thread's part of a block, which stays in its second-level cache.
+const BLOCK_BYTES_A_THREAD: u64 = 384 << 10;
+/// With more columns on the right, the product's arithmetic outweighs storing the left.
+const MOST_COLUMNS: u64 = 8;
+/// A smaller triangle takes nearly all the tiles of its square.
+const LEAST_SYMMETRIC: u64 = 64;
+/// The terms of a symmetric product that repay the detour, and those that take about a second, during
+/// which it cannot be interrupted.
+const SYMMETRIC_TERMS: std::ops::Range<u64> = 1 << 22..1 << 36;
+/// The side of the tiles in which a triangle is mirrored.
+const MIRRORED_TILE: usize = 16;
+
+/// A pending matrix times a vector, or a few of them.
+pub struct RowBlocks {
+    rows: u64,
+    block: u64,
+    /// For each input, whether it has the matrix's rows.
+    has_rows: Vec<bool>,
+}
+
+impl RowBlocks {
+    /// Those of a program that is such a product, and otherwise elementwise.
+    pub fn of(program: &Program, threads: usize) -> Option<Self> {
+        let (last, earlier) = program.steps.split_last()?;
+        let node = last.node();
+        let &[Link::Step(_), Link::Input(right)] = &program.links[last.links.clone()] else { return None };
+        let mut reads = node.reads();
+        let [matrix, vectors] = [reads.next()?, reads.next()?];
+        let (&[rows, _], &[_, 1]) = (&matrix.geometry.shape[..], &matrix.geometry.strides[..]) else { return None };
+        let mut suits = node.signature.template().function.name() == "matmul"
+            && matrix.is_plain()
+            && matrix.value.bytes >= LEAST_BYTES_BY_BLOCKS
+            && matches!(vectors.geometry.shape[..], [_] | [_, ..=MOST_COLUMNS]);
+        let mut has_rows = vec![false; program.inputs.len()];
+        for (index, step) in earlier.iter().enumerate() {
+            suits &= step.node().signature.role == Role::Elementwise && !step.is_stretched();
+            program.each_read(index, |read, link| match link {
+                Link::Input(input) => has_rows[input] = matches!(read.geometry.shape[..], [(2..), _]),
+                _ => suits &= read.is_plain(),
+            });
+        }
+        let threads = threads as u64;
+        let block = (BLOCK_BYTES_A_THREAD / (matrix.value.bytes / rows)).max(1) * threads;
+        (suits && !has_rows[right] && block < rows).then_some(Self { rows, block, has_rows })
+    }
+
+    pub fn run(&self, kernel: &Kernel, inputs: &[isobit::Argument], output: &mut ViewMut, interrupt: &dyn Fn() -> bool) -> Result<()> {
+        let mut own = inputs.to_vec();
+        for start in (0..self.rows).step_by(self.block as usize) {
+            if interrupt() {
+                return Err(isobit::Error::Interrupted);
+            }
+            let count = self.block.min(self.rows - start);
+            for (index, input) in inputs.iter().enumerate() {
+                if let (isobit::Argument::Array(view), Some(true)) = (input, self.has_rows.get(index)) {
+                    own[index] = view.clone().narrow(0, start, count, 1)?.into();
+                }
+            }
+            kernel.run(&own, &mut [output.view_mut().narrow(0, start, count, 1)?])?;
+        }
+        Ok(())
+    }
+}
+
+/// Copies the lower triangle of a dense square into the upper one.
+///
+/// # Safety
+/// It has `side` rows, and nothing else uses it.
+unsafe fn mirror<T: Copy>(first: *mut T, side: usize) {
+    let tiles = |end: usize| (0..end).step_by(MIRRORED_TILE);
+    for (top, left) in tiles(side).flat_map(|top| tiles(top + 1).map(move |left| (top, left))) {
+        for row in top..side.min(top + MIRRORED_TILE) {
+            for column in left..row.min(left + MIRRORED_TILE) {
+                // SAFETY: both indices are below `side`.
+                unsafe { first.add(column * side + row).write(first.add(row * side + column).read()) };
+            }
+        }
+    }
+}
+
+impl Engine {
+    /// `a @ b` from one triangle, if `b` is the transpose of `a` and that is the quicker way.
+    pub(crate) fn symmetric_product(&self, a: &Array, b: &Array) -> Result<Option<Array>> {
+        let &[side, length] = a.shape() else { return Ok(None) };
+        let dtype = a.dtype();
+        let suits = a.storage_id() == b.storage_id()
+            && (b.dtype(), b.offset()) == (dtype, a.offset())
+            && a.geometry.modes().rev().eq(b.geometry.modes())
+            && matches!(dtype, DType::F32 | DType::F64)
+            && side >= LEAST_SYMMETRIC
+            && SYMMETRIC_TERMS.contains(&side.saturating_mul(side).saturating_mul(length))
+            && !self.is_gpu(a.device());
+        if !suits {
+            return Ok(None);
+        }
+        self.compute(&[a])?;
+        let value = a.value().clone();
+        let device = self.device(value.device);
+        let result = Array::unfilled(dtype, &[side, side], Order::C, value.device)?;
+        let first = result.value().address.get();
+        let source = Location::Host(value.address.get());
+        let target = Location::Host(first);
+        // SAFETY: the views are checked, the value is held, and the result is new.
+        let (left, right, mut square) = unsafe {
+            let view = |array: &Array| source.view(dtype, array.geometry.layout()?, array.offset());
+            (view(a)?, view(b)?, target.view_mut(dtype, result.geometry.layout()?, 0)?)
+        };
+        let options = ProductOptions { triangle: Some(Triangle::Lower), ..ProductOptions::default() };
+        self.detached(|_| isobit::gemm(&mut square, &left, &right, &options, &device))?;
+        // SAFETY: the result is a new square of this type.
+        unsafe {
+            match dtype {
+                DType::F32 => mirror::<u32>(first.cast(), side as usize),
+                _ => mirror::<u64>(first.cast(), side as usize),
+            }
+        }
+        Ok(Some(result))
+    }
+}
