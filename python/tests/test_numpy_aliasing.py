@@ -190,9 +190,8 @@ class Writer:
                 self.run(f"_mask = {mask}; {view}[_mask] = {view}[{again}] * 2 - {other}[_mask]")
             case 15:
                 self.run(f"_mask = {view}.real > {number // 3}; seen.append({view}[_mask] + 1)")
-                self.run(
-                    f"{view}[_mask] {self.random.choice(['= seen[-1]', '= seen[-1][::-1]', '+= 1'])}"
-                )
+                update = self.random.choice(["= seen[-1]", "= seen[-1][::-1]", "+= 1"])
+                self.run(f"{view}[_mask] {update}")
             case 16:
                 self.run(f"{name} = {view} - {self.rolled(view)} + {self.rolled(f'({view} * 2)')}")
 

@@ -170,7 +170,8 @@ def test_pending_results_keep_little_memory_alive():
     script = """
 import resource, sys, isobit.numpy as np
 def peak():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << (0 if sys.platform == "darwin" else 10)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 before, sums, total = peak(), [], np.zeros((1000, 1000))
 for step in range(100):
     frame = np.zeros((1000, 1000))

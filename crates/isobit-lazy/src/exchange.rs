@@ -124,13 +124,16 @@ impl Engine {
     /// bytes. The call then reads no shared memory, and can wait to be fused.
     #[cold]
     pub(crate) fn copy_small_shared(&self, operands: &mut [Operand], bytes: u64) -> Result<()> {
-        let shared = operands.iter().filter_map(Operand::read).filter(|read| read.value.is_shared());
+        let shared =
+            operands.iter().filter_map(Operand::read).filter(|read| read.value.is_shared());
         let copied = shared.map(|read| read.geometry.bytes()).fold(0, u64::saturating_add);
         if copied > bytes / RESULT_TO_COPIES {
             return Ok(());
         }
         for operand in operands {
-            if let Operand::Read(read) = operand && read.value.is_shared() {
+            if let Operand::Read(read) = operand
+                && read.value.is_shared()
+            {
                 let array = Array::new(read.value.clone(), read.geometry.clone());
                 *read = self.convert(&array, array.dtype(), Order::Like(&array))?.read();
             }

@@ -174,7 +174,11 @@ impl Chooser<'_> {
             Demand::Nobody | Demand::Repeated => false,
             Demand::Root => true,
             Demand::Possible if self.is_written(own) && !is_needed => false,
-            _ if self.needs_pass(index) || own.iter().any(reads_memory) && !self.circumstances.is_by_blocks => true,
+            _ if self.needs_pass(index)
+                || own.iter().any(reads_memory) && !self.circumstances.is_by_blocks =>
+            {
+                true
+            }
             Demand::Possible if !effort.repeats && !is_needed => {
                 let is_costly = saving >= (MOVES_TO_STORE - 1.0) * unit;
                 let is_likely = is_costly || effort.retains && self.repays_storing(index);
@@ -219,7 +223,8 @@ fn is_expressible(read: &Read) -> bool {
 pub fn choose(program: &Program, circumstances: Circumstances) -> Choice {
     let count = program.steps.len();
     let overlap = circumstances.overlap;
-    let mut chooser = Chooser { program, efforts: Vec::new(), is_stored: vec![false; count], circumstances };
+    let mut chooser =
+        Chooser { program, efforts: Vec::new(), is_stored: vec![false; count], circumstances };
     let mut consumers = vec![Vec::new(); count];
     let mut is_cut = vec![false; count];
     for index in 0..count {

@@ -105,7 +105,14 @@ impl Fused {
                 views.iter().map(|view| Ok((view.layout()?, 0))).collect::<Result<_>>()?;
             parts.push(Part::new(&formula, results, outputs, options));
         }
-        Ok(Self { inputs, stored, parts, row_blocks: None, guesses: Vec::new(), needed: Vec::new() })
+        Ok(Self {
+            inputs,
+            stored,
+            parts,
+            row_blocks: None,
+            guesses: Vec::new(),
+            needed: Vec::new(),
+        })
     }
 
     /// The steps that were guessed not to be needed again, and were.
@@ -151,9 +158,14 @@ impl Engine {
             _ => Vec::new(),
         };
         let device = self.device(program.last().device);
-        let device = if side == Side::Host && device.gpu().is_some() { device.host() } else { device };
+        let device =
+            if side == Side::Host && device.gpu().is_some() { device.host() } else { device };
         let row_blocks = RowBlocks::of(program, device.threads()).filter(|_| side == Side::Host);
-        let circumstances = Circumstances { overlap: to.map(|to| to.overlap), needed: &needed, is_by_blocks: row_blocks.is_some() };
+        let circumstances = Circumstances {
+            overlap: to.map(|to| to.overlap),
+            needed: &needed,
+            is_by_blocks: row_blocks.is_some(),
+        };
         let plan = Rc::new(match fusion::choose(program, circumstances) {
             Choice::Cut(steps) => Plan::Cut(steps),
             Choice::Fuse { stored, guessed } => {

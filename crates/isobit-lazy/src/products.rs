@@ -36,10 +36,15 @@ impl RowBlocks {
     pub fn of(program: &Program, threads: usize) -> Option<Self> {
         let (last, earlier) = program.steps.split_last()?;
         let node = last.node();
-        let &[Link::Step(_), Link::Input(right)] = &program.links[last.links.clone()] else { return None };
+        let &[Link::Step(_), Link::Input(right)] = &program.links[last.links.clone()] else {
+            return None;
+        };
         let mut reads = node.reads();
         let [matrix, vectors] = [reads.next()?, reads.next()?];
-        let (&[rows, _], &[_, 1]) = (&matrix.geometry.shape[..], &matrix.geometry.strides[..]) else { return None };
+        let (&[rows, _], &[_, 1]) = (&matrix.geometry.shape[..], &matrix.geometry.strides[..])
+        else {
+            return None;
+        };
         let mut suits = node.signature.template().function.name() == "matmul"
             && matrix.is_plain()
             && matrix.value.bytes >= LEAST_BYTES_BY_BLOCKS
@@ -48,7 +53,9 @@ impl RowBlocks {
         for (index, step) in earlier.iter().enumerate() {
             suits &= step.node().signature.role == Role::Elementwise && !step.is_stretched();
             program.each_read(index, |read, link| match link {
-                Link::Input(input) => has_rows[input] = matches!(read.geometry.shape[..], [(2..), _]),
+                Link::Input(input) => {
+                    has_rows[input] = matches!(read.geometry.shape[..], [(2..), _])
+                }
                 _ => suits &= read.is_plain(),
             });
         }
@@ -57,7 +64,13 @@ impl RowBlocks {
         (suits && !has_rows[right] && block < rows).then_some(Self { rows, block, has_rows })
     }
 
-    pub fn run(&self, kernel: &Kernel, inputs: &[isobit::Argument], output: &mut ViewMut, interrupt: &dyn Fn() -> bool) -> Result<()> {
+    pub fn run(
+        &self,
+        kernel: &Kernel,
+        inputs: &[isobit::Argument],
+        output: &mut ViewMut,
+        interrupt: &dyn Fn() -> bool,
+    ) -> Result<()> {
         let mut own = inputs.to_vec();
         for start in (0..self.rows).step_by(self.block as usize) {
             if interrupt() {
@@ -65,7 +78,9 @@ impl RowBlocks {
             }
             let count = self.block.min(self.rows - start);
             for (index, input) in inputs.iter().enumerate() {
-                if let (isobit::Argument::Array(view), Some(true)) = (input, self.has_rows.get(index)) {
+                if let (isobit::Argument::Array(view), Some(true)) =
+                    (input, self.has_rows.get(index))
+                {
                     own[index] = view.clone().narrow(0, start, count, 1)?.into();
                 }
             }
@@ -85,7 +100,9 @@ unsafe fn mirror<T: Copy>(first: *mut T, side: usize) {
         for row in top..side.min(top + MIRRORED_TILE) {
             for column in left..row.min(left + MIRRORED_TILE) {
                 // SAFETY: both indices are below `side`.
-                unsafe { first.add(column * side + row).write(first.add(row * side + column).read()) };
+                unsafe {
+                    first.add(column * side + row).write(first.add(row * side + column).read())
+                };
             }
         }
     }
@@ -118,7 +135,8 @@ impl Engine {
             let view = |array: &Array| source.view(dtype, array.geometry.layout()?, array.offset());
             (view(a)?, view(b)?, target.view_mut(dtype, result.geometry.layout()?, 0)?)
         };
-        let options = ProductOptions { triangle: Some(Triangle::Lower), ..ProductOptions::default() };
+        let options =
+            ProductOptions { triangle: Some(Triangle::Lower), ..ProductOptions::default() };
         self.detached(|_| isobit::gemm(&mut square, &left, &right, &options, &device))?;
         // SAFETY: the result is a new square of this type.
         unsafe {

@@ -343,13 +343,20 @@ impl Engine {
 
     /// The value of one result of a call.
     #[inline]
-    fn result(&self, signature: &Rc<Signature>, mut operands: Operands, device: Option<DeviceId>) -> Result<Rc<Value>> {
+    fn result(
+        &self,
+        signature: &Rc<Signature>,
+        mut operands: Operands,
+        device: Option<DeviceId>,
+    ) -> Result<Rc<Value>> {
         let geometry_of = |operands: &[Operand]| match &signature.shape {
             Some(shape) => Order::C.geometry(signature.dtype, shape),
             None => broadcast_result(signature.dtype, operands),
         };
         let mut geometry = geometry_of(&operands)?;
-        if operands.iter().filter_map(Operand::read).any(|read| read.value.is_shared()) && !signature.needs_pass() {
+        if operands.iter().filter_map(Operand::read).any(|read| read.value.is_shared())
+            && !signature.needs_pass()
+        {
             self.copy_small_shared(&mut operands, geometry.bytes())?;
             geometry = geometry_of(&operands)?;
         }

@@ -183,14 +183,16 @@ impl Engine {
                 // SAFETY: the layout is a part of the step's, whose memory is new, or of the target's.
                 outputs.push(unsafe { target.view_mut(*dtype, layout.clone(), first + offset) }?);
             }
-            let is_rim = fused.parts.len() > 1 && 2 * layouts[0].0.size() < program.last().geometry.size();
+            let is_rim =
+                fused.parts.len() > 1 && 2 * layouts[0].0.size() < program.last().geometry.size();
             if let Some(blocks) = &fused.row_blocks {
                 self.detached(|interrupt| blocks.run(kernel, &inputs, &mut outputs[0], interrupt))?;
             } else if is_write || is_rim || work < LONG_WORK {
                 kernel.run(&inputs, &mut outputs)?;
             } else {
                 self.detached(|interrupt| {
-                    let mut options = RunOptions { interrupt: Some(interrupt), ..RunOptions::default() };
+                    let mut options =
+                        RunOptions { interrupt: Some(interrupt), ..RunOptions::default() };
                     kernel.run_with(&inputs, &mut outputs, &mut options)
                 })?;
             }
@@ -215,7 +217,10 @@ impl Engine {
     }
 
     /// Runs `work` while other threads may use the engine. It is given the test for an interrupt.
-    pub(crate) fn detached(&self, mut work: impl FnMut(&dyn Fn() -> bool) -> Result<()> + Send) -> Result<()> {
+    pub(crate) fn detached(
+        &self,
+        mut work: impl FnMut(&dyn Fn() -> bool) -> Result<()> + Send,
+    ) -> Result<()> {
         let mut outcome = Err(isobit::Error::Interrupted);
         (self.detach)(&mut |interrupt| outcome = work(interrupt));
         outcome

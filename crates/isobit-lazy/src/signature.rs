@@ -197,7 +197,8 @@ impl Signature {
             shape: None,
             role: Role::Selecting,
             rolled: None,
-            cost: 0, terms: 0,
+            cost: 0,
+            terms: 0,
         })
     }
 
@@ -247,7 +248,9 @@ fn terms(graph: &Graph) -> u64 {
         Source::Fold { domain, .. } => size(domain),
         // A fold's step costs as much as several terms of a product.
         Source::Product { product, .. } => size(&product.shape()) / FOLD,
-        Source::Linalg { .. } => size(&temporary.shape).saturating_mul(size(&temporary.shape).isqrt()),
+        Source::Linalg { .. } => {
+            size(&temporary.shape).saturating_mul(size(&temporary.shape).isqrt())
+        }
         _ => size(&temporary.shape),
     };
     graph.temporaries().iter().map(each).max().unwrap_or(0)
@@ -343,7 +346,7 @@ impl Engine {
                 role: if is_constant { Role::Immediate { reads_memory: false } } else { role },
                 rolled,
                 cost: cost(&graph),
- terms: if is_general { 0 } else { terms(&graph) },
+                terms: if is_general { 0 } else { terms(&graph) },
             }));
         }
         Ok(Typing::Results(results.into()))
