@@ -86,6 +86,16 @@ def test_external_data(tmp_path, monkeypatch, offset):
         InferenceSession(path.read_bytes())
 
 
+def test_a_mapped_file_that_is_written_again_is_an_error(tmp_path):
+    data = tmp_path / "w.bin"
+    data.write_bytes(WEIGHTS.tobytes())
+    session = InferenceSession(with_external_data(tmp_path / "m.onnx", location="w.bin"))
+    assert_same(session.run(None, {})[0], WEIGHTS)
+    data.write_bytes(b"")
+    with pytest.raises(ValueError, match="w.bin has changed since it was opened"):
+        session.run(None, {})
+
+
 def test_a_cache_whose_files_are_links_to_blobs(tmp_path):
     with_external_data(tmp_path / "blobs/1", location="m.onnx_data", length=160)
     (tmp_path / "blobs/2").write_bytes(WEIGHTS.tobytes())

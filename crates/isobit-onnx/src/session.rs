@@ -105,6 +105,7 @@ impl Model {
 impl Session {
     /// A session that learns the shapes of its feeds when it is run.
     pub fn new(model: &Model, options: &Options) -> Result<Self> {
+        model.check_files()?;
         let plain = Variant::new(model, Vec::new(), &options.device.host());
         plain.program(model, (0..model.outputs().len()).collect())?;
         Ok(Self {
@@ -144,6 +145,7 @@ impl Session {
         feeds: &[(&str, View)],
         options: &mut RunOptions,
     ) -> Result<Vec<Tensor>> {
+        self.model.check_files()?;
         let wanted = self.output_places(options.outputs)?;
         let device = self.device_for(feeds)?;
         let fed = |(name, view): &(&str, View)| self.input_place(name, view.dtype(), view.layout());

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use foldhash::HashMap;
 use isobit::{ConstantBytes, MappedFile};
@@ -17,9 +18,31 @@ pub fn io_error(path: &Path, error: &io::Error) -> Error {
     Error::new(ErrorKind::Io(error.kind()), format!("cannot read {}: {error}", path.display()))
 }
 
-pub fn map(path: &Path) -> io::Result<Mapped> {
-    // SAFETY: `Model::open` tells its caller to leave the files as they are while the model lives.
-    Ok(Arc::new(unsafe { MappedFile::new(&File::open(path)?) }?))
+/// A mapped file, and how it was when it was mapped.
+pub struct Stamp {
+    path: PathBuf,
+    file: File,
+    state: (u64, SystemTime),
+}
+
+fn state_of(file: &File) -> io::Result<(u64, SystemTime)> {
+    let metadata = file.metadata()?;
+    Ok((metadata.len(), metadata.modified()?))
+}
+
+impl Stamp {
+    /// Fails if the file has been written since, as when a model is exported again. Its weights
+    /// would then be other ones, or lie past its end.
+    pub fn check(&self) -> Result<()> {
+        if state_of(&self.file).map_err(|error| io_error(&self.path, &error))? != self.state {
+            fail!(
+                Model,
+                "{} has changed since it was opened; open the model again",
+                self.path.display()
+            );
+        }
+        Ok(())
+    }
 }
 
 /// The files that a model's tensors name.
@@ -28,11 +51,22 @@ pub struct ExternalFiles {
     /// The model's file, unless it came as bytes.
     model: Option<PathBuf>,
     mapped: HashMap<String, Mapped>,
+    /// One for each file that has been mapped.
+    pub stamps: Vec<Stamp>,
 }
 
 impl ExternalFiles {
     pub fn beside(model: &Path) -> Self {
-        Self { model: Some(model.into()), mapped: HashMap::default() }
+        Self { model: Some(model.into()), ..Self::default() }
+    }
+
+    pub fn map(&mut self, path: &Path) -> io::Result<Mapped> {
+        let file = File::open(path)?;
+        let state = state_of(&file)?;
+        // SAFETY: a run first checks the stamp, and `Model::open` forbids writing during one.
+        let mapped = unsafe { MappedFile::new(&file) }?;
+        self.stamps.push(Stamp { path: path.into(), file, state });
+        Ok(Arc::new(mapped))
     }
 
     pub fn get(&mut self, location: &str) -> Result<Mapped> {
@@ -43,7 +77,7 @@ impl ExternalFiles {
             fail!(Model, "its data is in the file {location:?}, so open the model by its path")
         };
         let path = resolve(model, location)?;
-        let mapped = map(&path).map_err(|error| io_error(&path, &error))?;
+        let mapped = self.map(&path).map_err(|error| io_error(&path, &error))?;
         self.mapped.insert(location.into(), mapped.clone());
         Ok(mapped)
     }

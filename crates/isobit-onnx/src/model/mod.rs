@@ -15,7 +15,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, fs};
 
-use files::{ExternalFiles, io_error};
+use files::{ExternalFiles, Stamp, io_error};
 use foldhash::{HashMap, HashSet};
 pub(crate) use graph::{
     Call, Control, Graph, Label, Node, ScanAxes, ScanAxis, Slot, Work, post_order, producers,
@@ -53,21 +53,24 @@ pub(crate) struct Contents {
     pub input_places: HashMap<String, usize>,
     opsets: Vec<(String, i64)>,
     metadata: Metadata,
+    stamps: Vec<Stamp>,
 }
 
 impl Model {
     /// Reads a model. Every operator, attribute and type that is not supported is named in the error.
     ///
-    /// External data, and a model's own file of 16 MiB or more, are mapped into memory. While the
-    /// model lives, those files may be removed or renamed, but nothing may write to them.
+    /// External data, and a model's own file of 16 MiB or more, are mapped into memory. They may
+    /// be removed or renamed. Once one is written, every later run is an error; and nothing may
+    /// write to it during a run.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let unreadable = |error| io_error(path, &error);
-        let tensors = TensorReader { external: ExternalFiles::beside(path), ..Default::default() };
+        let mut tensors =
+            TensorReader { external: ExternalFiles::beside(path), ..Default::default() };
         if fs::metadata(path).map_err(unreadable)?.len() < LEAST_MAPPED {
             return Self::read(&fs::read(path).map_err(unreadable)?, tensors);
         }
-        let file = files::map(path).map_err(unreadable)?;
+        let file = tensors.external.map(path).map_err(unreadable)?;
         let model = Self::read(file.bytes(), TensorReader { file: Some(file.clone()), ..tensors });
         file.release(0..file.bytes().len());
         model
@@ -124,7 +127,13 @@ impl Model {
             input_slots,
             opsets: opsets.iter().map(|&(domain, version)| (domain.into(), version)).collect(),
             metadata,
+            stamps: resolver.tensors.external.stamps,
         })))
+    }
+
+    /// Fails if a file that holds its weights has been written since it was opened.
+    pub(crate) fn check_files(&self) -> Result<()> {
+        self.0.stamps.iter().try_for_each(Stamp::check)
     }
 
     /// The inputs that every run has to feed.
