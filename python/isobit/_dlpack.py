@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from isobit import _exchange
+from isobit import _arrays, _exchange
 from isobit._columns import is_column
 from isobit._native import Borrowed, DeviceArray, Formula
 from isobit._sources import library_of
@@ -75,6 +75,16 @@ class _Jax(_Home):
         return super().finish(result)
 
 
+class _Own(_Home):
+    """`isobit.numpy`, whose results are in its own memory so that later work on them can wait."""
+
+    def empty(self, dtype: str, shape: Sequence[int]) -> Any:
+        return _arrays.empty(shape, dtype, device=self.model.device)
+
+    def finish(self, result: Any) -> Any:
+        return result if isinstance(result, _arrays.ndarray) else _arrays.from_dlpack(result)
+
+
 class _Torch(_Home):
     frees_in_stream_order = True
 
@@ -119,6 +129,12 @@ class _CuPy(_Home):
 
 
 _HOMES: dict[str | None, type[_Home]] = {"torch": _Torch, "cupy": _CuPy, "jax": _Jax}
+
+
+def home_of(model: Any, cuda: int | None) -> _Home:
+    """That of an array, which is on the CUDA device with this index or else on the host."""
+    kind = _Own if isinstance(model, _arrays.ndarray) else _HOMES.get(library_of(model), _Home)
+    return kind(model, cuda)
 
 
 def _cuda_index(tensor: Any) -> int | None:
@@ -201,7 +217,7 @@ def run_model(
         return work([_borrow(_resolved(feed), 0) for feed in feeds], None)
     _device_name(device, {index for _, index in on_gpu})
     model, cuda = on_gpu[0]
-    home = _HOMES.get(library_of(model), _Home)(model, cuda)
+    home = home_of(model, cuda)
     with home.current():
         stream = home.stream()
         borrowed = [_borrow(_resolved(feed), stream) for feed in feeds]
@@ -223,7 +239,7 @@ def run(
     on_gpu = [(tensor, index) for tensor, index in placed if index is not None]
     choices = (choices[0], _device_name(choices[1], {index for _, index in on_gpu}), *choices[2:])
     model, cuda = on_gpu[0] if on_gpu else placed[0]
-    home = _HOMES.get(library_of(model), _Home)(model, cuda)
+    home = home_of(model, cuda)
     with home.current():
         stream = 0 if cuda is None else home.stream()
         inputs = [_borrow(_resolved(operand), stream) for operand in operands]

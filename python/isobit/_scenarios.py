@@ -65,7 +65,7 @@ def _on_gpu(
     sweep: _native.Sweep, inputs: list[Any], draws: Draws | None, model: Any, count: int
 ) -> tuple[list[Any], list[Any]]:
     """Runs a sweep whose results go where the array `model` is."""
-    home = _dlpack._HOMES.get(library_of(model), _dlpack._Home)(model, _dlpack._cuda_index(model))
+    home = _dlpack.home_of(model, _dlpack._cuda_index(model))
     with home.current():
         stream = home.stream()
         results = [home.empty("float64", [count]) for _ in sweep.names]

@@ -7,7 +7,7 @@ use isobit::{DType, Result};
 use isobit_ir::show_shape;
 use smallvec::SmallVec;
 
-use crate::geometry::{Geometry, dense_bytes};
+use crate::geometry::{Geometry, dense_bytes, inline};
 use crate::memory::Block;
 use crate::value::{Read, Value};
 use crate::{DeviceId, Element, Shape, Strides, fail};
@@ -30,7 +30,7 @@ impl Order<'_> {
     #[inline]
     pub(crate) fn geometry(self, dtype: DType, shape: &[u64]) -> Result<Geometry> {
         dense_bytes(dtype, shape)?;
-        let extents = Shape::from_slice(shape);
+        let extents = inline(shape);
         Ok(match self {
             Self::Like(model) if model.shape().len() == shape.len() => {
                 Geometry::like(dtype, extents, &[&model.geometry])

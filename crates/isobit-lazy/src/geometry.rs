@@ -28,13 +28,18 @@ pub struct Geometry {
 impl Clone for Geometry {
     #[inline]
     fn clone(&self) -> Self {
-        // `from_slice` copies bytes, where `SmallVec::clone` pushes one item at a time.
-        Self {
-            shape: Shape::from_slice(&self.shape),
-            strides: Strides::from_slice(&self.strides),
-            ..*self
-        }
+        Self { shape: inline(&self.shape), strides: inline(&self.strides), ..*self }
     }
+}
+
+/// A copy of a few numbers, made in registers. `SmallVec` would call `memcpy`, or push one at a time.
+#[inline(always)]
+pub fn inline<T: Copy + Default>(items: &[T]) -> SmallVec<[T; 4]> {
+    if items.len() > 4 {
+        return SmallVec::from_slice(items);
+    }
+    let item = |index: usize| items.get(index).copied().unwrap_or_default();
+    SmallVec::from_buf_and_len([item(0), item(1), item(2), item(3)], items.len())
 }
 
 /// The positions that a view takes of one axis of a dense array.
@@ -87,6 +92,11 @@ impl Geometry {
 
     #[inline]
     pub fn row_major(dtype: DType, shape: Shape) -> Self {
+        if shape.len() <= 4 {
+            let extent = |axis: usize| shape.get(axis).map_or(1, |&extent| extent.max(1) as i64);
+            let strides = [extent(1) * extent(2) * extent(3), extent(2) * extent(3), extent(3), 1];
+            return Self { dtype, strides: Strides::from_buf_and_len(strides, shape.len()), shape, offset: 0 };
+        }
         let axes = (0..shape.len()).rev();
         Self::dense(dtype, shape, axes)
     }

@@ -10,7 +10,7 @@ use isobit::{DType, Device, Layout, Result, Tensor};
 pub type Owner = Arc<dyn Any + Send + Sync>;
 
 /// A larger block comes from isobit's pool, whose pages are already faulted in.
-const LARGEST_FROM_HEAP: u64 = 8 << 10;
+const LARGEST_FROM_HEAP: u64 = 32 << 10;
 /// A larger block on the heap is aligned to a cache line.
 const LARGEST_UNALIGNED: u64 = 256;
 const LINE: usize = 64;
@@ -30,15 +30,14 @@ enum Keeper {
 }
 
 impl Block {
-    /// Zeros, or what an earlier array left.
+    /// Bytes that hold anything.
     #[inline]
     pub fn unfilled(bytes: u64) -> Result<Self> {
         if bytes > LARGEST_FROM_HEAP {
             return Self::of_tensor(bytes, Tensor::to_overwrite);
         }
         let alignment = if bytes > LARGEST_UNALIGNED { LINE } else { size_of::<u128>() };
-        let mut words = Vec::new();
-        words.resize((bytes as usize + alignment - 1) / size_of::<u128>(), 0_u128);
+        let mut words = Vec::<u128>::with_capacity((bytes as usize + alignment - 1) / size_of::<u128>());
         let first = words.as_mut_ptr().cast::<u8>();
         let start = first.wrapping_add(first.align_offset(alignment));
         Ok(Self { start, keeper: Keeper::Heap(words) })
@@ -50,10 +49,8 @@ impl Block {
             return Self::of_tensor(bytes, Tensor::with_layout);
         }
         let block = Self::unfilled(bytes)?;
-        if bytes > LARGEST_FROM_HEAP {
-            // SAFETY: the block has that many bytes.
-            unsafe { block.start.write_bytes(0, bytes as usize) };
-        }
+        // SAFETY: the block has that many bytes.
+        unsafe { block.start.write_bytes(0, bytes as usize) };
         Ok(block)
     }
 

@@ -3,6 +3,7 @@
 //! Operands are computed and on the host. Each function gives `None` or `false`, having written
 //! nothing, for work that it does not take, and so for every fault: the engine words those.
 
+mod arithmetic;
 mod elements;
 mod gather;
 mod products;
@@ -14,6 +15,7 @@ mod walk;
 
 use std::sync::OnceLock;
 
+pub use arithmetic::{Operator, Real};
 pub use elements::{converted, element, read, write};
 pub use gather::{OutOfRange, Picked, index_offsets, true_offsets};
 use isobit::{Device, Isa};
@@ -60,15 +62,17 @@ pub fn arrays<'a>(arguments: &[Argument<'a>]) -> impl Iterator<Item = &'a Array>
 /// Whether the arguments broadcast to at most [`LIMIT`] elements.
 #[inline]
 pub fn is_short(arguments: &[Argument]) -> bool {
-    let mut sizes = arrays(arguments).map(Array::size);
-    let Some(first) = sizes.next() else { return true };
-    let (largest, bound) = sizes.fold((first, first), |(largest, bound), size| {
-        (largest.max(size), bound.saturating_mul(size))
-    });
-    let fits = |shape: crate::Shape| shape.iter().product::<u64>() <= LIMIT;
-    largest <= LIMIT
-        && (bound <= LIMIT
-            || walk::broadcast(arrays(arguments).map(Array::shape)).is_some_and(fits))
+    let mut first: Option<&Array> = None;
+    let mut are_alike = true;
+    for array in arrays(arguments) {
+        are_alike &= first.is_none_or(|first| stretches(array.shape(), first.shape()));
+        first = first.or(Some(array));
+    }
+    if are_alike {
+        return first.is_none_or(|first| first.size() <= LIMIT);
+    }
+    let size = |shape: crate::Shape| shape.iter().copied().fold(1, u64::saturating_mul);
+    walk::broadcast(arrays(arguments).map(Array::shape)).is_some_and(|shape| size(shape) <= LIMIT)
 }
 
 /// The device of a result: that of the first operand which was put on one.

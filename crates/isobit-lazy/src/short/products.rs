@@ -3,7 +3,7 @@
 
 use isobit::layout::Mode;
 use isobit::{DType, Kind};
-use isobit_cpu::blas::{self, RawVector};
+use isobit_cpu::blas::{self, RawMatrix, RawVector};
 use isobit_cpu::product::{Strided, gemm_strided};
 use isobit_cpu::{Region, Span};
 use isobit_ir::product::{self, Matrix, Product, Scales};
@@ -102,6 +102,15 @@ fn gemm(a: &Array, b: &Array) -> Option<Value> {
     };
     let [left, right, out] = [strided(a)?, strided(b)?, strided(&result)?];
     let shape = [m, n, k].map(|extent| extent as usize);
+    if a.dtype() == DType::C128 {
+        let [m, n, k] = shape;
+        let raw = |Strided { first, strides, conjugate }, shape| RawMatrix { first: first.cast(), shape, strides, conjugate };
+        let matrices = [raw(left, [m, k]), raw(right, [k, n]), raw(out, [m, n])];
+        // SAFETY: as below.
+        if let Some(outcome) = unsafe { blas::small_complex_gemm(host().isa, [ONE, ZERO], matrices, None) } {
+            return outcome.ok().map(|()| Value::Array(result));
+        }
+    }
     // SAFETY: the matrices have these shapes, and the result is new.
     unsafe { gemm_strided(host(), a.dtype(), shape, ONE, left, right, ZERO, out, None) }.ok()?;
     Some(Value::Array(result))

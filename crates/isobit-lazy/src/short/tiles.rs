@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::elements::{Operands, converted};
 use super::recipe::{MOST_OPERANDS, MOST_REGISTERS, Recipe, TileStep};
-use super::walk::{Direction, SLOTS, Walk, broadcast, may_overlap, stretches, with_unit};
+use super::walk::{Direction, SLOTS, Walk, broadcast, copy_run, even_step, may_overlap, stretches, with_unit};
 use super::{arrays, device_of};
 use crate::geometry::{Geometry, dense_bytes};
 use crate::memory::Block;
@@ -30,11 +30,16 @@ pub fn elementwise(function: Function, arguments: &[Argument]) -> Option<Array> 
     let shape = broadcast(arrays(arguments).map(Array::shape))?;
     let device = device_of(arrays(arguments));
     let bytes = dense_bytes(recipe.dtype, &shape).ok()?;
-    let models: SmallVec<[_; MOST_OPERANDS]> =
-        arrays(arguments).map(|array| &array.geometry).collect();
-    let geometry = Geometry::like(recipe.dtype, shape, &models);
+    let geometry = if shape.len() <= 1 {
+        Geometry::row_major(recipe.dtype, shape)
+    } else {
+        let mut models = SmallVec::<[_; MOST_OPERANDS]>::new();
+        arrays(arguments).for_each(|array| models.push(&array.geometry));
+        Geometry::like(recipe.dtype, shape, &models)
+    };
     let result = Array::of(Value::on_host(geometry, device, Block::unfilled(bytes).ok()?));
-    recipe.run(&operands, arguments, &result).map(|()| result)
+    recipe.run(&operands, arguments, &result, Tail::Overlapped)?;
+    Some(result)
 }
 
 /// [`elementwise`] straight into `target`, if the result has its type and no operand lies across it.
@@ -48,7 +53,7 @@ pub fn elementwise_into(target: &Array, function: Function, arguments: &[Argumen
         };
         let is_safe = recipe.fault.is_none() && arrays(arguments).all(suits);
         (is_safe && recipe.dtype == target.dtype())
-            .then(|| recipe.run(&operands, arguments, target))?
+            .then(|| recipe.run(&operands, arguments, target, Tail::Staged))?
     };
     attempt().is_some()
 }
@@ -74,6 +79,12 @@ pub fn assign(target: &Array, source: &Argument) -> bool {
     if array.dtype() != dtype {
         return elementwise_into(target, Function::cast(dtype), std::slice::from_ref(source));
     }
+    if let (Some(ahead), Some(step)) = (even_step(target, target.shape()), even_step(array, target.shape())) {
+        let count = target.size() as usize;
+        // SAFETY: both are on the host with so many places, and apart.
+        unsafe { with_unit!(dtype.size(), Unit => copy_run::<Unit>((to, ahead), (from.cast_mut(), step), count)) };
+        return true;
+    }
     let walk = Walk::in_memory_order(target.shape(), &[Some(target), Some(array)]);
     // SAFETY: both are on the host with these shapes, and apart.
     unsafe { walk.copy(dtype.size(), to, from) };
@@ -87,11 +98,21 @@ fn fill(target: &Array, element: &Element) -> Option<()> {
     Some(())
 }
 
+/// How the places after the last whole group are computed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tail {
+    /// With some before them, again. The result is no operand.
+    Overlapped,
+    /// Alone, in registers.
+    Staged,
+}
+
 /// A recipe with its arrays.
 struct Job<'a> {
     recipe: &'a Recipe,
     words: &'a [u64],
-    walk: &'a Walk,
+    /// It is needed only if an array has no even step.
+    walk: Option<&'a Walk>,
     /// The first elements of the result and of each operand.
     firsts: [*mut u8; SLOTS],
     /// For each of those, the bytes between neighbouring places if they are all the same.
@@ -103,8 +124,7 @@ struct Job<'a> {
 
 impl Recipe {
     /// Fills `result`, to whose shape the arguments broadcast. Each is apart from it, or the same view.
-    #[inline]
-    fn run(&self, operands: &Operands, arguments: &[Argument], result: &Array) -> Option<()> {
+    fn run(&self, operands: &Operands, arguments: &[Argument], result: &Array, tail: Tail) -> Option<()> {
         if self.tiles.is_empty() {
             return fill(result, &self.element(operands)?);
         }
@@ -118,18 +138,33 @@ impl Recipe {
                 firsts[index + 1] = array.ready()?.cast_mut();
             }
         }
-        let walk = &Walk::in_memory_order(result.shape(), &slots);
-        let steps = std::array::from_fn(|slot| walk.step(slot));
+        let shape = result.shape();
+        let mut steps = [Some(0); SLOTS];
+        for (step, array) in steps.iter_mut().zip(slots) {
+            if let Some(array) = array {
+                *step = even_step(array, shape);
+            }
+        }
+        let uneven;
+        let mut walk = None;
+        if steps.contains(&None) {
+            uneven = Walk::in_memory_order(shape, &slots);
+            steps = std::array::from_fn(|slot| uneven.step(slot));
+            walk = Some(&uneven);
+        }
         let mut room = Room(MaybeUninit::uninit());
         let room = room.0.as_mut_ptr().cast();
         let tile = (MOST_REGISTERS as u32 / self.registers as u32) as usize * GROUP;
         let _rounding = DefaultRounding::enter();
         self.with_words(operands, |words| {
             let job = Job { recipe: self, words, walk, firsts, steps, room, tile };
-            let count = walk.count();
+            let count = result.size() as usize;
             let mut start = 0;
             while start < count {
                 // Whole groups go first, since routines can take those where they lie.
+                if count - start < GROUP && start > 0 && tail == Tail::Overlapped {
+                    start = count - GROUP;
+                }
                 let left = count - start;
                 let len = if left < GROUP { left } else { tile.min(left - left % GROUP) };
                 // SAFETY: the walk is over these arrays, and the room holds a tile for each register.
@@ -147,6 +182,25 @@ impl Job<'_> {
     fn in_place(&self, slot: usize, places: &Range<usize>, size: usize) -> Option<*mut u8> {
         let suits = self.steps[slot] == Some(size as isize) && places.len() >= GROUP;
         suits.then(|| self.firsts[slot].wrapping_add(places.start * size))
+    }
+
+    /// Copies `size` bytes at each of some places between an array and a register.
+    ///
+    /// # Safety
+    /// The terms of [`Walk::transfer`].
+    #[inline(always)]
+    unsafe fn transfer(&self, direction: Direction, (slot, first): (usize, *mut u8), places: Range<usize>, size: usize, register: *mut u8) {
+        // SAFETY: the caller's terms.
+        unsafe {
+            let Some(step) = self.steps[slot] else {
+                let walk = self.walk.expect("it is made for an uneven array");
+                return walk.transfer(direction, (slot, first), places, size, register);
+            };
+            let strided = (first.wrapping_offset(places.start as isize * step), step);
+            let dense = (register, size as isize);
+            let (to, from) = if direction == Direction::Load { (dense, strided) } else { (strided, dense) };
+            with_unit!(size, Unit => copy_run::<Unit>(to, from, places.len()));
+        }
     }
 
     /// Computes some places: whole groups, or fewer than one. It gives `None` at a fault.
@@ -174,7 +228,7 @@ impl Job<'_> {
                                 // Spare lanes repeat an element, so they take no rare path that it does not.
                                 repeat(own(to), first, size, GROUP);
                             }
-                            self.walk.transfer(
+                            self.transfer(
                                 Direction::Load,
                                 (slot, first),
                                 places.clone(),
@@ -220,7 +274,7 @@ impl Job<'_> {
                 let values = registers[result].assume_init();
                 // A function may give its operand as it is, and that may be the result's own view.
                 if Some(values) != self.in_place(0, &places, size) {
-                    self.walk.transfer(Direction::Store, (0, first), places.clone(), size, values);
+                    self.transfer(Direction::Store, (0, first), places.clone(), size, values);
                 }
             }
         }

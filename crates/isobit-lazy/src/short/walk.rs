@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::geometry::broadcast_with;
+use crate::geometry::{broadcast_with, inline};
 use crate::{Array, Shape};
 
 /// The most arrays of one walk: a result and its operands.
@@ -14,7 +14,7 @@ pub const SLOTS: usize = 4;
 /// The shape that these broadcast to.
 #[inline]
 pub fn broadcast<'a>(mut shapes: impl Iterator<Item = &'a [u64]>) -> Option<Shape> {
-    let mut whole = Shape::from_slice(shapes.next().unwrap_or(&[]));
+    let mut whole = inline(shapes.next().unwrap_or(&[]));
     shapes.try_for_each(|shape| broadcast_with(&mut whole, shape))?;
     Some(whole)
 }
@@ -43,6 +43,25 @@ pub fn may_overlap(a: &Array, b: &Array) -> bool {
     let distance = theirs.addr().wrapping_sub(ours.addr()) as isize;
     let (ours, theirs) = (reach(a), reach(b));
     ours.start < distance + theirs.end && distance + theirs.start < ours.end
+}
+
+/// The bytes between all neighbouring places of `shape` in C order, if they are the same in an array
+/// that broadcasts to it.
+#[inline(always)]
+pub fn even_step(array: &Array, shape: &[u64]) -> Option<isize> {
+    let mut own = array.shape().iter().zip(array.strides()).rev();
+    let mut step = 0;
+    let mut places = 1;
+    for &extent in shape.iter().rev() {
+        let stride = own.next().filter(|mode| *mode.0 != 1).map_or(0, |mode| *mode.1);
+        if places == 1 {
+            step = stride;
+        } else if extent != 1 && stride != step * places {
+            return None;
+        }
+        places *= extent as i64;
+    }
+    Some(step as isize * array.dtype().size() as isize)
 }
 
 #[derive(Clone, Copy)]
@@ -282,7 +301,7 @@ pub(super) use with_unit;
 /// # Safety
 /// The values can be read and written, and the sides have none in common.
 #[inline(always)]
-unsafe fn copy_run<T: Copy>(
+pub unsafe fn copy_run<T: Copy>(
     (to, ahead): (*mut u8, isize),
     (from, step): (*mut u8, isize),
     len: usize,

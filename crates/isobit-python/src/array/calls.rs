@@ -7,7 +7,7 @@ use isobit_lazy::short::{self, Reduction, Value};
 use isobit_lazy::{Argument, Array, DeviceId, Function};
 use numpy::PyArrayDescr;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PySlice, PyString, PyTuple, PyType};
+use pyo3::types::{PyDict, PyEllipsis, PySlice, PyString, PyTuple, PyType};
 use smallvec::SmallVec;
 
 use super::engine::{engine, failed, make_ready, result};
@@ -295,7 +295,7 @@ impl<'py> Prepared<'py> {
         } else if object.is_instance_of::<PySlice>() {
             let part = |name| object.getattr(name)?.extract();
             Self::Slice([part("start")?, part("stop")?, part("step")?])
-        } else if object.is(py.Ellipsis()) {
+        } else if object.is(PyEllipsis::get(py)) {
             Self::Ellipsis
         } else {
             Self::Plain(creation::to_array(&object, None)?)

@@ -9,7 +9,7 @@ use pyo3::types::{PyList, PyTuple};
 
 use super::engine::{device_named, engine, failed, make_ready};
 use super::object::{Ndarray, wrap};
-use super::{Object, exchange, operand, store};
+use super::{Object, exchange, lists, operand, store};
 use crate::error::raise;
 use crate::ndarray::descriptor_of;
 
@@ -132,6 +132,10 @@ impl Request {
         if let Some(element) = element {
             self.check_copy()?;
             return wrap(py, Array::from_element(element, device));
+        }
+        if let Some(array) = lists::array(object, self.dtype, device) {
+            self.check_copy()?;
+            return Self { copy: None, ..self }.of_array(&wrap(py, array)?);
         }
         if let Some(shared) = exchange::shared_with_numpy(object, self.device)? {
             return self.of_array(&shared);

@@ -4,20 +4,20 @@
 use std::ffi::c_int;
 
 use isobit::{DType, Kind};
-use isobit_lazy::{Argument, Array, Element, Shape, Strides, short};
+use isobit_lazy::short::Real;
+use isobit_lazy::{Argument, Array, Shape, Strides, short};
 use pyo3::exceptions::{PyIndexError, PyTypeError};
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyList, PySlice, PyTuple};
+use pyo3::types::{PyBool, PyEllipsis, PyList, PySlice, PyTuple};
 use smallvec::SmallVec;
 
 use super::calls::{self, Known, NoAxes};
 use super::engine::{failed, make_writable, only_element};
 use super::object::Ndarray;
-use super::operand::{self, small_integer};
-use super::scalar::{element_of, scalar};
+use super::scalar::scalar;
 use super::slots::{Class, optional, slot};
-use super::{Object, creation, picking, store};
+use super::{Object, creation, operand, picking, store};
 use crate::error::raise;
 
 /// A part of a subscript.
@@ -58,27 +58,18 @@ pub fn out_of_bounds(index: i64, axis: usize, extent: u64) -> PyErr {
 }
 
 #[inline(always)]
-fn position(index: i64, axis: usize, extent: u64) -> PyResult<i64> {
+fn position(index: i64, extent: u64) -> Option<i64> {
     let position = if index < 0 { index + extent as i64 } else { index };
-    if position as u64 >= extent {
-        return Err(out_of_bounds(index, axis, extent));
-    }
-    Ok(position)
+    ((position as u64) < extent).then_some(position)
 }
 
 /// The value of an `int` or of an integer scalar.
 #[inline(always)]
 fn integer(object: &Object) -> Option<i64> {
-    small_integer(object).or_else(|| {
-        let Element { dtype, bytes } = element_of(object)?;
-        let word = u128::from_le_bytes(bytes) as u64;
-        let spare = 64 - 8 * dtype.size().min(8);
-        match dtype.kind() {
-            Kind::Signed => Some((word << spare) as i64 >> spare),
-            Kind::Unsigned => word.try_into().ok(),
-            _ => None,
-        }
-    })
+    match operand::real(object)? {
+        Real::Integer(_, value) => Some(value),
+        Real::Float(..) => None,
+    }
 }
 
 /// The items of a tuple, or anything else alone.
@@ -110,11 +101,58 @@ fn element_at(array: &Array, index: &Object) -> Option<isize> {
         if part.is_exact_instance_of::<PySlice>() {
             return None;
         }
-        let index = integer(&part)?;
-        let position = if index < 0 { index + extent as i64 } else { index };
-        offset += Some(position).filter(|&position| (position as u64) < extent)? * stride;
+        offset += position(integer(&part)?, extent)? * stride;
     }
     Some(offset as isize * array.dtype().size() as isize)
+}
+
+/// The offset, extent and stride of what a slice leaves of an axis.
+#[inline(always)]
+fn sliced(slice: &Object, extent: u64, stride: i64) -> PyResult<(i64, u64, i64)> {
+    let [mut start, mut stop, mut step] = [0; 3];
+    // SAFETY: it is a live slice, and the calls write only these three numbers.
+    let count = unsafe {
+        if ffi::PySlice_Unpack(slice.as_ptr(), &raw mut start, &raw mut stop, &raw mut step) != 0 {
+            return Err(PyErr::fetch(slice.py()));
+        }
+        ffi::PySlice_AdjustIndices(extent as isize, &raw mut start, &raw mut stop, step)
+    };
+    let offset = if count > 0 { start as i64 * stride } else { 0 };
+    Ok((offset, count as u64, if count > 1 { step as i64 * stride } else { stride }))
+}
+
+/// The view for the usual subscript: slices and legal integers, which leave from one to four axes.
+#[inline(always)]
+fn usual_view(array: &Array, index: &Object) -> PyResult<Option<Array>> {
+    let mut parts = parts(index);
+    if parts.len() > array.shape().len() {
+        return Ok(None);
+    }
+    let mut shape = [0; 4];
+    let mut strides = [0; 4];
+    let mut rank = 0;
+    let mut start = 0;
+    for (&extent, &stride) in array.shape().iter().zip(array.strides()) {
+        let (offset, extent, stride) = match parts.next() {
+            None => (0, extent, stride),
+            Some(part) if part.is_exact_instance_of::<PySlice>() => sliced(&part, extent, stride)?,
+            Some(part) => {
+                let Some(position) = integer(&part).and_then(|index| position(index, extent)) else { return Ok(None) };
+                start += position * stride;
+                continue;
+            }
+        };
+        if rank == shape.len() {
+            return Ok(None);
+        }
+        start += offset;
+        shape[rank] = extent;
+        strides[rank] = stride;
+        rank += 1;
+    }
+    let offset = array.offset() + start * array.dtype().size() as i64;
+    let view = || array.view(array.dtype(), Shape::from_buf_and_len(shape, rank), Strides::from_buf_and_len(strides, rank), offset);
+    (rank > 0).then(view).transpose().map_err(failed)
 }
 
 impl<'a, 'py> Item<'a, 'py> {
@@ -136,7 +174,7 @@ impl<'a, 'py> Item<'a, 'py> {
         const KINDS: &str = "only integers, slices (`:`), ellipsis (`...`), numpy.newaxis (`None`) and \
                              integer or boolean arrays are valid indices";
         let py = part.py();
-        if part.is(py.Ellipsis()) {
+        if part.is(PyEllipsis::get(py)) {
             return Ok(Self::Ellipsis);
         }
         let is_array =
@@ -184,7 +222,6 @@ impl<'a, 'py> Item<'a, 'py> {
 }
 
 impl<'py> Selection<'py> {
-    #[inline(always)]
     fn of(array: &Array, index: &Object<'py>) -> PyResult<Self> {
         let (shape, strides) = (array.shape(), array.strides());
         let mut items = SmallVec::<[Item; 8]>::new();
@@ -215,9 +252,13 @@ impl<'py> Selection<'py> {
             }
             match item {
                 Item::Integer(index) => {
-                    selection.start += position(*index, axis, shape[axis])? * strides[axis]
+                    selection.start += position(*index, shape[axis]).ok_or_else(|| out_of_bounds(*index, axis, shape[axis]))? * strides[axis]
                 }
-                Item::Slice(slice) => selection.slice(slice, shape[axis], strides[axis])?,
+                Item::Slice(slice) => {
+                    let (start, extent, stride) = sliced(slice, shape[axis], strides[axis])?;
+                    selection.start += start;
+                    selection.push(extent, stride);
+                }
                 Item::NewAxis => selection.push(1, 0),
                 Item::Ellipsis if selection.has_ellipsis => {
                     raise!(PyIndexError, "an index can only have a single ellipsis ('...')")
@@ -245,27 +286,7 @@ impl<'py> Selection<'py> {
         self.strides.push(stride);
     }
 
-    #[inline(always)]
-    fn slice(&mut self, slice: &Object, extent: u64, stride: i64) -> PyResult<()> {
-        let [mut start, mut stop, mut step] = [0; 3];
-        // SAFETY: it is a live slice, and the calls write only these three numbers.
-        let count = unsafe {
-            if ffi::PySlice_Unpack(slice.as_ptr(), &raw mut start, &raw mut stop, &raw mut step)
-                != 0
-            {
-                return Err(PyErr::fetch(slice.py()));
-            }
-            ffi::PySlice_AdjustIndices(extent as isize, &raw mut start, &raw mut stop, step)
-        };
-        if count > 0 {
-            self.start += start as i64 * stride;
-        }
-        self.push(count as u64, if count > 1 { step as i64 * stride } else { stride });
-        Ok(())
-    }
-
     /// The view with the axes that no integer or array takes.
-    #[inline(always)]
     pub fn view(self, array: &Array) -> PyResult<Array> {
         let offset = array.offset() + self.start * array.dtype().size() as i64;
         array.view(array.dtype(), self.shape, self.strides, offset).map_err(failed)
@@ -289,6 +310,9 @@ pub fn subscript<'py>(this: &Object<'py>, index: &Object<'py>) -> PyResult<Objec
 fn selected<'py>(this: Ndarray<'_, 'py>, index: &Object<'py>) -> PyResult<Object<'py>> {
     let py = this.py();
     let array = this.array();
+    if let Some(view) = usual_view(array, index)? {
+        return this.viewed(view);
+    }
     let selection = Selection::of(array, index)?;
     if !selection.picks.is_empty() {
         return picking::gather(py, array, selection);
@@ -326,6 +350,9 @@ fn assign(this: &Object, index: &Object, value: *mut PyObject) -> PyResult<()> {
 
 #[inline(never)]
 fn assign_selected(target: &Array, index: &Object, value: &Object) -> PyResult<()> {
+    if let Some(view) = &usual_view(target, index)? {
+        return store::store_object(view, value);
+    }
     let selection = Selection::of(target, index)?;
     if selection.picks.is_empty() {
         return store::store_object(&selection.view(target)?, value);

@@ -9,6 +9,7 @@ mod creation;
 mod engine;
 mod exchange;
 mod index;
+mod lists;
 mod methods;
 mod object;
 mod operand;

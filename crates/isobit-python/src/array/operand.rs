@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use isobit::{DType, Scalar};
+use isobit_lazy::short::Real;
 use isobit_lazy::{Argument, Shape};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray};
 use pyo3::prelude::*;
@@ -30,6 +31,18 @@ pub fn plain<'a>(object: &'a Object) -> Option<Argument<'a>> {
         Some(Argument::Element(element))
     } else {
         unusual(object)
+    }
+}
+
+/// One of Python's real numbers or of our scalars, if operators have a quick way for it.
+#[inline(always)]
+pub fn real(object: &Object) -> Option<Real> {
+    if let Ok(number) = object.cast_exact::<PyFloat>() {
+        Some(Real::Float(None, number.value()))
+    } else if object.is_exact_instance_of::<PyInt>() {
+        Some(Real::Integer(None, small_integer(object)?))
+    } else {
+        scalar::real_of(object)
     }
 }
 
@@ -69,6 +82,12 @@ pub fn with_operands<R>(
     objects: &[&Object],
     work: impl FnOnce(&[Argument]) -> PyResult<R>,
 ) -> PyResult<R> {
+    if let [x] = *objects && let Some(x) = plain(x) {
+        return work(&[x]);
+    }
+    if let [x, y] = *objects && let Some(x) = plain(x) && let Some(y) = plain(y) {
+        return work(&[x, y]);
+    }
     let converted: Vec<_>;
     let mut arguments = SmallVec::<[Argument; 3]>::new();
     for object in objects {

@@ -3,7 +3,8 @@
 
 use std::ffi::c_int;
 
-use isobit_lazy::Argument;
+use isobit_lazy::short::Operator;
+use isobit_lazy::{Argument, Element};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
@@ -11,7 +12,7 @@ use pyo3::{ffi, intern};
 
 use super::calls::{self, Known, NoAxes};
 use super::object::Ndarray;
-use super::operand::{made_plain, overrides, plain, with_operands};
+use super::operand::{made_plain, overrides, plain, real, with_operands};
 use super::slots::{Class, slot};
 use super::{Object, creation, scalar, store};
 use crate::casting::Casting;
@@ -22,6 +23,28 @@ fn not_implemented(py: Python<'_>) -> PyResult<Object<'_>> {
 
 fn unary<'py>(operator: Known, x: &Object<'py>) -> PyResult<Object<'py>> {
     with_operands(&[x], |arguments| calls::elementwise(x.py(), operator.function(), arguments))
+}
+
+/// An operator whose operands may well be single numbers.
+#[inline(never)]
+fn of_scalars<'py>(operator: Known, a: &Object<'py>, b: &Object<'py>) -> PyResult<Object<'py>> {
+    macro_rules! operators {
+        ($($name:ident)+) => {
+            match operator {
+                $(Known::$name => Operator::$name,)+
+                _ => return binary(operator, a, b),
+            }
+        };
+    }
+    let quick = operators!(Add Subtract Multiply Divide FloorDivide Remainder And Or Xor ShiftLeft
+        ShiftRight Less LessEqual Equal NotEqual Greater GreaterEqual);
+    if let Some(x) = real(a)
+        && let Some(y) = real(b)
+        && let Some((dtype, bits)) = x.operate(quick, y)
+    {
+        return scalar::scalar(a.py(), &Element { dtype, bytes: u128::from(bits).to_le_bytes() });
+    }
+    binary(operator, a, b)
 }
 
 #[inline(never)]
@@ -114,7 +137,12 @@ fn compare<'py>(a: &Object<'py>, b: &Object<'py>, comparison: c_int) -> PyResult
         ffi::Py_GT => Known::Greater,
         _ => Known::GreaterEqual,
     };
-    binary(operator, a, b)
+    either(operator, a, b)
+}
+
+#[inline(always)]
+fn either<'py>(operator: Known, a: &Object<'py>, b: &Object<'py>) -> PyResult<Object<'py>> {
+    if Ndarray::exactly(a).is_some() { binary(operator, a, b) } else { of_scalars(operator, a, b) }
 }
 
 /// Fills slots that each call `$body` with an operator and the objects.
@@ -135,7 +163,7 @@ macro_rules! operators {
 pub fn add_operators(class: &mut Class) {
     operators!(class, unary(x): Py_nb_negative Negative, Py_nb_positive Positive,
         Py_nb_absolute Absolute, Py_nb_invert Invert);
-    operators!(class, binary(a, b): Py_nb_add Add, Py_nb_subtract Subtract, Py_nb_multiply Multiply,
+    operators!(class, either(a, b): Py_nb_add Add, Py_nb_subtract Subtract, Py_nb_multiply Multiply,
         Py_nb_true_divide Divide, Py_nb_floor_divide FloorDivide, Py_nb_remainder Remainder,
         Py_nb_divmod Divmod, Py_nb_and And, Py_nb_or Or, Py_nb_xor Xor, Py_nb_lshift ShiftLeft,
         Py_nb_rshift ShiftRight);

@@ -7,6 +7,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use isobit::{DType, Kind};
+use isobit_lazy::short::Real;
 use isobit_lazy::{Argument, Array, DeviceId, Element, short};
 use numpy::PyArrayDescrMethods;
 use pyo3::ffi::{self, PyObject, PyTypeObject};
@@ -57,8 +58,16 @@ pub fn element_of(object: &Object) -> Option<Element> {
     Some(unsafe { short::read(dtype, object.as_ptr().cast::<u8>().add(VALUE)) })
 }
 
+/// The same for one of ours, if operators have a quick way for it.
+#[inline(always)]
+pub fn real_of(object: &Object) -> Option<Real> {
+    let dtype = dtype_in(&OURS, object.get_type_ptr())?;
+    // SAFETY: as above.
+    unsafe { Real::read(dtype, object.as_ptr().cast::<u8>().add(VALUE)) }
+}
+
 /// The scalar for an element. bf16 has none, and gets an array with no axes.
-#[inline]
+#[inline(always)]
 pub fn scalar<'py>(py: Python<'py>, element: &Element) -> PyResult<Object<'py>> {
     match element.dtype {
         DType::Bool => {

@@ -3,6 +3,7 @@
 
 use std::ffi::{CStr, c_int, c_uint, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use pyo3::ffi::{self, PyObject};
 use pyo3::panic::PanicException;
@@ -56,8 +57,13 @@ pub unsafe fn guarded<'py, T: Outcome>(body: impl FnOnce(Python<'py>) -> PyResul
     fn restore(error: Option<PyErr>) {
         let error =
             error.unwrap_or_else(|| PanicException::new_err("isobit has met a fault of its own"));
-        // PyO3 frees what an exception holds only where it knows that the GIL is held.
         Python::attach(|py| error.restore(py));
+    }
+    // Not knowing that the GIL is held, PyO3 puts off freeing what a slot drops until it next attaches.
+    static CALLS: AtomicU8 = AtomicU8::new(0);
+    CALLS.store(CALLS.load(Relaxed).wrapping_add(1), Relaxed);
+    if CALLS.load(Relaxed) == 0 {
+        Python::attach(|_| ());
     }
     // SAFETY: the caller's terms.
     let py = unsafe { Python::assume_attached() };

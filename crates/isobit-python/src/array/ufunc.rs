@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::calls::{self, NoAxes};
 use super::object::Ndarray;
-use super::operand::{overrides, with_operands};
+use super::operand::{overrides, real, with_operands};
 use super::{Object, creation, store};
 use crate::casting::Casting;
 use crate::error::{raise, raised};
@@ -56,6 +56,18 @@ impl Ufunc {
     ) -> PyResult<Object<'py>> {
         let py = slf.py();
         let this = slf.get();
+        let plain_call = |inputs: &[&Object<'py>]| {
+            let is_usual = keywords.is_none() && inputs.iter().all(|input| Ndarray::exactly(input).is_some() || real(input).is_some());
+            is_usual.then(|| this.compute(py, inputs))
+        };
+        let quick = match (this.nin, arguments.len()) {
+            (1, 1) => plain_call(&[&*arguments.get_borrowed_item(0)?]),
+            (2, 2) => plain_call(&[&*arguments.get_borrowed_item(0)?, &*arguments.get_borrowed_item(1)?]),
+            _ => None,
+        };
+        if let Some(outcome) = quick {
+            return outcome;
+        }
         let mut objects: SmallVec<[Object; 4]> = arguments.iter().collect();
         if !(this.nin..=this.nin + this.nout).contains(&objects.len()) {
             let Self { name, nin, nout, .. } = this;
