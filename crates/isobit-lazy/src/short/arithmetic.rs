@@ -77,6 +77,12 @@ impl Real {
         }
     }
 
+    /// Its value, if it is an integer.
+    #[inline(always)]
+    pub fn integer(self) -> Option<i64> {
+        if let Self::Integer(_, value) = self { Some(value) } else { None }
+    }
+
     /// The type and the bits of `self` with `other`, one of which has a type.
     #[inline(always)]
     pub fn operate(self, operator: Operator, other: Self) -> Option<(DType, u64)> {

@@ -3,11 +3,19 @@
 
 use isobit::{DType, Error, Result};
 
+use super::Real;
 use super::walk::{Axis, Direction, Walk, with_unit};
 use crate::{Array, DeviceId, Order, Shape};
 
 /// An index that its axis lacks.
 pub struct OutOfRange(pub i64);
+
+/// The position on an axis of an index, which counts from the end if it is negative.
+#[inline(always)]
+pub fn position(index: i64, extent: u64) -> Option<i64> {
+    let position = if index < 0 { index + extent as i64 } else { index };
+    ((position as u64) < extent).then_some(position)
+}
 
 fn on_host(array: &Array) -> Result<*mut u8> {
     let first =
@@ -34,11 +42,10 @@ pub fn index_offsets(
             // SAFETY: the walk is over the indices, and the result has a place for each.
             unsafe {
                 let index = from.offset(start + place * step).cast::<i64>().read_unaligned();
-                let position = if index < 0 { index + extent as i64 } else { index };
-                if position as u64 >= extent {
-                    fault.get_or_insert(OutOfRange(index));
+                match position(index, extent) {
+                    Some(position) => to.write(position * stride),
+                    None => _ = fault.get_or_insert(OutOfRange(index)),
                 }
-                to.write(position.wrapping_mul(stride));
                 to = to.add(1);
             }
         }
@@ -99,6 +106,31 @@ pub fn true_offsets(mask: &Array, strides: &[i64], device: DeviceId) -> Result<A
         take(rest, offset);
     });
     room.view(DType::I64, Shape::from_slice(&[found as u64]), [1][..].into(), room.offset())
+}
+
+/// `vector[indices]` for a vector of legal indices, in one pass.
+pub fn taken(vector: &Array, indices: &Array) -> Option<Array> {
+    let (&[extent], &[count]) = (vector.shape(), indices.shape()) else { return None };
+    let [from, first] = [vector.ready()?, indices.ready()?];
+    let dtype = vector.dtype();
+    let kind = Some(indices.dtype()).filter(|kind| kind.is_integer())?;
+    let stride = vector.strides()[0] as isize;
+    let step = indices.strides()[0] as isize * kind.size() as isize;
+    let result = Array::unfilled(dtype, &[count], Order::C, vector.device()).ok()?;
+    let to = result.ready_mut()?;
+    // SAFETY: the indices have so many places, as the new result has, and each is checked.
+    unsafe {
+        with_unit!(dtype.size(), Unit => for place in 0..count as isize {
+            let address = first.offset(place * step);
+            let index = match kind {
+                DType::I64 => address.cast::<i64>().read_unaligned(),
+                _ => Real::read(kind, address)?.integer()?,
+            };
+            let value = from.cast::<Unit>().offset(position(index, extent)? as isize * stride);
+            to.cast::<Unit>().offset(place).write_unaligned(value.read_unaligned());
+        })
+    }
+    Some(result)
 }
 
 /// The elements of an array at some offsets from each place of a view of it.

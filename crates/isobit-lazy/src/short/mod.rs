@@ -17,7 +17,7 @@ use std::sync::OnceLock;
 
 pub use arithmetic::{Operator, Real};
 pub use elements::{converted, element, read, write};
-pub use gather::{OutOfRange, Picked, index_offsets, true_offsets};
+pub use gather::{OutOfRange, Picked, index_offsets, position, taken, true_offsets};
 use isobit::{Device, Isa};
 use isobit_cpu::Cpu;
 pub use products::product;

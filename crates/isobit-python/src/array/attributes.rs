@@ -102,7 +102,8 @@ fn imaginary<'py>(this: &Object<'py>) -> PyResult<Object<'py>> {
     if is_complex(this)? {
         return view(this, |array| views::part(array, 1));
     }
-    let zeros = creation::empty_like(this, None, None, None)?;
+    let order = intern!(this.py(), "A").as_any();
+    let zeros = creation::empty_like(this, None, Some(order), None)?;
     Ndarray::from(&zeros)?.set_access(Access::Read);
     Ok(zeros)
 }

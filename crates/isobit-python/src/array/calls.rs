@@ -140,8 +140,10 @@ impl NoAxes {
 /// `a @ b` at once, if it is brief and neither operand is large and pending.
 #[inline]
 fn short_product(py: Python, a: &Array, b: &Array) -> PyResult<Option<Value>> {
+    /// Fusing a smaller operand saves less than planning for its shape would cost.
+    const MOST_COMPUTED: u64 = 1 << 14;
     for array in [a, b] {
-        if array.ready().is_none() && !(array.size() <= short::LIMIT && make_ready(py, array)?) {
+        if array.ready().is_none() && !(array.size() <= MOST_COMPUTED && make_ready(py, array)?) {
             return Ok(None);
         }
     }

@@ -4,7 +4,7 @@
 use std::ffi::c_int;
 
 use isobit::{DType, Kind};
-use isobit_lazy::short::Real;
+use isobit_lazy::short::position;
 use isobit_lazy::{Argument, Array, Shape, Strides, short};
 use pyo3::exceptions::{PyIndexError, PyTypeError};
 use pyo3::ffi::{self, PyObject};
@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 
 use super::calls::{self, Known, NoAxes};
 use super::engine::{failed, make_writable, only_element};
-use super::object::Ndarray;
+use super::object::{Ndarray, wrap};
 use super::scalar::scalar;
 use super::slots::{Class, optional, slot};
 use super::{Object, creation, operand, picking, store};
@@ -57,19 +57,10 @@ pub fn out_of_bounds(index: i64, axis: usize, extent: u64) -> PyErr {
     ))
 }
 
-#[inline(always)]
-fn position(index: i64, extent: u64) -> Option<i64> {
-    let position = if index < 0 { index + extent as i64 } else { index };
-    ((position as u64) < extent).then_some(position)
-}
-
 /// The value of an `int` or of an integer scalar.
 #[inline(always)]
 fn integer(object: &Object) -> Option<i64> {
-    match operand::real(object)? {
-        Real::Integer(_, value) => Some(value),
-        Real::Float(..) => None,
-    }
+    operand::real(object)?.integer()
 }
 
 /// The items of a tuple, or anything else alone.
@@ -310,6 +301,11 @@ pub fn subscript<'py>(this: &Object<'py>, index: &Object<'py>) -> PyResult<Objec
 fn selected<'py>(this: Ndarray<'_, 'py>, index: &Object<'py>) -> PyResult<Object<'py>> {
     let py = this.py();
     let array = this.array();
+    if let Some(indices) = Ndarray::exactly(index)
+        && let Some(taken) = short::taken(array, indices.array())
+    {
+        return wrap(py, taken);
+    }
     if let Some(view) = usual_view(array, index)? {
         return this.viewed(view);
     }
