@@ -183,7 +183,8 @@ EXPRESSIONS = """
     np.array([[1, 2], 3])
     np.array([1, [2]])
     np.array([300], "i1")
-    np.array([1, 2.5]), np.array([[1, 2], (3, 4)]), np.array([1, True]), np.array([]), np.array([[]])
+    np.array([1, 2.5]), np.array([[1, 2], (3, 4)]), np.array([1, True])
+    np.array([]), np.array([[]])
     np.array([x[0], x[1]]), np.array([x[0, 0], 1]), np.array([n[0], n[1]]), np.array([1.5], int)
     np.array(2**63), np.array(1j), np.array(True), np.array(range(3)), np.array(b"1.5", float)
     np.array(numpy.arange(3, dtype=">i4"), "i4"), np.array(memoryview(b"ab")), np.array(n[0])
@@ -258,7 +259,7 @@ def test_a_scalar_passes_for_numpys(dtype):
     theirs = np.ones(1, dtype)[0]
     ours = inp.ones(1, dtype)[0]
     assert isinstance(ours, type(theirs)) and ours.dtype == np.dtype(type(ours)) == dtype
-    for show in (repr, str, hash, complex, bool, "{:.2f}".format):
+    for show in (repr, str, hash, complex, bool, "{:.2f}".format, "{}".format):
         assert show(ours) == show(theirs)
     assert {theirs: "found"}[ours] == "found"
     assert_alike((ours.real, ours.imag), (theirs.real, theirs.imag))

@@ -23,7 +23,20 @@ OPERATORS = {
 WEAK = [True, False, 0, 1, 2, 3, -1, 7, 40, 64, 200, -129, 70000, 2**31, 2**53 + 1, 2**63, -(2**70)]
 WEAK += [0.0, -0.0, 0.1, -2.5, 3.0, 1e-46, 1e300, np.inf, np.nan, 1.5 - 2j]
 # Each side of a group of lanes, of a tile, and of the most that is not recorded.
-SHAPES = [(), (1,), (3,), (31,), (32,), (33,), (5, 1), (4, 33), (2, 3, 5), (1100,), (2048,), (2049,)]
+SHAPES = [
+    (),
+    (1,),
+    (3,),
+    (31,),
+    (32,),
+    (33,),
+    (5, 1),
+    (4, 33),
+    (2, 3, 5),
+    (1100,),
+    (2048,),
+    (2049,),
+]
 FAULTS = (TypeError, ValueError, OverflowError)
 
 
@@ -43,7 +56,9 @@ def values(rng, dtype, shape):
         usual = rng.integers(0, 9, count).astype(dtype)
         special = np.array([np.iinfo(dtype).min, np.iinfo(dtype).max, 0], dtype)
     kinds = rng.integers(0, 5, count)
-    return np.where(kinds == 0, bits, np.where(kinds == 1, rng.choice(special, count), usual)).reshape(shape)
+    return np.where(
+        kinds == 0, bits, np.where(kinds == 1, rng.choice(special, count), usual)
+    ).reshape(shape)
 
 
 def laid_out(rng, array):
@@ -57,7 +72,7 @@ def laid_out(rng, array):
 
 
 def check(ours, formula, operands):
-    """That `ours()` gives the formula's bits, or its class of error. Gives whether it ran no plan."""
+    """That `ours()` gives the formula's bits, or its class of error. Gives whether no plan ran."""
     try:
         wanted = isobit.evaluate(formula, dict(zip("abc", operands, strict=False)), device="cpu")
     except FAULTS as error:
@@ -136,7 +151,7 @@ def terms(rng, dtype, shape):
 def test_reductions(name):
     rng = np.random.default_rng(SEED)
     shapes = [(1,), (2,), (3,), (7,), (31,), (32,), (128,), (129,), (4096,), (4097,)]
-    shapes += [(4, 4), (64, 2), (65, 3), (2, 3, 5), (0, 3)]
+    shapes += [(4, 4), (64, 2), (65, 3), (9, 256), (3, 257), (2, 3, 5), (0, 3)]
     short = 0
     count = int(150 * SCALE)
     for _ in range(count):
@@ -154,7 +169,15 @@ def test_reductions(name):
 def test_products():
     rng = np.random.default_rng(SEED)
     shapes = [((k,), (k,)) for k in (0, 1, 2, 3, 8, 33, 2048, 2049, 65536, 65537)]
-    for m, k, n in [(1, 1, 1), (4, 4, 4), (3, 40, 1), (1, 7, 9), (5, 0, 2), (3, 4100, 2), (33, 32, 33)]:
+    for m, k, n in [
+        (1, 1, 1),
+        (4, 4, 4),
+        (3, 40, 1),
+        (1, 7, 9),
+        (5, 0, 2),
+        (3, 4100, 2),
+        (33, 32, 33),
+    ]:
         shapes += [((m, k), (k, n)), ((m, k), (k,)), ((k,), (k, n))]
     cases = [(pair, dtype) for pair in shapes for dtype in [*TYPES[:6], "float16", "complex64"]]
     cases += [(((128, 128), (128, n)), "float32") for n in (128, 129)]

@@ -7,7 +7,7 @@ use isobit::{DType, Result};
 use isobit_ir::show_shape;
 use smallvec::SmallVec;
 
-use crate::geometry::{Geometry, dense_bytes, inline};
+use crate::geometry::{Axes, Geometry, dense_bytes, inline};
 use crate::memory::Block;
 use crate::value::{Read, Value};
 use crate::{DeviceId, Element, Shape, Strides, fail};
@@ -32,8 +32,13 @@ impl Order<'_> {
         dense_bytes(dtype, shape)?;
         let extents = inline(shape);
         Ok(match self {
-            Self::Like(model) if model.shape().len() == shape.len() => {
-                Geometry::like(dtype, extents, &[&model.geometry])
+            Self::Like(model) if model.shape().len() == shape.len() && !model.is_c_contiguous() => {
+                let mut axes: Axes = (0..shape.len()).collect();
+                if !model.is_f_contiguous() {
+                    axes.reverse();
+                    axes.sort_by_key(|&axis| model.strides()[axis].unsigned_abs());
+                }
+                Geometry::dense(dtype, extents, axes.into_iter())
             }
             Self::C | Self::Like(_) => Geometry::row_major(dtype, extents),
             Self::F => Geometry::dense(dtype, extents, 0..shape.len()),

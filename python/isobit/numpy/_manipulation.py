@@ -115,6 +115,8 @@ def expand_dims(a: ArrayLike, axis: Shape = 0) -> Array:
 def flip(m: ArrayLike, axis: Axis = None) -> Any:
     """A view that is reversed along these axes, or along all."""
     array = asarray(m)
+    if axis is None and array.ndim == 1:
+        return array[::-1]
     axes = normalize_axes(axis, array.ndim)
     return array[tuple(slice(None, None, -1 if each in axes else 1) for each in range(array.ndim))]
 

@@ -206,3 +206,5 @@ class _NoMethods:
 _extend(ndarray, _ArrayMethods, {})
 for _scalar in SCALAR_TYPES.values():
     _extend(_scalar, _ScalarMethods, {name: _of_element(name) for name in _OF_ELEMENT})
+# NumPy formats only its own bools as numbers.
+SCALAR_TYPES["bool"].__format__ = lambda self, specification: format(bool(self), specification)

@@ -69,8 +69,12 @@ impl Real {
                     Some(Self::Float(Some(dtype), from.cast::<f32>().read_unaligned().into()))
                 }
                 DType::I64 => integer(from.cast::<i64>().read_unaligned()),
-                DType::I32 | DType::U32 => integer(wrapped(from.cast::<i32>().read_unaligned().into(), dtype)),
-                DType::I16 | DType::U16 => integer(wrapped(from.cast::<i16>().read_unaligned().into(), dtype)),
+                DType::I32 | DType::U32 => {
+                    integer(wrapped(from.cast::<i32>().read_unaligned().into(), dtype))
+                }
+                DType::I16 | DType::U16 => {
+                    integer(wrapped(from.cast::<i16>().read_unaligned().into(), dtype))
+                }
                 DType::I8 | DType::U8 => integer(wrapped(from.read().into(), dtype)),
                 _ => None,
             }
@@ -110,8 +114,12 @@ impl Real {
                 let dtype = if ours == Some(DType::F64) { ours } else { theirs.or(ours) };
                 of_floats(operator, dtype?, x, y)
             }
-            (Float(float, x), Integer(integer, y)) => of_floats(operator, with_float(float, integer, y)?, x, y as f64),
-            (Integer(integer, x), Float(float, y)) => of_floats(operator, with_float(float, integer, x)?, x as f64, y),
+            (Float(float, x), Integer(integer, y)) => {
+                of_floats(operator, with_float(float, integer, y)?, x, y as f64)
+            }
+            (Integer(integer, x), Float(float, y)) => {
+                of_floats(operator, with_float(float, integer, x)?, x as f64, y)
+            }
             (Integer(_, x), Integer(_, y)) => of_floats(operator, DType::F64, x as f64, y as f64),
         }
     }

@@ -104,10 +104,17 @@ fn gemm(a: &Array, b: &Array) -> Option<Value> {
     let shape = [m, n, k].map(|extent| extent as usize);
     if a.dtype() == DType::C128 {
         let [m, n, k] = shape;
-        let raw = |Strided { first, strides, conjugate }, shape| RawMatrix { first: first.cast(), shape, strides, conjugate };
+        let raw = |Strided { first, strides, conjugate }, shape| RawMatrix {
+            first: first.cast(),
+            shape,
+            strides,
+            conjugate,
+        };
         let matrices = [raw(left, [m, k]), raw(right, [k, n]), raw(out, [m, n])];
         // SAFETY: as below.
-        if let Some(outcome) = unsafe { blas::small_complex_gemm(host().isa, [ONE, ZERO], matrices, None) } {
+        if let Some(outcome) =
+            unsafe { blas::small_complex_gemm(host().isa, [ONE, ZERO], matrices, None) }
+        {
             return outcome.ok().map(|()| Value::Array(result));
         }
     }

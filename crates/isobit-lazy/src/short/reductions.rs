@@ -18,6 +18,9 @@ use crate::{Array, Element, Order, Shape};
 const MOST_ELEMENTS: usize = 4096;
 /// The most results, each of which takes some 20 ns.
 const MOST_LINES: usize = 64;
+/// The same for sums and means of floats, which are taken side by side once there are a few.
+const MOST_COLUMNS: usize = 256;
+const LEAST_COLUMNS: usize = 3;
 /// The most elements of a variance, which takes each through exact accumulators.
 const MOST_OF_SPREADS: usize = 128;
 
@@ -150,6 +153,7 @@ pub(super) fn stored(dtype: DType) -> Option<Number> {
 }
 
 /// The element of `dtype` for a word of its [`wide`] type. A NaN becomes the canonical one.
+#[inline]
 pub(super) fn narrowed(word: u64, dtype: DType) -> Element {
     let is_nan = f64::from_bits(word).is_nan();
     let bits = match dtype {
@@ -212,10 +216,18 @@ pub fn reduce(reduction: Reduction, x: &Array, axes: u64, keepdims: bool) -> Opt
     let kept = all.clone().filter(|axis| keepdims || !is_reduced(axis));
     let shape: Shape =
         kept.map(|axis| if is_reduced(&axis) { 1 } else { x.shape()[axis] }).collect();
-    let lines =
-        Some(shape.iter().product::<u64>() as usize).filter(|&lines| lines <= MOST_LINES)?;
-    let order =
-        all.clone().rev().filter(is_reduced).chain(all.rev().filter(|axis| !is_reduced(axis)));
+    let lines = shape.iter().product::<u64>() as usize;
+    let across = match reduction {
+        Reduction::Exact(statistic @ (Statistic::Sum | Statistic::Mean)) if operand.is_float() => {
+            (LEAST_COLUMNS..=MOST_COLUMNS).contains(&lines).then_some(statistic)
+        }
+        _ => None,
+    };
+    if across.is_none() && lines > MOST_LINES {
+        return None;
+    }
+    let is_inner = |axis: &usize| is_reduced(axis) == across.is_none();
+    let order = all.clone().rev().filter(is_inner).chain(all.rev().filter(|axis| !is_inner(axis)));
     let walk = Walk::of_axes(order.map(|axis| Axis {
         extent: x.shape()[axis] as usize,
         strides: [x.strides()[axis] as isize * size as isize, 0, 0, 0],
@@ -240,17 +252,25 @@ pub fn reduce(reduction: Reduction, x: &Array, axes: u64, keepdims: bool) -> Opt
             let to = Span::from_raw(words.cast(), padded * 8, true);
             Routine::conversion(host().isa, number, wide(operand))?.run(|_| from, to, padded);
         }
-        std::slice::from_raw_parts_mut(words, count)
+        words.add(count).write_bytes(0, sums::LANES);
+        std::slice::from_raw_parts_mut(words, count + sums::LANES)
     };
     if shape.is_empty() {
-        return Some(Value::Element(reduction.of_line(words, operand)));
+        return Some(Value::Element(reduction.of_line(&mut words[..count], operand)));
     }
     let dtype = reduction.dtype(operand);
     let result = Array::unfilled(dtype, &shape, Order::C, x.device()).ok()?;
-    let to = result.ready_mut()?;
-    for (index, line) in words.chunks_exact_mut(count / lines).enumerate() {
-        // SAFETY: the result has an element for each line.
-        unsafe { write(&reduction.of_line(line, operand), to.add(index * dtype.size())) };
+    let mut to = result.ready_mut()?;
+    // SAFETY: the result has an element for each line.
+    let mut store = |element: Element| unsafe {
+        write(&element, to);
+        to = to.add(dtype.size());
+    };
+    if let Some(statistic) = across {
+        let found = |value: f64| store(narrowed(value.to_bits(), dtype));
+        sums::of_columns(statistic, dtype, bytemuck::cast_slice(words), [count / lines, lines], found);
+    } else {
+        words[..count].chunks_exact_mut(count / lines).for_each(|line| store(reduction.of_line(line, operand)));
     }
     Some(Value::Array(result))
 }

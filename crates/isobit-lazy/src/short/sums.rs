@@ -6,7 +6,7 @@ use isobit_simd::{Kernel, Simd};
 
 use super::host;
 
-const LANES: usize = 8;
+pub const LANES: usize = 8;
 const UNIT_ROUNDOFF: f64 = f64::EPSILON / 2.0;
 /// Between these sums of magnitudes nothing overflows, and what underflows is far below the bound.
 const SAFE: std::ops::Range<f64> = 1e-240..1e300;
@@ -22,8 +22,8 @@ pub fn exact(statistic: Statistic, dtype: DType, terms: impl Iterator<Item = (f6
 /// [`exact`] for unweighted terms, with a quick way for sums and means.
 pub fn statistic(statistic: Statistic, dtype: DType, terms: &[f64]) -> f64 {
     let quick = match statistic {
-        Statistic::Sum => quotient(terms, 1.0, dtype),
-        Statistic::Mean => quotient(terms, terms.len() as f64, dtype),
+        Statistic::Sum => quotient(estimate(terms), 1.0, dtype),
+        Statistic::Mean => quotient(estimate(terms), terms.len() as f64, dtype),
         _ => None,
     };
     quick.unwrap_or_else(|| exact(statistic, dtype, terms.iter().map(|&x| (x, 1.0))))
@@ -55,7 +55,12 @@ impl Estimate {
     }
 }
 
-struct InLanes<'a>(&'a [[f64; LANES]]);
+/// The sums of the first [`LANES`] terms of some rows, which start `pitch` apart.
+struct InLanes<'a> {
+    terms: &'a [f64],
+    rows: usize,
+    pitch: usize,
+}
 
 impl Kernel for InLanes<'_> {
     type Output = [[f64; LANES]; 4];
@@ -63,7 +68,8 @@ impl Kernel for InLanes<'_> {
     #[inline(always)]
     fn run<S: Simd, D: Simd>(self) -> Self::Output {
         let [mut high, mut low, mut magnitude, mut lost] = [[0.0; LANES]; 4];
-        for terms in self.0 {
+        for row in 0..self.rows {
+            let terms = &self.terms[row * self.pitch..][..LANES];
             for i in 0..LANES {
                 let before =
                     Estimate { high: high[i], low: low[i], magnitude: magnitude[i], lost: lost[i] };
@@ -75,21 +81,38 @@ impl Kernel for InLanes<'_> {
     }
 }
 
-/// The sum over `divisor`, rounded once, unless the estimate leaves that in doubt.
-///
-/// The true sum is within twice `lost` of `high + low`. That is mostly 0, so ties are settled too.
-fn quotient(terms: &[f64], divisor: f64, dtype: DType) -> Option<f64> {
+/// Gives `found` the sum or the mean of each column of a matrix in C order, after which `terms` has
+/// [`LANES`] more numbers.
+pub fn of_columns(statistic: Statistic, dtype: DType, terms: &[f64], [rows, columns]: [usize; 2], mut found: impl FnMut(f64)) {
+    let divisor = if statistic == Statistic::Mean { rows as f64 } else { 1.0 };
+    for first in (0..columns).step_by(LANES) {
+        let [high, low, magnitude, lost] = host().isa.run(InLanes { terms: &terms[first..], rows, pitch: columns });
+        for i in 0..LANES.min(columns - first) {
+            let sum = Estimate { high: high[i], low: low[i], magnitude: magnitude[i], lost: lost[i] };
+            let column = (0..rows).map(|row| (terms[row * columns + first + i], 1.0));
+            found(quotient(sum, divisor, dtype).unwrap_or_else(|| exact(statistic, dtype, column)));
+        }
+    }
+}
+
+fn estimate(terms: &[f64]) -> Estimate {
     let mut sum = Estimate::default();
-    let mut rest = terms;
-    if terms.len() >= 4 * LANES {
-        let whole;
-        (whole, rest) = terms.as_chunks();
-        let [high, low, magnitude, lost] = host().isa.run(InLanes(whole));
-        sum = high.into_iter().chain(low).fold(sum, Estimate::plus);
+    let rows = if terms.len() >= 4 * LANES { terms.len() / LANES } else { 0 };
+    if rows > 0 {
+        let [high, low, magnitude, lost] = host().isa.run(InLanes { terms, rows, pitch: LANES });
+        sum = high.into_iter().fold(sum, Estimate::plus);
+        sum = low.into_iter().filter(|&low| low != 0.0).fold(sum, Estimate::plus);
         sum.magnitude += magnitude.iter().sum::<f64>();
         sum.lost += lost.iter().sum::<f64>();
     }
-    sum = rest.iter().copied().fold(sum, Estimate::plus);
+    terms[rows * LANES..].iter().copied().fold(sum, Estimate::plus)
+}
+
+/// The sum over `divisor`, rounded once, unless the estimate leaves that in doubt.
+///
+/// The true sum is within twice `lost` of `high + low`. That is mostly 0, so ties are settled too.
+#[inline]
+fn quotient(sum: Estimate, divisor: f64, dtype: DType) -> Option<f64> {
     if !SAFE.contains(&sum.magnitude) {
         return (sum.magnitude == 0.0 && divisor > 0.0).then_some(0.0);
     }

@@ -10,7 +10,9 @@ use smallvec::SmallVec;
 
 use super::elements::{Operands, converted};
 use super::recipe::{MOST_OPERANDS, MOST_REGISTERS, Recipe, TileStep};
-use super::walk::{Direction, SLOTS, Walk, broadcast, copy_run, even_step, may_overlap, stretches, with_unit};
+use super::walk::{
+    Direction, SLOTS, Walk, broadcast, copy_run, even_step, may_overlap, stretches, with_unit,
+};
 use super::{arrays, device_of};
 use crate::geometry::{Geometry, dense_bytes};
 use crate::memory::Block;
@@ -79,10 +81,14 @@ pub fn assign(target: &Array, source: &Argument) -> bool {
     if array.dtype() != dtype {
         return elementwise_into(target, Function::cast(dtype), std::slice::from_ref(source));
     }
-    if let (Some(ahead), Some(step)) = (even_step(target, target.shape()), even_step(array, target.shape())) {
+    if let (Some(ahead), Some(step)) =
+        (even_step(target, target.shape()), even_step(array, target.shape()))
+    {
         let count = target.size() as usize;
         // SAFETY: both are on the host with so many places, and apart.
-        unsafe { with_unit!(dtype.size(), Unit => copy_run::<Unit>((to, ahead), (from.cast_mut(), step), count)) };
+        unsafe {
+            with_unit!(dtype.size(), Unit => copy_run::<Unit>((to, ahead), (from.cast_mut(), step), count))
+        };
         return true;
     }
     let walk = Walk::in_memory_order(target.shape(), &[Some(target), Some(array)]);
@@ -124,7 +130,13 @@ struct Job<'a> {
 
 impl Recipe {
     /// Fills `result`, to whose shape the arguments broadcast. Each is apart from it, or the same view.
-    fn run(&self, operands: &Operands, arguments: &[Argument], result: &Array, tail: Tail) -> Option<()> {
+    fn run(
+        &self,
+        operands: &Operands,
+        arguments: &[Argument],
+        result: &Array,
+        tail: Tail,
+    ) -> Option<()> {
         if self.tiles.is_empty() {
             return fill(result, &self.element(operands)?);
         }
@@ -189,7 +201,14 @@ impl Job<'_> {
     /// # Safety
     /// The terms of [`Walk::transfer`].
     #[inline(always)]
-    unsafe fn transfer(&self, direction: Direction, (slot, first): (usize, *mut u8), places: Range<usize>, size: usize, register: *mut u8) {
+    unsafe fn transfer(
+        &self,
+        direction: Direction,
+        (slot, first): (usize, *mut u8),
+        places: Range<usize>,
+        size: usize,
+        register: *mut u8,
+    ) {
         // SAFETY: the caller's terms.
         unsafe {
             let Some(step) = self.steps[slot] else {
@@ -198,7 +217,8 @@ impl Job<'_> {
             };
             let strided = (first.wrapping_offset(places.start as isize * step), step);
             let dense = (register, size as isize);
-            let (to, from) = if direction == Direction::Load { (dense, strided) } else { (strided, dense) };
+            let (to, from) =
+                if direction == Direction::Load { (dense, strided) } else { (strided, dense) };
             with_unit!(size, Unit => copy_run::<Unit>(to, from, places.len()));
         }
     }

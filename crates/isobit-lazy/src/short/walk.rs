@@ -221,11 +221,14 @@ impl Walk {
             unsafe { copy_run::<T>(to, from, len) };
             buffer = buffer.wrapping_add(len);
         };
-        match self.step(slot) {
-            Some(step) => run(places.start as isize * step, step, places.len()),
-            None => self
-                .runs(places, |offsets, len| run(offsets[slot], self.axes[0].strides[slot], len)),
+        if let Some(step) = self.step(slot) {
+            return run(places.start as isize * step, step, places.len());
         }
+        // Alone, the array may have longer runs.
+        let alone = |axis: &Axis| Axis { extent: axis.extent, strides: [axis.strides[slot], 0, 0, 0] };
+        let walk = Self::of_axes(self.axes.iter().map(alone));
+        let step = walk.inner().strides[0];
+        walk.runs(places, |offsets, len| run(offsets[0], step, len));
     }
 
     /// Copies each element, of `size` bytes, from the array in slot 1 to that in slot 0.
@@ -313,7 +316,9 @@ pub unsafe fn copy_run<T: Copy>(
     unsafe {
         if len >= LONG && ahead == size && step == size {
             to.copy_from_nonoverlapping(from, len * size_of::<T>());
-        } else if len >= LONG && ahead == size && step == 0 {
+        } else if len >= LONG && ahead == size && step == -size {
+            (0..len).for_each(|index| to.cast::<T>().add(index).write_unaligned(from.cast::<T>().sub(index).read_unaligned()));
+        } else if len > 0 && ahead == size && step == 0 {
             let value = from.cast::<T>().read_unaligned();
             (0..len).for_each(|index| to.cast::<T>().add(index).write_unaligned(value));
         } else {

@@ -4,12 +4,12 @@
 use isobit_lazy::Array;
 use pyo3::ffi::PyMethodDef;
 use pyo3::prelude::*;
-use pyo3::types::{PyComplex, PyTuple, PyType};
+use pyo3::types::{PyComplex, PyTuple};
 use smallvec::SmallVec;
 
 use super::creation::{MemoryOrder, Request, copied};
 use super::engine::device_named;
-use super::object::{Ndarray, of_class, wrap};
+use super::object::{Ndarray, is_array_class, of_class, wrap};
 use super::slots::{Arguments, method};
 use super::{Object, attributes, exchange, operand, store, views};
 use crate::casting::Casting;
@@ -182,13 +182,7 @@ fn astype<'py>(this: &Object<'py>, arguments: &Arguments<'_, 'py>) -> PyResult<O
 
 fn view<'py>(this: &Object<'py>, arguments: &Arguments<'_, 'py>) -> PyResult<Object<'py>> {
     let [mut dtype, mut class] = arguments.bind(["dtype", "type"])?;
-    let is_array_class = |object: &&Object| {
-        object.cast::<PyType>().is_ok_and(|class| {
-            this.get_type().is_subclass(class).unwrap_or(false)
-                || class.is_subclass(&this.get_type()).unwrap_or(false)
-        })
-    };
-    if dtype.as_ref().is_some_and(is_array_class) {
+    if dtype.is_some_and(is_array_class) {
         class = dtype.take();
     }
     let this = Ndarray::from(this)?;

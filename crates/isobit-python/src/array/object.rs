@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use isobit_lazy::Array;
 use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyDict, PyTuple, PyType};
 
 use super::slots::{Class, allocate, optional, slot};
 use super::{Object, attributes, creation, exchange, index, methods, operators};
@@ -169,14 +169,20 @@ pub fn wrap_foreign<'py>(
     new(base.py(), array, base.as_ptr(), access)
 }
 
+/// Whether it is `ndarray` or a subclass.
+pub fn is_array_class(object: &Object) -> bool {
+    // SAFETY: both are live classes.
+    object.is_instance_of::<PyType>() && unsafe { ffi::PyType_IsSubtype(object.as_ptr().cast(), CLASS.load(Relaxed)) } != 0
+}
+
 /// An instance of `class`, which may be a subclass, for the same view as `model`.
 pub fn of_class<'py>(class: &Object<'py>, model: Ndarray<'_, 'py>) -> PyResult<Object<'py>> {
+    if !is_array_class(class) {
+        raise!(PyValueError, "the type must be a subclass of isobit.numpy.ndarray");
+    }
     // SAFETY: an instance of a subclass begins with an `Instance`, and its allocator zeroes it.
     unsafe {
-        let class = class.cast::<pyo3::types::PyType>()?.as_type_ptr();
-        if ffi::PyType_IsSubtype(class, CLASS.load(Relaxed)) == 0 {
-            raise!(PyValueError, "the type must be a subclass of isobit.numpy.ndarray");
-        }
+        let class = class.as_ptr().cast();
         let object = Bound::from_owned_ptr_or_err(model.py(), ffi::PyType_GenericAlloc(class, 0))?;
         let base = (*model.instance()).base;
         initialise(object.as_ptr().cast(), model.array().clone(), base, model.access());

@@ -50,10 +50,14 @@ pub fn swapped(array: &Array, first: usize, second: usize) -> PyResult<Array> {
     permuted(array, (0..array.shape().len()).map(source))
 }
 
-/// The view with the axes in the order of memory.
+/// The view with the axes in the order of memory. One that does not move keeps its place.
 pub fn in_memory_order(array: &Array) -> PyResult<Array> {
-    let mut axes: Vec<_> = (0..array.shape().len()).collect();
-    axes.sort_by_key(|&axis| std::cmp::Reverse(array.strides()[axis].unsigned_abs()));
+    let all = 0..array.shape().len();
+    let moves = |axis: &usize| array.shape()[*axis] > 1 && array.strides()[*axis] != 0;
+    let mut moving: Vec<_> = all.clone().filter(moves).collect();
+    moving.sort_by_key(|&axis| std::cmp::Reverse(array.strides()[axis].unsigned_abs()));
+    let mut axes: Vec<_> = all.clone().collect();
+    all.filter(moves).zip(moving).for_each(|(place, axis)| axes[place] = axis);
     permuted(array, axes.into_iter())
 }
 
