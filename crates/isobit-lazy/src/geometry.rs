@@ -95,7 +95,12 @@ impl Geometry {
         if shape.len() <= 4 {
             let extent = |axis: usize| shape.get(axis).map_or(1, |&extent| extent.max(1) as i64);
             let strides = [extent(1) * extent(2) * extent(3), extent(2) * extent(3), extent(3), 1];
-            return Self { dtype, strides: Strides::from_buf_and_len(strides, shape.len()), shape, offset: 0 };
+            return Self {
+                dtype,
+                strides: Strides::from_buf_and_len(strides, shape.len()),
+                shape,
+                offset: 0,
+            };
         }
         let axes = (0..shape.len()).rev();
         Self::dense(dtype, shape, axes)

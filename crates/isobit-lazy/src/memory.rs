@@ -37,7 +37,8 @@ impl Block {
             return Self::of_tensor(bytes, Tensor::to_overwrite);
         }
         let alignment = if bytes > LARGEST_UNALIGNED { LINE } else { size_of::<u128>() };
-        let mut words = Vec::<u128>::with_capacity((bytes as usize + alignment - 1) / size_of::<u128>());
+        let mut words =
+            Vec::<u128>::with_capacity((bytes as usize + alignment - 1) / size_of::<u128>());
         let first = words.as_mut_ptr().cast::<u8>();
         let start = first.wrapping_add(first.align_offset(alignment));
         Ok(Self { start, keeper: Keeper::Heap(words) })

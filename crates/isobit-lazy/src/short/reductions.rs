@@ -268,9 +268,17 @@ pub fn reduce(reduction: Reduction, x: &Array, axes: u64, keepdims: bool) -> Opt
     };
     if let Some(statistic) = across {
         let found = |value: f64| store(narrowed(value.to_bits(), dtype));
-        sums::of_columns(statistic, dtype, bytemuck::cast_slice(words), [count / lines, lines], found);
+        sums::of_columns(
+            statistic,
+            dtype,
+            bytemuck::cast_slice(words),
+            [count / lines, lines],
+            found,
+        );
     } else {
-        words[..count].chunks_exact_mut(count / lines).for_each(|line| store(reduction.of_line(line, operand)));
+        words[..count]
+            .chunks_exact_mut(count / lines)
+            .for_each(|line| store(reduction.of_line(line, operand)));
     }
     Some(Value::Array(result))
 }

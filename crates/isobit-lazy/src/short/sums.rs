@@ -83,12 +83,20 @@ impl Kernel for InLanes<'_> {
 
 /// Gives `found` the sum or the mean of each column of a matrix in C order, after which `terms` has
 /// [`LANES`] more numbers.
-pub fn of_columns(statistic: Statistic, dtype: DType, terms: &[f64], [rows, columns]: [usize; 2], mut found: impl FnMut(f64)) {
+pub fn of_columns(
+    statistic: Statistic,
+    dtype: DType,
+    terms: &[f64],
+    [rows, columns]: [usize; 2],
+    mut found: impl FnMut(f64),
+) {
     let divisor = if statistic == Statistic::Mean { rows as f64 } else { 1.0 };
     for first in (0..columns).step_by(LANES) {
-        let [high, low, magnitude, lost] = host().isa.run(InLanes { terms: &terms[first..], rows, pitch: columns });
+        let [high, low, magnitude, lost] =
+            host().isa.run(InLanes { terms: &terms[first..], rows, pitch: columns });
         for i in 0..LANES.min(columns - first) {
-            let sum = Estimate { high: high[i], low: low[i], magnitude: magnitude[i], lost: lost[i] };
+            let sum =
+                Estimate { high: high[i], low: low[i], magnitude: magnitude[i], lost: lost[i] };
             let column = (0..rows).map(|row| (terms[row * columns + first + i], 1.0));
             found(quotient(sum, divisor, dtype).unwrap_or_else(|| exact(statistic, dtype, column)));
         }

@@ -225,7 +225,8 @@ impl Walk {
             return run(places.start as isize * step, step, places.len());
         }
         // Alone, the array may have longer runs.
-        let alone = |axis: &Axis| Axis { extent: axis.extent, strides: [axis.strides[slot], 0, 0, 0] };
+        let alone =
+            |axis: &Axis| Axis { extent: axis.extent, strides: [axis.strides[slot], 0, 0, 0] };
         let walk = Self::of_axes(self.axes.iter().map(alone));
         let step = walk.inner().strides[0];
         walk.runs(places, |offsets, len| run(offsets[0], step, len));
@@ -317,7 +318,11 @@ pub unsafe fn copy_run<T: Copy>(
         if len >= LONG && ahead == size && step == size {
             to.copy_from_nonoverlapping(from, len * size_of::<T>());
         } else if len >= LONG && ahead == size && step == -size {
-            (0..len).for_each(|index| to.cast::<T>().add(index).write_unaligned(from.cast::<T>().sub(index).read_unaligned()));
+            (0..len).for_each(|index| {
+                to.cast::<T>()
+                    .add(index)
+                    .write_unaligned(from.cast::<T>().sub(index).read_unaligned())
+            });
         } else if len > 0 && ahead == size && step == 0 {
             let value = from.cast::<T>().read_unaligned();
             (0..len).for_each(|index| to.cast::<T>().add(index).write_unaligned(value));

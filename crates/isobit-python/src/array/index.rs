@@ -128,7 +128,10 @@ fn usual_view(array: &Array, index: &Object) -> PyResult<Option<Array>> {
             None => (0, extent, stride),
             Some(part) if part.is_exact_instance_of::<PySlice>() => sliced(&part, extent, stride)?,
             Some(part) => {
-                let Some(position) = integer(&part).and_then(|index| position(index, extent)) else { return Ok(None) };
+                let Some(position) = integer(&part).and_then(|index| position(index, extent))
+                else {
+                    return Ok(None);
+                };
                 start += position * stride;
                 continue;
             }
@@ -142,7 +145,14 @@ fn usual_view(array: &Array, index: &Object) -> PyResult<Option<Array>> {
         rank += 1;
     }
     let offset = array.offset() + start * array.dtype().size() as i64;
-    let view = || array.view(array.dtype(), Shape::from_buf_and_len(shape, rank), Strides::from_buf_and_len(strides, rank), offset);
+    let view = || {
+        array.view(
+            array.dtype(),
+            Shape::from_buf_and_len(shape, rank),
+            Strides::from_buf_and_len(strides, rank),
+            offset,
+        )
+    };
     (rank > 0).then(view).transpose().map_err(failed)
 }
 
@@ -243,7 +253,9 @@ impl<'py> Selection<'py> {
             }
             match item {
                 Item::Integer(index) => {
-                    selection.start += position(*index, shape[axis]).ok_or_else(|| out_of_bounds(*index, axis, shape[axis]))? * strides[axis]
+                    selection.start += position(*index, shape[axis])
+                        .ok_or_else(|| out_of_bounds(*index, axis, shape[axis]))?
+                        * strides[axis]
                 }
                 Item::Slice(slice) => {
                     let (start, extent, stride) = sliced(slice, shape[axis], strides[axis])?;

@@ -51,7 +51,9 @@ impl Reader {
                 }
                 value.to_bits()
             }
-            Real::Integer(None | Some(DType::I64), value) if self.has_floats => (value as f64).to_bits(),
+            Real::Integer(None | Some(DType::I64), value) if self.has_floats => {
+                (value as f64).to_bits()
+            }
             Real::Integer(None | Some(DType::I64), value) => value as u64,
             _ => return None,
         };
@@ -79,6 +81,8 @@ pub fn array(object: &Object, dtype: Option<DType>, device: DeviceId) -> Option<
         return None;
     }
     // SAFETY: the array is new, and has as many elements.
-    unsafe { array.ready_mut()?.cast::<u64>().copy_from_nonoverlapping(words.as_ptr(), words.len()) };
+    unsafe {
+        array.ready_mut()?.cast::<u64>().copy_from_nonoverlapping(words.as_ptr(), words.len())
+    };
     Some(array)
 }

@@ -172,7 +172,8 @@ pub fn wrap_foreign<'py>(
 /// Whether it is `ndarray` or a subclass.
 pub fn is_array_class(object: &Object) -> bool {
     // SAFETY: both are live classes.
-    object.is_instance_of::<PyType>() && unsafe { ffi::PyType_IsSubtype(object.as_ptr().cast(), CLASS.load(Relaxed)) } != 0
+    object.is_instance_of::<PyType>()
+        && unsafe { ffi::PyType_IsSubtype(object.as_ptr().cast(), CLASS.load(Relaxed)) } != 0
 }
 
 /// An instance of `class`, which may be a subclass, for the same view as `model`.

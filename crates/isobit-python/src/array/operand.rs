@@ -82,10 +82,15 @@ pub fn with_operands<R>(
     objects: &[&Object],
     work: impl FnOnce(&[Argument]) -> PyResult<R>,
 ) -> PyResult<R> {
-    if let [x] = *objects && let Some(x) = plain(x) {
+    if let [x] = *objects
+        && let Some(x) = plain(x)
+    {
         return work(&[x]);
     }
-    if let [x, y] = *objects && let Some(x) = plain(x) && let Some(y) = plain(y) {
+    if let [x, y] = *objects
+        && let Some(x) = plain(x)
+        && let Some(y) = plain(y)
+    {
         return work(&[x, y]);
     }
     let converted: Vec<_>;

@@ -80,8 +80,12 @@ fn mixed<'py>(operator: Known, a: &Object<'py>, b: &Object<'py>) -> PyResult<Obj
     match (made_plain(a), made_plain(b)) {
         (Ok(a), Ok(b)) => binary(operator, &a, &b),
         (Err(error), _) | (_, Err(error)) if !error.is_instance_of::<PyTypeError>(py) => Err(error),
-        _ if other.is_none() && Ndarray::of(ours).is_some() && matches!(operator, Known::Equal | Known::NotEqual) => {
-            let answers = creation::empty_like(ours,
+        _ if other.is_none()
+            && Ndarray::of(ours).is_some()
+            && matches!(operator, Known::Equal | Known::NotEqual) =>
+        {
+            let answers = creation::empty_like(
+                ours,
                 Some(&py.get_type::<pyo3::types::PyBool>()),
                 None,
                 None,

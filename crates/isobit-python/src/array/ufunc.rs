@@ -57,12 +57,17 @@ impl Ufunc {
         let py = slf.py();
         let this = slf.get();
         let plain_call = |inputs: &[&Object<'py>]| {
-            let is_usual = keywords.is_none() && inputs.iter().all(|input| Ndarray::exactly(input).is_some() || real(input).is_some());
+            let is_usual = keywords.is_none()
+                && inputs
+                    .iter()
+                    .all(|input| Ndarray::exactly(input).is_some() || real(input).is_some());
             is_usual.then(|| this.compute(py, inputs))
         };
         let quick = match (this.nin, arguments.len()) {
             (1, 1) => plain_call(&[&*arguments.get_borrowed_item(0)?]),
-            (2, 2) => plain_call(&[&*arguments.get_borrowed_item(0)?, &*arguments.get_borrowed_item(1)?]),
+            (2, 2) => {
+                plain_call(&[&*arguments.get_borrowed_item(0)?, &*arguments.get_borrowed_item(1)?])
+            }
             _ => None,
         };
         if let Some(outcome) = quick {
