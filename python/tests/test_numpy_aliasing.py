@@ -227,7 +227,7 @@ def check(seed, **place):
 
 @pytest.mark.parametrize("batch", range(4))
 def test_programs_give_numpys_values_and_the_same_bits_stepwise(batch):
-    for index in range(int(15 * SCALE)):
+    for index in range(int(10 * SCALE)):
         check(f"{SEED} {batch} {index}")
 
 

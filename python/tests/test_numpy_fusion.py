@@ -114,6 +114,22 @@ def test_a_pending_matrix_times_vectors_has_the_bits_of_a_stored_one(rows, colum
         assert_same(got, np.sqrt(x + y * y[0]) @ vectors)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", ["sum", "mean", "var", "std"])
+def test_slices_that_grow_need_no_plans_and_have_the_same_bits(name, dtype):
+    def run(x):
+        return [getattr(np, name)(x[:k] * 3 - x[-k:]) for k in range(4200, 6000, 97)]
+
+    for special in 1, -0.0, numpy.inf, numpy.nan:
+        x = np.array(awkward(6000, dtype))
+        x[5000] = special
+        plans = fusion.statistics()["plans_made"]
+        unplanned = run(x)
+        assert special != 1 or fusion.statistics()["plans_made"] - plans < 4
+        with fusion.log():
+            assert_same(unplanned, run(x))
+
+
 def _recurrence(state, step):
     state["x"] = np.sin(state["x"]) * 0.5 + step
 

@@ -411,6 +411,10 @@ impl Engine {
             && let Some(product) = self.symmetric_product(a, b)?
         {
             return Ok([product].into());
+        } else if device.is_none()
+            && let Some(total) = self.reduce_unplanned(function, arguments, keywords)?
+        {
+            return Ok([total].into());
         }
         let (signatures, operands) = self.signatures(Call::new(function, arguments, keywords))?;
         let (last, others) = signatures.split_last().expect("a call has a result");

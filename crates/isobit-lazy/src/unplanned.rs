@@ -1,16 +1,22 @@
-//! Elementwise programs that have not repaid a plan, such as those on slices that grow in a loop.
+//! Elementwise programs and sums that have not repaid a plan, such as those on slices that grow in a loop.
 //! They take the short path a step at a time, until that has lost as much as planning takes.
 
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
+use isobit::{DType, Result, Scalar};
+use isobit_cpu::Cpu;
+use isobit_cpu::fold::{FoldScratch, Partial, Words};
+use isobit_ir::Fold;
+use isobit_math::exact_sum::{Precision, Statistic};
+use isobit_math::{DefaultRounding, Width};
 use smallvec::SmallVec;
 
 use crate::memory::Block;
 use crate::program::{Program, Step};
 use crate::signature::{Form, Role};
 use crate::value::{Operand, Value};
-use crate::{Argument, Array, Engine, short};
+use crate::{Argument, Array, Element, Engine, Function, short};
 
 /// The nanoseconds to plan a program, and for each of its steps.
 const PLANNING: u64 = 40_000;
@@ -59,7 +65,91 @@ fn compute_alone(step: &Step) -> Option<()> {
     Some(())
 }
 
+/// The statistic that a call takes of all of one array, if it is such a call.
+fn whole_statistic(
+    function: Function,
+    rank: usize,
+    rest: &[Argument],
+    keywords: &[(&str, Argument)],
+) -> Option<Statistic> {
+    let is_all = |axis: &Argument| {
+        matches!((axis, rank), (Argument::None, _) | (Argument::Number(Scalar::Int(0 | -1)), 1))
+    };
+    let is_default = |(keyword, value): &(&str, Argument)| match *keyword {
+        "axis" => rest.is_empty() && is_all(value),
+        "keepdims" => matches!(value, Argument::Number(Scalar::Bool(false))),
+        "ddof" => {
+            matches!((function.name(), value), ("var" | "std", Argument::Number(Scalar::Int(0))))
+        }
+        _ => false,
+    };
+    let statistic = match function.name() {
+        "sum" => Statistic::Sum,
+        "mean" => Statistic::Mean,
+        "var" => Statistic::Variance(0),
+        "std" => Statistic::Deviation(0),
+        _ => return None,
+    };
+    (rest.len() <= 1 && rest.iter().all(is_all) && keywords.iter().all(is_default))
+        .then_some(statistic)
+}
+
 impl Engine {
+    /// Whether work of so many steps is to be planned. If not, it is noted to lose these nanoseconds.
+    fn has_earned_plan(&self, key: &[u64], lost: u64, steps: usize) -> bool {
+        let key = [FixedState::default().hash_one(key)];
+        let mut losses = self.losses.borrow_mut();
+        let lost = lost.saturating_add(losses.get(&key).unwrap_or(0));
+        let has_earned = lost > PLANNING + PLANNING_A_STEP * steps as u64;
+        losses.insert(&key, lost);
+        has_earned
+    }
+
+    /// A sum, mean or spread of all of a dense array of floats, if its size has not earned a plan.
+    #[allow(unsafe_code)]
+    pub(crate) fn reduce_unplanned(
+        &self,
+        function: Function,
+        arguments: &[Argument],
+        keywords: &[(&str, Argument)],
+    ) -> Result<Option<Array>> {
+        let [Argument::Array(x), rest @ ..] = arguments else { return Ok(None) };
+        let Some(statistic) = whole_statistic(function, x.shape().len(), rest, keywords) else {
+            return Ok(None);
+        };
+        let dtype = x.dtype();
+        let (precision, width) = match dtype {
+            DType::F32 => (Precision::Single, Width::W32),
+            DType::F64 => (Precision::Double, Width::W64),
+            _ => return Ok(None),
+        };
+        let bytes = x.geometry.bytes();
+        let key = [function.index() as u64, dtype as u64, bytes];
+        // Storing the operand and folding it alone each lose.
+        let lost = 2 * (LOST_A_STEP + bytes / BYTES_A_NANOSECOND);
+        let suits = bytes > 0
+            && x.is_c_contiguous()
+            && !self.is_gpu(x.device())
+            && self.log.borrow().is_none();
+        if !suits || lost > PLANNING || self.has_earned_plan(&key, lost, 1) {
+            return Ok(None);
+        }
+        let first = self.host(x)?;
+        // SAFETY: the array is dense and on the host, and the engine is not used while it is read.
+        let words = Words::new(unsafe { std::slice::from_raw_parts(first, bytes as usize) }, width);
+        let _rounding = DefaultRounding::enter();
+        let mut state = Partial::new(Fold::Exact { statistic, precision, skip_nan: false }, width);
+        state.feed(
+            &Cpu::new(self.device_at(x.device()).isa()),
+            &mut FoldScratch::default(),
+            0,
+            words,
+            words,
+        );
+        let bytes = i128::from(state.result()).to_le_bytes();
+        Ok(Some(Array::from_element(Element { dtype, bytes }, x.device())))
+    }
+
     /// Computes the first of the `count` first steps of a program that has no plan, unless it has earned
     /// one. Gives whether it has computed any.
     pub(crate) fn run_unplanned(&self, program: &Program, count: usize) -> bool {
@@ -71,15 +161,10 @@ impl Engine {
         if self.log.borrow().is_some() || !steps.iter().all(is_simple) {
             return false;
         }
-        let key = [FixedState::default().hash_one(&program.key)];
-        let mut losses = self.losses.borrow_mut();
         let lost = steps.iter().map(|step| LOST_A_STEP + step.value.bytes / BYTES_A_NANOSECOND);
-        let lost = lost.fold(losses.get(&key).unwrap_or(0), u64::saturating_add);
-        if lost > PLANNING + PLANNING_A_STEP * count as u64 {
+        if self.has_earned_plan(&program.key, lost.fold(0, u64::saturating_add), count) {
             return false;
         }
-        losses.insert(&key, lost);
-        drop(losses);
         steps.iter().map_while(compute_alone).count() > 0
     }
 
