@@ -13,6 +13,7 @@
 
 mod argument;
 mod array;
+mod call;
 mod engine;
 mod exchange;
 mod explain;
@@ -26,6 +27,7 @@ mod placement;
 mod plan;
 mod products;
 mod program;
+mod readers;
 mod record;
 mod regions;
 mod run;

@@ -13,8 +13,8 @@ use crate::fusion::Overlap;
 use crate::geometry::Geometry;
 use crate::memory::{Memory, Side};
 use crate::plan::{Destination, Plan};
+use crate::readers::{Readers, Reading};
 use crate::run::{Location, Values};
-use crate::signature::Role;
 use crate::value::{Node, Operand, Read, Value};
 use crate::{Argument, Array, Engine, Shape, Strides, fail};
 
@@ -27,34 +27,6 @@ const LEAST_SKIPPED_RUN: u64 = 128;
 /// A smaller source that overlaps its target is stored first. A kernel takes a larger one through a ring.
 const LEAST_OVERLAPPING_BYTES: u64 = 1 << 20;
 
-/// How a pending value depends on the value that is about to be written.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Reading {
-    /// Only on elements that stay as they are.
-    Apart,
-    /// Each element on the one that it replaces.
-    InPlace,
-    Elsewhere,
-}
-
-/// Who reads a value that is about to be written.
-#[derive(Default)]
-struct Readers {
-    /// How the source does.
-    source: Option<Reading>,
-    /// The pending arrays that would have to be computed first.
-    held: Values,
-    /// Whether a copy shares it, or a run in another thread reads it.
-    has_others: bool,
-}
-
-impl Readers {
-    /// Whether computing them costs less than copying `bytes`.
-    fn are_cheaper_than(&self, bytes: u64) -> bool {
-        !self.has_others && self.held.iter().map(|value| value.bytes).sum::<u64>() <= bytes
-    }
-}
-
 /// What a write does next.
 enum Progress {
     Done,
@@ -63,14 +35,14 @@ enum Progress {
 }
 
 /// A write of a pending conversion into a view.
-struct Write<'a> {
+pub struct Write<'a> {
     array: &'a Array,
     /// The array's present value and view.
     target: Read,
-    conversion: Rc<Value>,
+    pub conversion: Rc<Value>,
     /// The pending value that it converts, if that will be just the view's new elements.
     /// A strong reference would pass for a reader's.
-    copied: Weak<Value>,
+    pub copied: Weak<Value>,
 }
 
 /// `source` without the leading axes that `shape` lacks, or the error if it does not broadcast to that.
@@ -195,62 +167,6 @@ impl Engine {
             }
             _ => self.write_in_place(&write, &readers),
         }
-    }
-
-    /// Finds the readers of the value that `target` reads. The caller holds it only there.
-    fn readers(&self, target: &Read, write: Option<&Write>) -> Readers {
-        let old = &target.value;
-        let mut readers = Readers::default();
-        // Its storage has one reference, and `target` another.
-        let mut unexplained = Rc::strong_count(old) - 2;
-        if unexplained == 0 {
-            return readers;
-        }
-        let pass = self.new_pass();
-        let is_copied = |value: &Rc<Value>| {
-            write.is_some_and(|write| write.copied.as_ptr() == Rc::as_ptr(value))
-        };
-        self.pending.each(|value| {
-            let node = value.node().expect("it is pending");
-            let is_conversion = write.is_some_and(|write| Rc::ptr_eq(&write.conversion, value));
-            let mut reading = None;
-            for read in node.reads() {
-                let own = if Rc::ptr_eq(&read.value, old) {
-                    unexplained -= 1;
-                    match &read.geometry {
-                        view if view.is_same(&target.geometry) => Reading::InPlace,
-                        view if view.is_apart_from(&target.geometry, &old.geometry) => {
-                            Reading::Apart
-                        }
-                        _ => Reading::Elsewhere,
-                    }
-                } else {
-                    match read.value.mark(pass).filter(|_| is_conversion || !is_copied(&read.value))
-                    {
-                        None => continue,
-                        Some(mark) if mark == Reading::Apart as u32 => Reading::Apart,
-                        Some(mark) if mark == Reading::InPlace as u32 && read.is_plain() => {
-                            Reading::InPlace
-                        }
-                        Some(_) => Reading::Elsewhere,
-                    }
-                };
-                reading = reading.max(Some(own));
-            }
-            let Some(mut reading) = reading else { return };
-            if reading == Reading::InPlace && node.signature.role != Role::Elementwise {
-                reading = Reading::Elsewhere;
-            }
-            if is_conversion {
-                readers.source = Some(reading);
-            } else if value.is_held() && !is_copied(value) {
-                readers.held.push(value.clone());
-            } else {
-                value.set_mark(pass, reading as u32);
-            }
-        });
-        readers.has_others = unexplained > 0;
-        readers
     }
 
     /// Runs the write's program into the location that `prepare` gives on the side that it is told.
