@@ -254,7 +254,12 @@ impl<'a> Call<'a> {
 
     /// The cast of `source` to a type.
     pub fn cast(source: &'a Argument<'a>, dtype: DType) -> Self {
-        Self { function: Function::cast(dtype), arguments: std::slice::from_ref(source), keywords: &[], integers: (0, Integers::meeting(dtype)) }
+        Self {
+            function: Function::cast(dtype),
+            arguments: std::slice::from_ref(source),
+            keywords: &[],
+            integers: (0, Integers::meeting(dtype)),
+        }
     }
 
     /// Fills `parts`, and gives the form of each argument if they want forms.
@@ -314,5 +319,4 @@ impl Engine {
         }
         unreachable!("shapes and numbers decide every call")
     }
-
 }

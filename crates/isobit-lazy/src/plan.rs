@@ -170,6 +170,8 @@ impl Engine {
             Choice::Cut(steps) => Plan::Cut(steps),
             Choice::Fuse { stored, guessed } => {
                 let row_blocks = row_blocks.filter(|_| stored.len() == 1);
+                let device =
+                    if row_blocks.is_some() { device.host().with_threads(1) } else { device };
                 let fused = Fused::new(program, stored, to, &Options { device, relaxed: false })?;
                 let guesses = guessed
                     .into_iter()

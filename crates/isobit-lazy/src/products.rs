@@ -2,7 +2,7 @@
 //! depends only on its own row and column, so neither way changes a bit.
 #![allow(unsafe_code)]
 
-use isobit::{DType, Kernel, ProductOptions, Result, Triangle, ViewMut};
+use isobit::{Argument, DType, Kernel, ProductOptions, Result, Triangle, ViewMut};
 
 use crate::program::{Link, Program};
 use crate::run::Location;
@@ -11,8 +11,10 @@ use crate::{Array, Engine, Order};
 
 /// A pending matrix this large is multiplied a block of rows at a time, and never stored.
 const LEAST_BYTES_BY_BLOCKS: u64 = 4 << 20;
-/// A thread's part of a block, which stays in its second-level cache.
-const BLOCK_BYTES_A_THREAD: u64 = 384 << 10;
+/// One thread takes a block, which stays in its second-level cache.
+const BLOCK_BYTES: u64 = 256 << 10;
+/// A thread takes a few milliseconds over these.
+const BLOCKS_BETWEEN_INTERRUPTS: usize = 128;
 /// With more columns on the right, the product's arithmetic outweighs storing the left.
 const MOST_COLUMNS: u64 = 8;
 /// A smaller triangle takes nearly all the tiles of its square.
@@ -29,6 +31,7 @@ pub struct RowBlocks {
     block: u64,
     /// For each input, whether it has the matrix's rows.
     has_rows: Vec<bool>,
+    threads: usize,
 }
 
 impl RowBlocks {
@@ -59,32 +62,47 @@ impl RowBlocks {
                 _ => suits &= read.is_plain(),
             });
         }
-        let threads = threads as u64;
-        let block = (BLOCK_BYTES_A_THREAD / (matrix.value.bytes / rows)).max(1) * threads;
-        (suits && !has_rows[right] && block < rows).then_some(Self { rows, block, has_rows })
+        let block = (BLOCK_BYTES / (matrix.value.bytes / rows)).max(1);
+        let is_shared_out = rows.div_ceil(block) >= 2 * threads as u64;
+        (suits && !has_rows[right] && is_shared_out).then_some(Self {
+            rows,
+            block,
+            has_rows,
+            threads,
+        })
     }
 
+    /// Runs a kernel of one thread on each block. The output is on the host.
     pub fn run(
         &self,
         kernel: &Kernel,
-        inputs: &[isobit::Argument],
+        inputs: &[Argument],
         output: &mut ViewMut,
         interrupt: &dyn Fn() -> bool,
     ) -> Result<()> {
-        let mut own = inputs.to_vec();
-        for start in (0..self.rows).step_by(self.block as usize) {
+        let output = output.view();
+        let run_block = |&start: &u64| {
+            let count = self.block.min(self.rows - start);
+            let mut own = inputs.to_vec();
+            for (input, &has_rows) in own.iter_mut().zip(&self.has_rows) {
+                if let (Argument::Array(view), true) = (input, has_rows) {
+                    *view = view.clone().narrow(0, start, count, 1)?;
+                }
+            }
+            let rows = output.view().narrow(0, start, count, 1)?;
+            let first = rows.as_ptr().expect("the output is on the host").cast_mut();
+            // SAFETY: the output is borrowed to be written, and no other block has these rows.
+            let rows = unsafe { ViewMut::from_raw(first, rows.dtype(), rows.layout().clone()) }?;
+            kernel.run(&own, &mut [rows])
+        };
+        let starts: Vec<_> = (0..self.rows).step_by(self.block as usize).collect();
+        for starts in starts.chunks(BLOCKS_BETWEEN_INTERRUPTS * self.threads) {
             if interrupt() {
                 return Err(isobit::Error::Interrupted);
             }
-            let count = self.block.min(self.rows - start);
-            for (index, input) in inputs.iter().enumerate() {
-                if let (isobit::Argument::Array(view), Some(true)) =
-                    (input, self.has_rows.get(index))
-                {
-                    own[index] = view.clone().narrow(0, start, count, 1)?.into();
-                }
-            }
-            kernel.run(&own, &mut [output.view_mut().narrow(0, start, count, 1)?])?;
+            let outcomes =
+                isobit_threads::limit(self.threads, || isobit_threads::map(starts, run_block));
+            outcomes.into_iter().collect::<Result<()>>()?;
         }
         Ok(())
     }

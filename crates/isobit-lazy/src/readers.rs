@@ -92,5 +92,4 @@ impl Engine {
         readers.has_others = unexplained > 0;
         readers
     }
-
 }
