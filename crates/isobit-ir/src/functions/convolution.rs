@@ -142,8 +142,8 @@ impl<'g> Operands<'g> {
     ) -> Result<TermValue<'g>> {
         let graph = call.graph;
         let dtype = float_type([&self.images, &self.weights].into_iter().chain(&self.bias))?;
-        if matches!(dtype, DType::F16 | DType::BF16) {
-            // Their products are computed in f32 anyway, where back ends need no padded copy.
+        if matches!(dtype, DType::F16 | DType::BF16) && windows.iter().any(Window::is_padded) {
+            // They are multiplied in f32 anyway, and in f32 back ends add the padding themselves.
             let rounded = |x: &TermValue<'g>| x.to_real(graph, dtype).map(TermValue::from);
             let bias = self.bias.as_ref().map(rounded).transpose()?;
             let sums = Self { bias, ..self.clone() }.product(call, windows, DType::F32, result)?;
@@ -208,7 +208,7 @@ impl<'g> Operands<'g> {
         let shape @ [images, groups, m, n, k] = self.matrices(windows);
         let mut parts = self.images.parts(graph, dtype)?;
         let mut bare = None;
-        if dtype.is_float() && !self.images.shape().contains(&0) {
+        if matches!(dtype, DType::F32 | DType::F64) && !self.images.shape().contains(&0) {
             let view = strided(parts[0])?;
             parts[0] = Real::new(graph, dtype, graph.load(view.clone()));
             bare = Some(view);
