@@ -31,6 +31,15 @@ pub fn blocks(of: &Convolution, cpu: Cpu) -> Option<(ResultAxes<u64>, Lanes)> {
     })
 }
 
+/// The axes of the result as blocks follow each other, fastest first. Neighbours go to one thread,
+/// so they share the image's rows or the weights, whichever are larger. Rows then also stay in one
+/// core's cache from layer to layer.
+pub fn block_order(of: &Convolution) -> [usize; 5] {
+    let [columns, rows, filters, ..] = of.shape;
+    let taps = of.windows[0].taps * of.windows[1].taps;
+    if filters.saturating_mul(taps) < columns * rows { [2, 3, 0, 1, 4] } else { [0, 1, 2, 3, 4] }
+}
+
 /// Some even pieces of an extent, of at most about `most`, in whole `unit`s. Largest first.
 pub fn even_sizes(extent: u64, most: u64, unit: u64) -> Vec<u64> {
     let fewest = extent.div_ceil(most.max(1));

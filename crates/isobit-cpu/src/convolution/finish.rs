@@ -1,6 +1,8 @@
 //! Storing complete sums, each with its bias and through any rectifier.
 #![allow(unsafe_code)]
 
+use std::ops::Range;
+
 use isobit_math::{Float, Scalar32, Scalar64, Width};
 use isobit_simd::{Kernel, Simd};
 
@@ -69,6 +71,21 @@ impl Finish<'_> {
     /// Whether each filter's sums are one run, and so are its results.
     pub fn has_single_runs(&self) -> bool {
         matches!(self.shape, [_, 1, _, _, 1]) && self.result.strides[0] == 1
+    }
+
+    /// Asks for some filters' results and residuals to be brought into the cache.
+    #[inline]
+    pub fn prefetch(&self, filters: Range<usize>) {
+        let [columns, 1, _, _, images] = self.shape else { return };
+        let size = self.width.size();
+        for grid in [self.result].iter().chain(&self.residual) {
+            for filter in filters.clone() {
+                for image in 0..images {
+                    let first = grid.start as isize + offset(grid, [filter, 0, image]);
+                    grid.span.prefetch((first as usize).wrapping_mul(size), columns * size);
+                }
+            }
+        }
     }
 
     /// # Panics

@@ -13,7 +13,7 @@ mod transfer;
 
 use std::ops::Range;
 
-pub use blocking::{Lanes, blocks};
+pub use blocking::{Lanes, block_order, blocks};
 use isobit_ir::plan::chain::Rectifier;
 use isobit_ir::plan::{Convolution, Operand};
 use isobit_ir::product::BLOCK;

@@ -217,6 +217,9 @@ impl ByFilters {
         let region = Region { span: weights.span, origin };
         RightOperand::with(self.isa, &self.weights, region, self.pass, |weights| {
             for filters in pieces(0..all_filters, panel_columns(self.isa, width)) {
+                let strides = [1, columns, pitch, 0, columns * rows].map(|n| n as i64);
+                let by_filter = Grid { span: transposed, start: 0, strides };
+                let finish = operands.finish(by_filter, &filters, &(0..1));
                 for terms in pieces(0..all, self.pass) {
                     self.isa.run(&Tiles {
                         width,
@@ -228,14 +231,12 @@ impl ByFilters {
                         weights: weights.panel(terms.clone(), filters.clone()),
                         sums,
                         is_fresh: terms.start.is_multiple_of(BLOCK as usize),
+                        finish: (terms.end == all).then_some(&finish),
                     });
                     add_to_totals(of, &terms, sums, totals);
                     watch.count(filters.len() * terms.len() * self.positions.len())?;
                 }
                 weights.transpose(sums, [self.positions.len(), filters.len()], transposed, pitch);
-                let strides = [1, columns, pitch, 0, columns * rows].map(|n| n as i64);
-                let sums = Grid { span: transposed, start: 0, strides };
-                let finish = operands.finish(sums, &filters, &(0..1));
                 self.isa.run(&finish);
             }
             Ok(())

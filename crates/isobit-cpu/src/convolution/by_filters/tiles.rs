@@ -6,6 +6,8 @@ use std::ops::Range;
 use isobit_math::{Float, Width};
 use isobit_simd::{Kernel, Simd, Span, prefetch};
 
+use crate::convolution::FILTER;
+use crate::convolution::finish::Finish;
 use crate::product::registers::{broadcast, bytes, load, store, word};
 use crate::product::right::Panel;
 
@@ -51,6 +53,8 @@ pub struct Tiles<'a> {
     pub sums: Span<'a>,
     /// Whether the chains start here, from 0, rather than from `sums`.
     pub is_fresh: bool,
+    /// What stores the sums, if these terms are their last. Each tile prefetches its share for it.
+    pub finish: Option<&'a Finish<'a>>,
 }
 
 impl Kernel for &Tiles<'_> {
@@ -87,6 +91,10 @@ impl Tiles<'_> {
         let step = row.div_ceil(tiles);
         let mut first = 0;
         for tile in 0..tiles {
+            if let Some(finish) = self.finish {
+                let filters = finish.shape[FILTER];
+                finish.prefetch(tile * filters / tiles..(tile + 1) * filters / tiles);
+            }
             let upcoming = self.weights.upcoming.wrapping_add(tile * step * self.terms.len());
             // SAFETY: the image, the weights and the sums were checked for all the tiles.
             first += unsafe {

@@ -40,6 +40,8 @@ struct CpuBlock {
 pub struct CpuChain {
     /// For each axis, its extent and that of a block.
     axes: Vec<(u64, u64)>,
+    /// The axes as blocks follow each other, fastest first.
+    order: Vec<usize>,
     /// One for each choice of being, or not, the shorter last block of each axis that has one.
     blocks: Vec<CpuBlock>,
     count: u64,
@@ -75,7 +77,11 @@ impl CpuChain {
                 + each.convolution.as_ref().map_or(0, ConvolutionBlock::workspace)
         };
         let workspace = blocks.iter().map(bytes).fold(0, usize::max);
-        Ok(Self { axes, blocks, count, workspace })
+        let order = match chain.convolution() {
+            Some(whole) => convolution::block_order(whole).to_vec(),
+            None => (0..axes.len()).collect(),
+        };
+        Ok(Self { axes, order, blocks, count, workspace })
     }
 
     /// The number of blocks. They can run in any order, on any thread.
@@ -110,12 +116,14 @@ impl CpuChain {
         workspace: Span<'a>,
         watch: &Watch,
     ) -> Result<(), Stopped> {
-        let mut starts = SmallVec::<[u64; 8]>::new();
-        let mut choice = 0;
-        for &(all, own) in &self.axes {
-            let start = index % all.div_ceil(own) * own;
+        let mut starts = SmallVec::<[u64; 8]>::from_elem(0, self.axes.len());
+        for &axis in &self.order {
+            let (all, own) = self.axes[axis];
+            starts[axis] = index % all.div_ceil(own) * own;
             index /= all.div_ceil(own);
-            starts.push(start);
+        }
+        let mut choice = 0;
+        for (&(all, own), &start) in self.axes.iter().zip(&starts) {
             if all % own > 0 {
                 choice = 2 * choice + usize::from(start + own > all);
             }
