@@ -1,4 +1,4 @@
-"""ONNX's operators of network layers, on seeded attributes, against the `onnx` package's reference."""
+"""ONNX's operators of network layers, on seeded attributes, against ONNX's reference."""
 
 from dataclasses import dataclass, field
 
