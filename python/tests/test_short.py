@@ -185,6 +185,8 @@ def test_products():
     short = 0
     for pair, dtype in cases:
         operands = [terms(rng, dtype, shape) for shape in pair]
+        if rng.random() < 0.3:
+            operands[0] = terms(rng, rng.choice(TYPES), pair[0])
         if dtype.startswith("complex") and rng.random() < 0.7:
             operands = [(rng.normal(size=(*shape, 2)) @ [1, 1j]).astype(dtype) for shape in pair]
         a, b = (laid_out(rng, x) for x in operands)

@@ -147,7 +147,19 @@ fn short_product(py: Python, a: &Array, b: &Array) -> PyResult<Option<Value>> {
             return Ok(None);
         }
     }
-    Ok(short::product(a, b))
+    if a.dtype() == b.dtype() {
+        return Ok(short::product(a, b));
+    }
+    let dtype = a.dtype().promote(b.dtype());
+    let is_brief = |array: &Array| array.dtype() == dtype || array.size() <= short::LIMIT;
+    if dtype.kind() < Kind::Float || !is_brief(a) || !is_brief(b) {
+        return Ok(None);
+    }
+    let promoted = |array: &Array| match array.dtype() == dtype {
+        true => Ok(array.clone()),
+        false => creation::copied(py, array, dtype, creation::MemoryOrder::C),
+    };
+    Ok(short::product(&promoted(a)?, &promoted(b)?))
 }
 
 /// `a @ b`.
