@@ -7,7 +7,7 @@ use isobit_simd::Isa;
 use super::kernels::{Kernels, Words};
 use super::macro_kernel::Lookahead;
 use super::operand::MatrixView;
-use super::tile::HEIGHT;
+use super::tile::{HEIGHT, LOW};
 use super::{BoundProduct, SharedProduct};
 
 /// An operand whose steps span at most so many bytes stays in the first-level cache as it is.
@@ -22,6 +22,11 @@ const FEW_STEPS: usize = 64;
 /// long rows are streams that the processor can prefetch.
 const STREAMS: usize = 16;
 const STREAM_BYTES: usize = 16 << 10;
+/// The bytes by which prefetches lead a kept `b` that is read once, from start to end. On Zen 5, 8 to
+/// 32 KiB give a fifth more of the memory's bandwidth than a whole strip does.
+const LEAD: isize = 16 << 10;
+/// The bytes of such a `b` in a task: some microseconds, so that the threads end together.
+const TASK_BYTES: usize = 256 << 10;
 /// The most columns of a strip, and the least of a task that packs `a`.
 const WIDE: usize = 1024;
 
@@ -160,11 +165,15 @@ impl CacheBlocking {
             }
             _ => RightSource::Packed,
         };
-        let prefetches_b = is_kept && m <= SOME_ROWS;
+        let is_one_stream = is_kept && m <= LOW && !call.cpu.stressed;
+        let prefetches_b = is_kept && m <= SOME_ROWS && !is_one_stream;
         let is_far = b_stride.is_some_and(|stride| !is_near(stride, k.min(FEW_STEPS)));
         if call.cpu.stressed {
             (depth, strip, rows) = (37, 2 * tile, 2 * HEIGHT);
             packs_a = true;
+        } else if is_one_stream {
+            depth = steps;
+            strip = (TASK_BYTES / (steps * size) / tile * tile).clamp(tile, WIDE);
         } else if b == RightSource::InPlace && is_far {
             (depth, strip) = (STREAMS, STREAM_BYTES / size);
             packs_a = step_bytes(&job.a, kernels).is_none();
@@ -187,7 +196,7 @@ impl CacheBlocking {
         if packs_a && !call.cpu.stressed {
             rows = rows.div_ceil(2).min((2 * rows * 128 / depth).max(HEIGHT));
         }
-        if (packs_a || prefetches_b || m <= FEW_ROWS) && !call.cpu.stressed {
+        if (packs_a || prefetches_b || m <= FEW_ROWS) && !call.cpu.stressed && !is_one_stream {
             columns = strip.max(WIDE);
         }
         if threads > 1 {
@@ -215,7 +224,9 @@ impl CacheBlocking {
             packs_a,
             b,
             prefetches_b,
-            lookahead: if is_cached || b == RightSource::InPlace && is_far {
+            lookahead: if is_one_stream {
+                Lookahead::Panels(LEAD)
+            } else if is_cached || b == RightSource::InPlace && is_far {
                 Lookahead::Nothing
             } else {
                 Lookahead::Rows

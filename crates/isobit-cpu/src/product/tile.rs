@@ -13,6 +13,9 @@ use super::registers::{broadcast, bytes, load, load_first, opaque, store, store_
 /// The rows of a tile. Each step loads 6 numbers and 4 vectors for 24 multiply-adds, or with 16
 /// registers 6 numbers and 2 vectors for 12.
 pub const HEIGHT: usize = 6;
+/// A tile of at most so many rows has time to prefetch as many cache lines as it reads of `b`. A
+/// higher one prefetches half as many.
+pub const LOW: usize = 4;
 /// The most vectors in a row of a tile.
 pub const MOST_VECTORS: usize = 4;
 /// The bytes of `b` that an unrolled turn of the loop reads.
@@ -238,9 +241,15 @@ impl<A: Arithmetic, const R: usize, const V: usize, const MASKED: bool>
             while left >= 4 {
                 prefetch(ahead);
                 step!();
+                if const { R <= LOW } {
+                    prefetch(ahead.wrapping_offset(tiles.ahead.row));
+                }
                 step!();
                 prefetch(ahead.wrapping_offset(2 * tiles.ahead.row));
                 step!();
+                if const { R <= LOW } {
+                    prefetch(ahead.wrapping_offset(3 * tiles.ahead.row));
+                }
                 step!();
                 ahead = ahead.wrapping_offset(4 * tiles.ahead.row);
                 left -= 4;
@@ -250,6 +259,10 @@ impl<A: Arithmetic, const R: usize, const V: usize, const MASKED: bool>
             prefetch(ahead);
             if const { vectors(bytes::<L>()) * bytes::<L>() == TURN } {
                 prefetch(ahead.wrapping_add(LINE));
+                if const { R <= LOW } {
+                    prefetch(ahead.wrapping_add(2 * LINE));
+                    prefetch(ahead.wrapping_add(3 * LINE));
+                }
             }
             step!();
             ahead = ahead.wrapping_offset(tiles.ahead.row);
