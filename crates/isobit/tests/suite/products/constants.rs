@@ -17,8 +17,13 @@ fn constant(view: &View) -> Constant {
 fn with_constant_operands<T: Number>(seed: u64) {
     let random = &mut Random::seeded(seed);
     for shape in [
-        [1, 1, 200, 130], [1, 4, 330, 500], [1, 5, 70, 500], [1, 17, 70, 301], [3, 8, 33, 600],
-        [1, 260, 130, 40], [1, 3, 20, 4200],
+        [1, 1, 200, 130],
+        [1, 4, 330, 500],
+        [1, 5, 70, 500],
+        [1, 17, 70, 301],
+        [3, 8, 33, 600],
+        [1, 260, 130, 40],
+        [1, 3, 20, 4200],
     ] {
         let case = Case::<T>::random(shape, random);
         let wanted = case.wanted();
