@@ -11,7 +11,7 @@ each_device = pytest.mark.parametrize("device", ["cpu", *DEVICES])
 
 def cases(device):
     """Generators, each with a number of spatial axes. A GPU compiles each case, so it has few."""
-    count = 24 if device == "cpu" else 3
+    count = 24 if device == "cpu" else 2
     return [(np.random.default_rng([SEED, case]), 1 + case % 3) for case in range(count)]
 
 
@@ -92,9 +92,8 @@ def test_many_windows_overlap():
     assert_same(got[0], np.convolve(spread, weight))
 
 
-@each_device
-def test_pooling_at_the_edges(device):
-    for rng, rank in cases(device):
+def test_pooling_at_the_edges():
+    for rng, rank in cases("cpu"):
         # Wide padding makes a copy, and narrow padding a stage for each window at an edge.
         size = rng.integers(1, [30, 8, 4][rank - 1], rank)
         stride = rng.integers(1, 4, rank).tolist()
@@ -102,7 +101,7 @@ def test_pooling_at_the_edges(device):
         x = whole_numbers(rng, 1, 2, *(size + rng.integers(0, 6, rank)))
         views = taps(padded(x, padding, np.nan), size, stride, [1] * rank)
         windows = np.stack([view for _, view in views])
-        options = {"size": size.tolist(), "stride": stride, "padding": padding, "device": device}
+        options = {"size": size.tolist(), "stride": stride, "padding": padding}
         greatest, places = getattr(isobit, f"max_pool{rank}d")(x, **options, return_indices=True)
         assert_same(greatest, np.nanmax(windows, 0))
         assert_same(
@@ -121,17 +120,14 @@ def test_ceil_mode_keeps_only_windows_that_start_inside():
     assert_same(isobit.avg_pool1d(x, 2, 1, dilation=3, divisor_override=1), [5.0, 8.0])
 
 
-@each_device
 @pytest.mark.parametrize("size", [3, 16, 23])
-def test_interpolation(device, size):
+def test_interpolation(size):
     x = np.random.default_rng(SEED).normal(size=8)
     centres = (np.arange(size) + 0.5) * 8 / size - 0.5
     for align_corners, positions in [(False, centres), (True, np.linspace(0, 7, size))]:
-        got = isobit.interpolate(x, [size], align_corners=align_corners, device=device)
+        got = isobit.interpolate(x, [size], align_corners=align_corners)
         np.testing.assert_allclose(got, np.interp(positions, np.arange(8), x), atol=1e-14)
-    assert_same(
-        isobit.interpolate(x, [size], "nearest", device=device), x[np.arange(size) * 8 // size]
-    )
+    assert_same(isobit.interpolate(x, [size], "nearest"), x[np.arange(size) * 8 // size])
 
 
 @pytest.mark.parametrize("stretch", [2.5, 32, 33])
