@@ -231,6 +231,17 @@ def test_programs_give_numpys_values_and_the_same_bits_stepwise(batch):
         check(f"{SEED} {batch} {index}")
 
 
+def test_results_that_share_work_and_each_need_a_cut_are_computed():
+    def run(np):
+        shared = np.array(numpy.arange(5000.0)) + 1
+        costly = [(shared * k + 1) // 3 // 2 % 11 for k in (2, 3)]
+        return [np.roll(x, 100) - x.max(keepdims=True) + x + shared for x in costly]
+
+    for got, wanted in zip(run(isobit.numpy), run(numpy), strict=True):
+        assert_same(got, wanted)
+    check("11 2 34")
+
+
 @pytest.mark.parametrize("device", DEVICES)
 def test_programs_give_numpys_values_on_a_gpu(device):
     for index in range(max(1, int(SCALE))):

@@ -20,6 +20,14 @@ pub const LONG_WORK: u64 = 1 << 22;
 
 pub type Values = SmallVec<[Rc<Value>; 4]>;
 
+/// What is computed along with some values.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Company {
+    /// Only what they need. A part of a program has none, so that it is smaller than the whole.
+    None,
+    Siblings,
+}
+
 /// The start of a value's memory, on the side where a kernel is to find it.
 pub enum Location {
     Host(*mut u8),
@@ -84,8 +92,11 @@ impl Engine {
     }
 
     pub(crate) fn compute_values(&self, roots: &[Rc<Value>]) -> Result<()> {
+        self.compute_with(roots, Company::Siblings)
+    }
+
+    pub(crate) fn compute_with(&self, roots: &[Rc<Value>], mut company: Company) -> Result<()> {
         let mut roots: Values = roots.iter().cloned().collect();
-        let mut has_siblings = false;
         roots.iter().try_for_each(|root| self.complete_selection(root))?;
         loop {
             roots.retain(|root| root.is_pending());
@@ -93,16 +104,16 @@ impl Engine {
                 return Ok(());
             }
             let mut program = self.program(&roots);
-            let siblings = if has_siblings { Values::new() } else { self.siblings(&program) };
+            let siblings = if company == Company::Siblings { self.siblings(&program) } else { Values::new() };
             if !siblings.is_empty() {
-                has_siblings = true;
+                company = Company::None;
                 roots.extend(siblings);
                 self.recycle(program);
                 continue;
             }
             let first = self.run_or_cut(&mut program);
             self.recycle(program);
-            self.compute_values(&first?)?;
+            self.compute_with(&first?, Company::None)?;
         }
     }
 

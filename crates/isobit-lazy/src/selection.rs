@@ -13,6 +13,7 @@ use smallvec::smallvec;
 use crate::geometry::Geometry;
 use crate::memory::{Block, Memory};
 use crate::record::broadcast_result;
+use crate::run::Company;
 use crate::signature::{Role, Signature, Typing};
 use crate::value::{Operand, Operands, Read, Value};
 use crate::{Argument, Array, Engine, Function, short};
@@ -166,7 +167,7 @@ impl Engine {
     /// Computes a value if it is a pending selection.
     pub(crate) fn complete_selection(&self, value: &Value) -> Result<()> {
         let Some([array, mask]) = operands_of(value) else { return Ok(()) };
-        self.compute_values(std::slice::from_ref(&array.value))?;
+        self.compute_with(std::slice::from_ref(&array.value), Company::None)?;
         let block = Block::unfilled(value.bytes + SPARE_BYTES)?;
         let compress = match value.geometry.dtype.size() {
             1 => compress::<1>,
