@@ -239,7 +239,11 @@ def test_results_that_share_work_and_each_need_a_cut_are_computed():
 
     for got, wanted in zip(run(isobit.numpy), run(numpy), strict=True):
         assert_same(got, wanted)
-    check("11 2 34")
+
+
+@pytest.mark.parametrize("seed", ["11 2 34", "12 3 216"])
+def test_programs_with_mutual_siblings_and_rolls_of_strided_columns(seed):
+    check(seed)
 
 
 @pytest.mark.parametrize("device", DEVICES)

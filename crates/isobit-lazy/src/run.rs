@@ -104,7 +104,8 @@ impl Engine {
                 return Ok(());
             }
             let mut program = self.program(&roots);
-            let siblings = if company == Company::Siblings { self.siblings(&program) } else { Values::new() };
+            let siblings =
+                if company == Company::Siblings { self.siblings(&program) } else { Values::new() };
             if !siblings.is_empty() {
                 company = Company::None;
                 roots.extend(siblings);

@@ -251,8 +251,13 @@ def roll(a: ArrayLike, shift: Shape, axis: Axis = None) -> Any:
     if axis is None:
         return record("roll", array, integers(shift))
     axes = tuple(normalize_axis(each, array.ndim) for each in integers(axis))
-    if array._f_contiguous and not array._c_contiguous:
-        return record("roll", array.T, integers(shift), tuple(-1 - each for each in axes)).T
+    if not array._c_contiguous:
+        # As in NumPy, the result's axes lie in memory as the array's do.
+        order = sorted(range(array.ndim), key=lambda each: -abs(array.strides[each]))
+        rolled = record(
+            "roll", array.transpose(order), integers(shift), tuple(map(order.index, axes))
+        )
+        return rolled.transpose([order.index(each) for each in range(array.ndim)])
     return record("roll", array, integers(shift), axes)
 
 
