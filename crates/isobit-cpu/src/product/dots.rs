@@ -14,6 +14,10 @@ use super::tile::{MOST_VECTORS, vectors};
 
 /// The most rows, of all matrices together, that [`Dots`] takes.
 pub const MOST_ROWS: usize = 256;
+/// Columns of at most so many bytes are too short to stream one by one.
+pub const SHORT_BYTES: usize = 256;
+/// So many short columns repay clearing and folding lanes in memory.
+const LEAST_IN_ORDER: usize = 8 * LANES;
 
 /// The sums of matrices whose rows are runs.
 pub struct Dots<'a, T> {
@@ -52,7 +56,10 @@ impl<T: ProductFloat> Dots<'_, T> {
         // SAFETY: the operands were checked, and `folded` has a cache line for each row. Each pass
         // reads only registers that the one before it wrote.
         unsafe {
+            let is_tall = is_short && matrices == 1 && rows >= L::LANES;
             match len.div_ceil(bytes::<L>()) {
+                1 if is_tall => return self.tall::<L, 1>(a, x),
+                2 if is_tall => return self.tall::<L, 2>(a, x),
                 1 if is_short => self.short::<L, 1>(a, x, folded),
                 2 if is_short => self.short::<L, 2>(a, x, folded),
                 3 if is_short => self.short::<L, 3>(a, x, folded),
@@ -96,16 +103,48 @@ impl<T: ProductFloat> Dots<'_, T> {
                 let factors = row_of::<L, V>(x.offset(matrix * self.x.matrix), last);
                 for row in 0..rows as isize {
                     let a = a.offset(matrix * self.a.matrix + row * self.a.row);
-                    let mut lanes = row_of::<L, V>(a, last);
-                    for v in 0..V {
-                        lanes[v] = lanes[v] * factors[v];
-                    }
-                    add_half(&mut lanes, 4);
-                    add_half(&mut lanes, 2);
-                    add_half(&mut lanes, 1);
-                    store(to, lanes[0]);
+                    store(to, folded_products(row_of::<L, V>(a, last), factors));
                     to = to.add(bytes::<L>());
                 }
+            }
+        }
+    }
+
+    /// All the sums of one matrix with such rows, and at least a vector of them. A vector of sums is
+    /// folded with no store on the way.
+    ///
+    /// # Safety
+    /// `a` and `x` are the checked operands.
+    #[inline(always)]
+    unsafe fn tall<L: Simd, const V: usize>(self, a: *const u8, x: *const u8) {
+        const MOST_LANES: usize = 16;
+        if const { L::LANES == 1 || V * L::LANES > LANES } {
+            unreachable!("such a row is long")
+        }
+        let [_, rows, len] = self.shape;
+        let last = len * size_of::<T>() - (V - 1) * bytes::<L>();
+        let sums = self.sums[..rows].as_mut_ptr();
+        // SAFETY: the caller's terms. The last rows overlap those before them.
+        unsafe {
+            let factors = row_of::<L, V>(x, last);
+            for first in (0..rows).step_by(L::LANES) {
+                let first = first.min(rows - L::LANES);
+                let mut a = a.offset(first as isize * self.a.row);
+                let mut folded = [Float::<L>::from(0.0); MOST_LANES];
+                for row in 0..L::LANES {
+                    folded[row] = folded_products(row_of::<L, V>(a, last), factors);
+                    a = a.wrapping_offset(self.a.row);
+                }
+                macro_rules! fold {
+                    ($($level:literal),+) => {$(
+                        for pair in 0..L::LANES >> $level {
+                            let half = bytes::<L>() >> $level;
+                            folded[pair] = add_halves(folded[2 * pair], folded[2 * pair + 1], half);
+                        }
+                    )+};
+                }
+                fold!(1, 2, 3, 4);
+                store(sums.add(first).cast(), folded[0]);
             }
         }
     }
@@ -198,6 +237,22 @@ unsafe fn row_of<L: Simd, const V: usize>(from: *const u8, last: usize) -> [Floa
     }
 }
 
+/// The products of a row of at most 8 registers, folded to one.
+#[inline(always)]
+#[allow(clippy::needless_range_loop)]
+fn folded_products<L: Simd, const V: usize>(
+    mut row: [Float<L>; V],
+    factors: [Float<L>; V],
+) -> Float<L> {
+    for v in 0..V {
+        row[v] = row[v] * factors[v];
+    }
+    add_half(&mut row, 4);
+    add_half(&mut row, 2);
+    add_half(&mut row, 1);
+    row[0]
+}
+
 /// Adds the second `half` registers, as far as there are any, onto the first.
 #[inline(always)]
 fn add_half<L: Simd>(lanes: &mut [Float<L>], half: usize) {
@@ -237,6 +292,16 @@ impl<T: ProductFloat> ColumnDots<'_, T> {
             let mut at = 0;
             // SAFETY: the operands and the sums were checked.
             unsafe {
+                while at < len && len <= SHORT_BYTES && columns >= LEAST_IN_ORDER {
+                    let width = (len - at).min(4 * bytes::<L>());
+                    match width.div_ceil(bytes::<L>()) {
+                        1 => self.in_order::<L, 1>(a.add(at), x, width, to.add(at)),
+                        2 => self.in_order::<L, 2>(a.add(at), x, width, to.add(at)),
+                        3 => self.in_order::<L, 3>(a.add(at), x, width, to.add(at)),
+                        _ => self.in_order::<L, 4>(a.add(at), x, width, to.add(at)),
+                    }
+                    at += width;
+                }
                 while at + width <= len {
                     self.strip::<L, MOST_VECTORS>(a.add(at), x, width, to.add(at));
                     at += width;
@@ -246,6 +311,49 @@ impl<T: ProductFloat> ColumnDots<'_, T> {
                     self.strip::<L, 1>(a.add(at), x, width, to.add(at));
                     at += width;
                 }
+            }
+        }
+    }
+
+    /// Sums `len` bytes of each column, which take `V` registers. The lanes are in memory, so that the
+    /// columns are read in their order, as one stream.
+    ///
+    /// # Safety
+    /// The columns and `to` have so many bytes.
+    #[inline(always)]
+    unsafe fn in_order<L: Simd, const V: usize>(
+        &self,
+        mut a: *const u8,
+        mut x: *const u8,
+        len: usize,
+        to: *mut u8,
+    ) {
+        let columns = self.shape[2];
+        let last = len - (V - 1) * bytes::<L>();
+        let mut lanes = [[Float::<L>::from(0.0); V]; LANES];
+        // SAFETY: the caller's terms.
+        unsafe {
+            for first in (0..columns).step_by(LANES) {
+                for lane in lanes.iter_mut().take(columns - first) {
+                    let column = row_of::<L, V>(a, last);
+                    let factor = broadcast::<L>(x);
+                    for v in 0..V {
+                        lane[v] = column[v].fma(factor, lane[v]);
+                    }
+                    a = a.wrapping_offset(self.a.column);
+                    x = x.wrapping_offset(self.x.column);
+                }
+            }
+            for v in 0..V {
+                let mut half = LANES / 2;
+                while half > 0 {
+                    for lane in 0..half {
+                        lanes[lane][v] = lanes[lane][v] + lanes[lane + half][v];
+                    }
+                    half /= 2;
+                }
+                let width = if v + 1 < V { bytes::<L>() } else { last };
+                store_first(to.add(v * bytes::<L>()), width, lanes[0][v]);
             }
         }
     }

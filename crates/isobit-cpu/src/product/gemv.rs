@@ -11,7 +11,7 @@ use isobit_simd::{Isa, Simd, Span};
 
 use super::blocks::even;
 use super::decode::PackLine;
-use super::dots::{ColumnDots, Dots, MOST_ROWS};
+use super::dots::{ColumnDots, Dots, MOST_ROWS, SHORT_BYTES};
 use super::grid::Grid;
 use super::kernels::Kernels;
 use super::operand::{MatrixView, ProductFloat, adjacent, kernel, part};
@@ -25,8 +25,6 @@ const COLUMNS: usize = 8;
 /// The bytes of a column that one task reads, and about all that a task of whole rows does.
 const COLUMN_BYTES: usize = 16 << 10;
 const TASK_BYTES: usize = 1 << 20;
-/// Columns of at most so many bytes are too short to stream, and keep their lanes in registers.
-const SHORT_BYTES: usize = 256;
 /// The most sums of single blocks that are kept. Only a broadcast operand is long enough for more.
 const MOST_PARTIAL_SUMS: usize = 1 << 24;
 
