@@ -201,6 +201,12 @@ def as_strided(
 ) -> ndarray:
     """A view of `x`'s storage. The strides and the offset from `x`'s first element are in bytes."""
 
+def join(pieces: Any, axis: Any, stacks: bool, /) -> ndarray | None:
+    """`stack` or `concatenate` of a list or a tuple, in C order. None leaves the rest to them."""
+
+def add_at(target: ndarray, indices: ndarray, values: ndarray) -> bool:
+    """`add.at` of rows of one type, if the host can do it at once. Gives whether it has."""
+
 def nonzero(x: Any) -> tuple[ndarray, ...]: ...
 def extent(x: ndarray) -> tuple[int, int]:
     """A number for its storage, and the byte of its first element there."""

@@ -5,6 +5,7 @@ import pickle
 import types
 
 import numpy
+import numpy.lib.recfunctions
 import pandas
 import pytest
 import scipy.special
@@ -105,7 +106,7 @@ def test_numpys_arrays_are_written_where_they_lie():
         numpy.add(np.ones(4), 1, out=numpy.zeros(4, int))
 
 
-@pytest.mark.parametrize("function", [numpy.einsum_path, scipy.special.j0])
+@pytest.mark.parametrize("function", [numpy.lib.recfunctions.repack_fields, scipy.special.j0])
 def test_a_lacking_function_is_named_with_the_way_out(function):
     with pytest.raises(TypeError, match=rf"{function.__name__}`.*numpy\.asarray"):
         function(np.ones(3))

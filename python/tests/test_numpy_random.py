@@ -96,6 +96,13 @@ def test_a_draw_is_the_same_alone_and_in_any_array(name, parameters, law):
     assert_same(np.concatenate([*pieces, draw(*parameters, size=290)]), whole)
 
 
+@EACH
+def test_a_long_run_of_single_draws_is_the_same_as_an_array(name, parameters, law):
+    whole = getattr(np.random.default_rng(2), name)(*parameters, size=400)
+    draw = getattr(np.random.default_rng(2), name)
+    assert_same(np.array([draw(*parameters) for _ in range(400)]), whole)
+
+
 @pytest.mark.parametrize(
     ("name", "parameters"),
     [

@@ -1,7 +1,8 @@
-//! Elementwise programs and sums that have not repaid a plan, such as those on slices that grow in a loop.
+//! Elementwise programs and reductions that have not repaid a plan, such as those on slices that grow in a loop.
 //! They take the short path a step at a time, until that has lost as much as planning takes.
 
 use std::hash::BuildHasher;
+use std::mem::discriminant;
 
 use foldhash::fast::FixedState;
 use isobit::{DType, Result, Scalar};
@@ -148,6 +149,29 @@ impl Engine {
         );
         let bytes = i128::from(state.result()).to_le_bytes();
         Ok(Some(Array::from_element(Element { dtype, bytes }, x.device())))
+    }
+
+    /// A reduction along the axes whose bits are set, if its shape has not earned a plan. What a mask
+    /// selects has a new one at each turn of a loop.
+    pub fn reduce_new_shape(
+        &self,
+        reduction: short::Reduction,
+        x: &Array,
+        axes: u64,
+        keepdims: bool,
+    ) -> Result<Option<short::Value>> {
+        let Some(lost) = reduction.nanoseconds(x, axes).filter(|&lost| lost <= PLANNING) else {
+            return Ok(None);
+        };
+        let kind = FixedState::default().hash_one((discriminant(&reduction), x.shape()));
+        if self.is_gpu(x.device())
+            || self.log.borrow().is_some()
+            || self.has_earned_plan(&[kind, axes], lost, 1)
+        {
+            return Ok(None);
+        }
+        self.host(x)?;
+        Ok(short::reduce(reduction, x, axes, keepdims))
     }
 
     /// Computes the first of the `count` first steps of a program that has no plan, unless it has earned

@@ -16,7 +16,7 @@ _LISTS = {
         dstack fliplr flipud hsplit hstack insert kron resize rollaxis rot90 row_stack split
         trim_zeros vsplit vstack
     """,
-    "_mapping": "apply_along_axis apply_over_axes vectorize",
+    "_mapping": "apply_along_axis apply_over_axes frompyfunc vectorize",
     "_memory": "may_share_memory shares_memory",
     "_padding": "pad",
     "_polynomials": """

@@ -50,6 +50,8 @@ def normalize_axes(axis: Axis, ndim: int) -> tuple[int, ...]:
 
 def integers(values: Any) -> tuple[int, ...]:
     """One integer or several, such as a shape, as a tuple."""
+    if type(values) is int:
+        return (values,)
     if isinstance(values, Iterable) and getattr(values, "ndim", 1) > 0:
         return tuple(map(operator.index, values))
     return (operator.index(values),)

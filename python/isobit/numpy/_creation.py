@@ -188,6 +188,9 @@ def eye(
 ) -> Array:
     """A matrix with ones on diagonal `k`, and zeros elsewhere."""
     result = zeros((N, N if M is None else M), dtype, order, device=device)
+    if M is None and type(k) is int and k == 0 and type(N) is int:
+        result.ravel(order)[:: N + 1] = 1
+        return result
     k = operator.index(k)
     corner = result[:, k:] if k >= 0 else result[-k:]
     if corner.size:

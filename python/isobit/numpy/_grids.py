@@ -8,7 +8,11 @@ from typing import Any
 import numpy
 
 import isobit.numpy as np
+from isobit._arrays import broadcast_to, empty_like
 from isobit.numpy._core import Array, ArrayLike, DTypeLike, asarray, call, operand
+
+# A longer diagonal's matrix is too large for the short path, and gains by being fused.
+_LONGEST_WRITTEN_DIAGONAL = 45
 
 # These only hand back what is between the brackets.
 s_ = numpy.s_
@@ -164,7 +168,14 @@ def diag(v: ArrayLike, k: int = 0) -> Array:
     v = asarray(v)
     if v.ndim not in (1, 2):
         raise ValueError("Input must be 1- or 2-d.")
-    return np.diagonal(v, k) if v.ndim == 2 else call("diag", v, int(k))
+    if v.ndim == 2:
+        return np.diagonal(v, k)
+    if k != 0 or len(v) > _LONGEST_WRITTEN_DIAGONAL:
+        return call("diag", v, int(k))  # type: ignore[no-any-return]
+    # It holds zeros.
+    square = empty_like(broadcast_to(v, v.shape * 2), None, "C")
+    square.ravel()[:: len(v) + 1] = v
+    return square
 
 
 def diagflat(v: ArrayLike, k: int = 0) -> Array:

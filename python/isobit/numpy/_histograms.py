@@ -8,7 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 import isobit.numpy as np
+from isobit._arrays import add_at, broadcast_to, empty_like
 from isobit.numpy._core import Array, ArrayLike, asarray, call, deliver
+
+# Counting more elements than this is worth a plan, and its threads.
+_MOST_UNPLANNED = 1 << 15
 
 
 def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> Any:
@@ -22,11 +26,18 @@ def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> 
     if length < 0:
         raise ValueError("'minlength' must not be negative")
     if x.size:
-        least, greatest = np.min(x), np.max(x)
+        least, greatest = call("min", x), call("max", x)
         if least < 0:
             raise ValueError("`bincount` cannot count a negative number")
         length = max(length, int(greatest) + 1)
     weights = None if weights is None else asarray(weights)
+    has_plain_terms = weights is None or (weights.shape == x.shape and weights.dtype == float)
+    if 0 < x.size <= _MOST_UNPLANNED and has_plain_terms:
+        terms = asarray(1) if weights is None else weights
+        # It holds zeros.
+        sums = empty_like(broadcast_to(x[:1], length), terms.dtype)
+        if add_at(sums, x, terms):
+            return sums
     return call("bincount", x, weights=weights, minlength=length)
 
 

@@ -155,7 +155,7 @@ def dsplit(ary: ArrayLike, indices_or_sections: Any) -> list[Array]:
 def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> Any:
     """A copy of `arr` with `values` after it. Without `axis`, both are flattened."""
     if axis is None:
-        return np.concatenate([np.ravel(arr), np.ravel(values)])
+        return np.concatenate((asarray(arr).ravel(), asarray(values).ravel()))
     return np.concatenate([arr, values], axis)
 
 

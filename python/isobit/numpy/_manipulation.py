@@ -7,8 +7,10 @@ from typing import Any
 import numpy
 
 from isobit import _arrays
-from isobit._arrays import as_strided, assign, empty, zeros
+from isobit._arrays import as_strided, assign, empty, join, zeros
 from isobit.numpy._core import (
+    OWN_TYPES,
+    WEAK_TYPES,
     Array,
     ArrayLike,
     Axis,
@@ -33,7 +35,9 @@ __all__ = [
 
 def shape(a: ArrayLike) -> tuple[int, ...]:
     """The length of each axis."""
-    return a.shape if type(a) is Array else numpy.shape(a)
+    if type(a) in OWN_TYPES:
+        return a.shape  # type: ignore[no-any-return]
+    return () if type(a) in WEAK_TYPES else numpy.shape(a)
 
 
 def ndim(a: ArrayLike) -> int:
@@ -81,6 +85,11 @@ def swapaxes(a: ArrayLike, axis1: int, axis2: int) -> Array:
 def moveaxis(a: ArrayLike, source: Axis, destination: Axis) -> Array:
     """A view with some axes moved, and the others in their order."""
     array = asarray(a)
+    if type(source) is int and type(destination) is int:
+        order = list(range(array.ndim))
+        place = normalize_axis(destination, array.ndim)
+        order.insert(place, order.pop(normalize_axis(source, array.ndim)))
+        return array.transpose(tuple(order))
     sources = normalize_axes(source, array.ndim)
     destinations = normalize_axes(destination, array.ndim)
     if len(sources) != len(destinations):
@@ -124,6 +133,8 @@ def flip(m: ArrayLike, axis: Axis = None) -> Any:
 def diagonal(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """A read-only view of a diagonal between two axes, as the last axis."""
     array = asarray(a)
+    if array.ndim == 2 and (offset, axis1, axis2) == (0, 0, 1):
+        return as_strided(array, (min(array.shape),), (sum(array.strides),), 0, False)
     if array.ndim < 2:
         raise ValueError("diag requires an array of at least two dimensions")
     if (axis1, axis2) != (array.ndim - 2, array.ndim - 1):
@@ -195,6 +206,9 @@ def concatenate(
     casting: str = "same_kind",
 ) -> Any:
     """The arrays joined along an axis that they have, or flattened and joined."""
+    if out is None and dtype is None and casting == "same_kind":
+        if (usual := join(arrays, axis, False)) is not None:
+            return usual
     pieces = _pieces(arrays, "concatenate")
     if axis is None:
         pieces = [piece.ravel() for piece in pieces]
@@ -234,6 +248,9 @@ def stack(
     casting: str = "same_kind",
 ) -> Any:
     """The arrays joined along a new axis."""
+    if out is None and dtype is None and casting == "same_kind":
+        if (usual := join(arrays, axis, True)) is not None:
+            return usual
     pieces = _pieces(arrays, "stack")
     first = pieces[0].shape
     if any(piece.shape != first for piece in pieces):

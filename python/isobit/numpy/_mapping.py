@@ -7,8 +7,11 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy
+
 import isobit.numpy as np
 from isobit.numpy._core import Array, ArrayLike, asarray, normalize_axes, normalize_axis
+from isobit.numpy._host import on_host
 
 
 def apply_along_axis(
@@ -42,6 +45,17 @@ def apply_over_axes(func: Callable[..., Any], a: ArrayLike, axes: Any) -> Any:
             raise ValueError("function is not returning an array of the correct shape")
         a = reduced if reduced.ndim == a.ndim else np.expand_dims(reduced, axis)
     return a
+
+
+def frompyfunc(
+    func: Callable[..., Any], /, nin: int, nout: int, **options: Any
+) -> Callable[..., Any]:
+    """Makes a function of Python's numbers into one of arrays. It gives NumPy's, of objects."""
+    mapped = numpy.frompyfunc(func, nin, nout, **options)
+    function = on_host(mapped)
+    for name in ("accumulate", "outer", "reduce", "reduceat"):
+        setattr(function, name, on_host(getattr(mapped, name)))
+    return function
 
 
 def _core_ranks(side: str) -> list[int]:

@@ -3,6 +3,7 @@
 import pickle
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from types import GenericAlias, ModuleType
 from typing import Any
 
@@ -138,6 +139,12 @@ class _ArrayMethods:
 
     def tofile(self: Any, *arguments: Any, **options: Any) -> None:
         self.__array__().tofile(*arguments, **options)
+
+    def dump(self, file: Any) -> None:
+        if hasattr(file, "write"):
+            pickle.dump(self, file)
+        else:
+            Path(file).write_bytes(pickle.dumps(self))
 
     def dumps(self) -> bytes:
         return pickle.dumps(self)

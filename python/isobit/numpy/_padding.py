@@ -8,7 +8,8 @@ from typing import Any
 import numpy
 
 import isobit.numpy as np
-from isobit.numpy._core import Array, ArrayLike, along, asarray
+from isobit._arrays import zeros
+from isobit.numpy._core import WEAK_TYPES, Array, ArrayLike, along, asarray
 
 _STATISTICS = {"maximum": "max", "minimum": "min", "mean": "mean", "median": "median"}
 _KEYWORDS = {
@@ -25,6 +26,8 @@ _KEYWORDS = {
 
 def _pairs(given: Any, ndim: int) -> Any:
     """A value for before and after each axis, from one value, one pair, or a pair for each."""
+    if given is None or type(given) in WEAK_TYPES:
+        return [(given, given)] * ndim
     return numpy.broadcast_to(numpy.asarray(given), (ndim, 2)).tolist()
 
 
@@ -51,10 +54,13 @@ def _mirrored(a: Array, axis: int, width: int, repeats_edge: bool, is_odd: bool)
 
 
 def _border(a: Array, axis: int, width: int, mode: str, option: Any) -> Any:
-    """The `width` elements that go before `a`."""
-    shape = (*a.shape[:axis], width, *a.shape[axis + 1 :])
-    if a.shape[axis] == 0 and mode not in ("constant", "empty"):
+    """What broadcasts to the `width` elements that go before `a`."""
+    if mode in ("constant", "empty"):
+        return asarray(option or 0)
+    if a.shape[axis] == 0:
         raise ValueError(f"cannot extend the empty axis {axis} in the mode {mode!r}")
+    if mode == "edge":
+        return _part(a, axis, 0, 1)
     if mode in ("reflect", "symmetric"):
         return _mirrored(a, axis, width, mode == "symmetric", option == "odd")
     if mode == "wrap":
@@ -64,13 +70,8 @@ def _border(a: Array, axis: int, width: int, mode: str, option: Any) -> Any:
     if mode == "linear_ramp":
         edge = np.take(a, 0, axis)
         return np.linspace(option or 0, edge, width, endpoint=False, dtype=a.dtype, axis=axis)
-    if mode in _STATISTICS:
-        value = getattr(np, _STATISTICS[mode])(_part(a, axis, 0, option), axis, keepdims=True)
-        if a.dtype.kind in "iu" and value.dtype.kind == "f":
-            value = np.rint(value)
-    else:
-        value = _part(a, axis, 0, 1) if mode == "edge" else asarray(option or 0)
-    return np.broadcast_to(value.astype(a.dtype, copy=False), shape)
+    value = getattr(np, _STATISTICS[mode])(_part(a, axis, 0, option), axis, keepdims=True)
+    return np.rint(value) if a.dtype.kind in "iu" and value.dtype.kind == "f" else value
 
 
 def _filled_by(function: Callable[..., Any], a: Array, widths: Any, options: Any) -> Array:
@@ -88,7 +89,7 @@ def pad(array: ArrayLike, pad_width: Any, mode: Any = "constant", **kwargs: Any)
     if isinstance(pad_width, dict):
         by_axis = {range(a.ndim)[axis]: _pairs(each, 1)[0] for axis, each in pad_width.items()}
         pad_width = [by_axis.get(axis, (0, 0)) for axis in range(a.ndim)]
-    if numpy.asarray(pad_width).dtype.kind not in "iu":
+    if type(pad_width) is not int and numpy.asarray(pad_width).dtype.kind not in "iu":
         raise TypeError("`pad_width` must be of integral type.")
     widths = _pairs(pad_width, a.ndim)
     if any(min(pair) < 0 for pair in widths):
@@ -103,12 +104,15 @@ def pad(array: ArrayLike, pad_width: Any, mode: Any = "constant", **kwargs: Any)
 
     # Each axis is padded over the borders of the earlier ones, which fills the corners.
     shape = [extent + sum(pair) for extent, pair in zip(a.shape, widths, strict=True)]
-    padded = np.empty(shape, a.dtype, order="F" if np.isfortran(a) else "C", device=a.device)
+    is_fortran = a._f_contiguous and not a._c_contiguous
+    padded = zeros(shape, a.dtype, "F" if is_fortran else "C", device=a.device)
     inner = [slice(pair[0], pair[0] + extent) for extent, pair in zip(a.shape, widths, strict=True)]
     padded[tuple(inner)] = a
+    if mode == "constant" and not kwargs:
+        return padded
     for axis, (before, after) in enumerate(widths):
         lines = padded[(*[slice(None)] * (axis + 1), *inner[axis + 1 :])]
-        sides = [(lines, before), (np.flip(lines, axis), after)]
+        sides = [(lines, before), (lines[along(axis, slice(None, None, -1))], after)]
         for (side, width), option in zip(sides, options[axis], strict=True):
             if width:
                 known = _part(side, axis, width, width + a.shape[axis])

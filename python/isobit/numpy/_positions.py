@@ -10,7 +10,8 @@ from typing import Any
 import numpy
 
 import isobit.numpy as np
-from isobit.numpy._core import Array, ArrayLike, asarray, deliver, integers
+from isobit._arrays import as_strided
+from isobit.numpy._core import WEAK_TYPES, Array, ArrayLike, asarray, deliver, integers
 
 # It counts in Python's integers, and touches no array.
 ndindex = numpy.ndindex
@@ -198,5 +199,5 @@ def fill_diagonal(a: Array, val: ArrayLike, wrap: bool = False) -> None:
         np.put(a, np.arange(0, a.size, a.shape[1] + 1), val)
         return
     length = min(a.shape)
-    diagonal = np.lib.stride_tricks.as_strided(a, (length,), (sum(a.strides),))
-    diagonal[...] = np.resize(val, length) if np.ndim(val) else val
+    diagonal = as_strided(a, (length,), (sum(a.strides),))
+    diagonal[:] = np.resize(val, length) if type(val) not in WEAK_TYPES and np.ndim(val) else val

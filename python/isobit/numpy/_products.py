@@ -5,6 +5,8 @@ import operator
 import string
 from typing import Any
 
+import numpy
+
 from isobit import _arrays
 from isobit.numpy._core import (
     Array,
@@ -19,8 +21,8 @@ from isobit.numpy._core import (
 from isobit.numpy._manipulation import expand_dims, moveaxis, stack
 
 __all__ = [
-    "cross", "dot", "einsum", "inner", "matmul", "matvec", "outer", "tensordot", "vdot", "vecdot",
-    "vecmat",
+    "cross", "dot", "einsum", "einsum_path", "inner", "matmul", "matvec", "outer", "tensordot",
+    "vdot", "vecdot", "vecmat",
 ]  # fmt: skip
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
@@ -42,6 +44,8 @@ def matmul(
     subok: bool = True,
 ) -> Any:
     """`x1 @ x2`."""
+    if out is None and dtype is None and order == "K":
+        return asarray(x1) @ asarray(x2)
     result = _factor(x1, dtype, casting) @ _factor(x2, dtype, casting)
     return deliver(asarray(result, order="F") if order == "F" else result, out, casting)
 
@@ -183,6 +187,14 @@ def einsum(
     return deliver(asarray(result, order=order), out, casting)
 
 
+def einsum_path(*operands: Any, optimize: Any = "greedy") -> tuple[list[Any], str]:
+    """NumPy's order of contractions for these shapes, and its cost. `einsum` keeps its own."""
+    shapes_alone = [
+        numpy.broadcast_to(0, each.shape) if isinstance(each, Array) else each for each in operands
+    ]
+    return numpy.einsum_path(*shapes_alone, optimize=optimize)  # type: ignore[no-any-return]
+
+
 def cross(
     a: ArrayLike,
     b: ArrayLike,
@@ -202,6 +214,7 @@ def cross(
     if len(u) == len(v) == 2:
         return asarray(z)
     for vector in (u, v):
-        vector += [asarray(0, vector[0].dtype)] * (3 - len(vector))
+        if len(vector) == 2:
+            vector.append(asarray(0, vector[0].dtype))
     parts = [u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], z]
     return stack(parts, normalize_axis(axisc, z.ndim + 1))  # type: ignore[no-any-return]

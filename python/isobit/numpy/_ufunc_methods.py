@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy
 
-from isobit._arrays import broadcast_to, nonzero, ufunc
+from isobit._arrays import add_at, broadcast_to, nonzero, ufunc
 from isobit.numpy import _reductions
 from isobit.numpy._core import (
     Array,
@@ -45,6 +45,9 @@ _ASSOCIATIVE = {*_SCANS, *_LOGICAL}.union(
 )
 _SPARSE = 4
 """With so many elements for each value, sorting the places costs less than a pass over all."""
+_FEW_SEGMENTS = 8
+_LONG_SEGMENT = 1024
+"""So few segments, or such long ones, are quicker to reduce one by one than to gather."""
 _MOST_PADDING = 8
 """A reduction of rows is about so many times as quick as one of runs, for each element."""
 
@@ -157,7 +160,7 @@ def _fold_runs(function: ufunc, items: Array, starts: Array, lengths: Array) -> 
     runs = repeat(arange(len(starts)), lengths)
     if function.__name__ == "add":
         sums = zeros((len(starts), *items.shape[1:]), items.dtype, device=items.device)
-        return record("scatter_add", sums, runs, items)
+        return sums if add_at(sums, runs, items) else record("scatter_add", sums, runs, items)
     longest = int(lengths.max())
     if function.__name__ not in _ASSOCIATIVE:
         result = items[starts]
@@ -179,6 +182,9 @@ def _fold_segments(function: ufunc, lines: Array, firsts: Array, lengths: Array)
     name = function.__name__
     longest = int(lengths.max())
     is_exact = name == "add" or name in _EXTREMES
+    if is_exact and len(firsts) <= max(_FEW_SEGMENTS, len(lines) // _LONG_SEGMENT):
+        pairs = zip(firsts.tolist(), lengths.tolist(), strict=True)
+        return stack([reduce(function, lines[first : first + length]) for first, length in pairs])
     if not is_exact or longest * len(firsts) > _MOST_PADDING * int(lengths.sum()):
         starts = lengths.cumsum() - lengths
         places = repeat(firsts - starts, lengths)
@@ -230,6 +236,8 @@ def at(function: ufunc, a: Array, indices: Any, b: ArrayLike = None, /) -> None:
     if function.nout != 1 or (b is None) != (function.nin == 1):
         raise ValueError(f"`{function.__name__}.at` needs one result and {function.nin} operands")
     target = asarray(a)
+    if function.__name__ in ("add", "subtract") and _added_rows(function, target, indices, b):
+        return
     picked = _places(target, indices)
     if not picked.size:
         return
@@ -256,6 +264,22 @@ def at(function: ufunc, a: Array, indices: Any, b: ArrayLike = None, /) -> None:
         flat[places[due]] = function(flat[places[due]], *others)
 
 
+def _added_rows(function: ufunc, target: Array, indices: Any, values: ArrayLike) -> bool:
+    """Does `add.at` or `subtract.at` of rows at once, if the host can. Gives whether it has."""
+    if type(indices) not in (Array, list):
+        return False
+    terms = operand(values)
+    if type(terms) is not Array:
+        if numpy.result_type(target.dtype, terms) != target.dtype:
+            return False
+        terms = asarray(terms, target.dtype)
+    if terms.dtype != target.dtype or terms.dtype.kind not in "if":
+        return False
+    return add_at(
+        target, asarray(indices), terms if function.__name__ == "add" else asarray(-terms)
+    )
+
+
 def _places(target: Array, indices: Any) -> Array:
     """The positions in C order of what `indices` pick, at a cost that the other elements spare."""
     coordinates = meshgrid(*map(arange, target.shape), copy=False, indexing="ij")
@@ -269,6 +293,8 @@ def _places(target: Array, indices: Any) -> Array:
 
 def _scatter(name: str, target: Array, places: Array, values: Any) -> None:
     """One of the language's scatters, in place."""
+    if name == "scatter_add" and target._c_contiguous and add_at(target.ravel(), places, values):
+        return
     if target.size <= _SPARSE * len(places):
         target[...] = record(name, target.ravel(), places, values).reshape(target.shape)
         return

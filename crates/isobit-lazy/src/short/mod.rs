@@ -9,6 +9,7 @@ mod gather;
 mod products;
 mod recipe;
 mod reductions;
+mod scatter;
 mod sums;
 mod tiles;
 mod walk;
@@ -22,6 +23,7 @@ use isobit::{Device, Isa};
 use isobit_cpu::Cpu;
 pub use products::product;
 pub use reductions::{Reduction, reduce};
+pub use scatter::add_at;
 pub use tiles::{assign, elementwise, elementwise_into};
 pub use walk::{reach, stretches};
 

@@ -14,7 +14,7 @@ use super::walk::{Axis, Direction, Walk};
 use super::{Value, host, sums};
 use crate::{Array, Element, Order, Shape};
 
-/// The most elements. Up to here a pass in the first-level cache costs about what running a plan does.
+/// Up to so many elements, a pass in the first-level cache costs about what running a plan does.
 const MOST_ELEMENTS: usize = 4096;
 /// The most results, each of which takes some 20 ns.
 const MOST_LINES: usize = 64;
@@ -65,11 +65,33 @@ impl Reduction {
         })
     }
 
-    /// Whether [`reduce`] takes an array of this size.
-    pub fn suits(self, size: u64) -> bool {
-        let is_spread =
-            matches!(self, Self::Exact(Statistic::Variance(_) | Statistic::Deviation(_)));
-        (1..=if is_spread { MOST_OF_SPREADS } else { MOST_ELEMENTS } as u64).contains(&size)
+    fn is_spread(self) -> bool {
+        matches!(self, Self::Exact(Statistic::Variance(_) | Statistic::Deviation(_)))
+    }
+
+    /// Its statistic, if so many lines of a type are taken side by side.
+    fn across(self, operand: DType, lines: usize) -> Option<Statistic> {
+        let Self::Exact(statistic @ (Statistic::Sum | Statistic::Mean)) = self else { return None };
+        (operand.is_float() && lines >= LEAST_COLUMNS).then_some(statistic)
+    }
+
+    /// Whether [`reduce`] is quicker than a plan that has been made.
+    #[inline]
+    pub fn suits(self, x: &Array, axes: u64) -> bool {
+        let lines = lines(x, axes);
+        let most_elements = if self.is_spread() { MOST_OF_SPREADS } else { MOST_ELEMENTS };
+        let most_lines = self.across(x.dtype(), lines).map_or(MOST_LINES, |_| MOST_COLUMNS);
+        (1..=most_elements as u64).contains(&x.size()) && lines <= most_lines
+    }
+
+    /// Roughly the nanoseconds that [`reduce`] takes, if it takes the array.
+    pub(crate) fn nanoseconds(self, x: &Array, axes: u64) -> Option<u64> {
+        let lines = lines(x, axes);
+        let an_element = if self.is_spread() { 10 } else { 1 };
+        let a_line = self.across(x.dtype(), lines).map_or(20, |_| 5);
+        let total =
+            x.size().checked_mul(an_element)?.checked_add((lines as u64).checked_mul(a_line)?);
+        total.filter(|_| x.size() > 0 && stored(x.dtype()).is_some())
     }
 
     fn dtype(self, operand: DType) -> DType {
@@ -204,10 +226,17 @@ impl Kernel for Greatest<'_> {
     }
 }
 
+/// The number of results of a reduction along the axes whose bits are set.
+#[inline]
+fn lines(x: &Array, axes: u64) -> usize {
+    let kept = x.shape().iter().enumerate().filter(|(axis, _)| axes >> axis & 1 == 0);
+    kept.fold(1, |lines, (_, &extent)| lines.saturating_mul(extent as usize))
+}
+
 /// Reduces `x` along the axes whose bits are set in `axes`. With `keepdims`, those stay.
 pub fn reduce(reduction: Reduction, x: &Array, axes: u64, keepdims: bool) -> Option<Value> {
     let operand = x.dtype();
-    let number = stored(operand).filter(|_| reduction.suits(x.size()))?;
+    let number = stored(operand).filter(|_| x.size() > 0)?;
     let first = x.ready()?.cast_mut();
     let count = x.size() as usize;
     let size = operand.size();
@@ -216,16 +245,8 @@ pub fn reduce(reduction: Reduction, x: &Array, axes: u64, keepdims: bool) -> Opt
     let kept = all.clone().filter(|axis| keepdims || !is_reduced(axis));
     let shape: Shape =
         kept.map(|axis| if is_reduced(&axis) { 1 } else { x.shape()[axis] }).collect();
-    let lines = shape.iter().product::<u64>() as usize;
-    let across = match reduction {
-        Reduction::Exact(statistic @ (Statistic::Sum | Statistic::Mean)) if operand.is_float() => {
-            (LEAST_COLUMNS..=MOST_COLUMNS).contains(&lines).then_some(statistic)
-        }
-        _ => None,
-    };
-    if across.is_none() && lines > MOST_LINES {
-        return None;
-    }
+    let lines = lines(x, axes);
+    let across = reduction.across(operand, lines);
     let is_inner = |axis: &usize| is_reduced(axis) == across.is_none();
     let order = all.clone().rev().filter(is_inner).chain(all.rev().filter(|axis| !is_inner(axis)));
     let walk = Walk::of_axes(order.map(|axis| Axis {
@@ -235,7 +256,13 @@ pub fn reduce(reduction: Reduction, x: &Array, axes: u64, keepdims: bool) -> Opt
 
     let _rounding = DefaultRounding::enter();
     let mut room = MaybeUninit::<[u64; MOST_ELEMENTS * 3 / 2]>::uninit();
-    let words = room.as_mut_ptr().cast::<u64>();
+    let mut larger_room = Vec::<u64>::new();
+    let words = if count <= MOST_ELEMENTS {
+        room.as_mut_ptr().cast()
+    } else {
+        larger_room.try_reserve_exact(count.next_multiple_of(GROUP) * 3 / 2).ok()?;
+        larger_room.as_mut_ptr()
+    };
     // SAFETY: the room holds the words, and after them the elements in at most 32 bits each.
     let words = unsafe {
         if size == 8 {

@@ -31,7 +31,7 @@ pub fn statistic(statistic: Statistic, dtype: DType, terms: &[f64]) -> f64 {
 
 /// A sum as `high + low`, with the sum of its terms' magnitudes and that of `low`'s own errors.
 #[derive(Clone, Copy, Default)]
-struct Estimate {
+pub struct Estimate {
     high: f64,
     low: f64,
     magnitude: f64,
@@ -48,10 +48,15 @@ fn two_sum(a: f64, b: f64) -> (f64, f64) {
 
 impl Estimate {
     #[inline(always)]
-    fn plus(self, x: f64) -> Self {
+    pub fn plus(self, x: f64) -> Self {
         let (high, error) = two_sum(self.high, x);
         let (low, lost) = two_sum(self.low, error);
         Self { high, low, magnitude: self.magnitude + x.abs(), lost: self.lost + lost.abs() }
+    }
+
+    /// Whether it has no term but zeros.
+    pub fn is_empty(self) -> bool {
+        self.magnitude == 0.0
     }
 }
 
@@ -120,7 +125,7 @@ fn estimate(terms: &[f64]) -> Estimate {
 ///
 /// The true sum is within twice `lost` of `high + low`. That is mostly 0, so ties are settled too.
 #[inline]
-fn quotient(sum: Estimate, divisor: f64, dtype: DType) -> Option<f64> {
+pub fn quotient(sum: Estimate, divisor: f64, dtype: DType) -> Option<f64> {
     if !SAFE.contains(&sum.magnitude) {
         return (sum.magnitude == 0.0 && divisor > 0.0).then_some(0.0);
     }

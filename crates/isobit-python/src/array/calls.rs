@@ -216,10 +216,13 @@ fn short_reduction(
             _ => return Ok(None),
         }
     }
-    let reduction = Reduction::named(name, ddof).filter(|reduction| reduction.suits(x.size()));
+    let reduction = Reduction::named(name, ddof);
     let Some((reduction, axes)) = reduction.zip(axes_of(axis, x.shape().len())) else {
         return Ok(None);
     };
+    if !reduction.suits(x, axes) {
+        return engine(py)?.reduce_new_shape(reduction, x, axes, keepdims).map_err(failed);
+    }
     // What is pending and not short is better fused into the reduction.
     let is_ready = x.ready().is_some() || x.size() <= short::LIMIT && make_ready(py, x)?;
     Ok(is_ready.then(|| short::reduce(reduction, x, axes, keepdims)).flatten())

@@ -9,7 +9,7 @@ use pyo3::types::{PyList, PyTuple};
 
 use super::engine::{device_named, engine, failed, make_ready};
 use super::object::{Ndarray, wrap};
-use super::{Object, exchange, lists, operand, store};
+use super::{Object, exchange, joining, lists, operand, store};
 use crate::error::raise;
 use crate::ndarray::descriptor_of;
 
@@ -133,7 +133,11 @@ impl Request {
             self.check_copy()?;
             return wrap(py, Array::from_element(element, device));
         }
-        if let Some(array) = lists::array(object, self.dtype, device) {
+        let listed = match lists::array(object, self.dtype, device) {
+            None => joining::of_rows(object, self.dtype)?,
+            numbers => numbers,
+        };
+        if let Some(array) = listed {
             self.check_copy()?;
             return Self { copy: None, ..self }.of_array(&wrap(py, array)?);
         }

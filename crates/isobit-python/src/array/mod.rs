@@ -9,6 +9,7 @@ mod creation;
 mod engine;
 mod exchange;
 mod index;
+mod joining;
 mod lists;
 mod methods;
 mod object;
@@ -44,7 +45,8 @@ pub fn register(native: &Bound<PyModule>) -> PyResult<()> {
         creation: asarray empty zeros empty_like;
         engine: compute explain is_pending set_stepwise start_log take_log statistics default_device;
         exchange: from_dlpack to_numpy;
-        picking: nonzero;
+        joining: join;
+        picking: nonzero add_at;
         store: assign;
         views: broadcast_to as_strided extent;
     }

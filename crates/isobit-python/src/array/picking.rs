@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use super::calls::{self, Known};
-use super::engine::{engine, failed, fetched, make_ready, result};
+use super::engine::{engine, failed, fetched, make_ready, make_writable, result};
 use super::index::{Pick, Selection, out_of_bounds};
 use super::object::{Ndarray, wrap};
 use super::{Object, creation, operand, store, views};
@@ -197,6 +197,31 @@ pub fn scatter(target: &Array, selection: Selection, value: &Object) -> PyResult
     }
     // SAFETY: the offsets are checked as in `gather`, they are new, and the values lie apart.
     unsafe { Picked { rest, offsets: (&offsets, place) }.scatter(&values) }.map_err(failed)
+}
+
+/// Adds rows of `values` to the rows of `target` that a vector of indices names, if the host can do so
+/// at once. Gives whether it has.
+#[pyfunction]
+pub fn add_at(target: &Object, indices: &Object, values: &Object) -> PyResult<bool> {
+    /// More values are worth threads, and must not keep the caller from being interrupted.
+    const MOST_VALUES: u64 = 1 << 22;
+    let py = target.py();
+    let target = Ndarray::from(target)?.target()?;
+    let indices = Ndarray::from(indices)?.array();
+    let values = Ndarray::from(values)?.array();
+    let (&[count], [_, row @ ..]) = (indices.shape(), target.shape()) else { return Ok(false) };
+    let shape: Shape = [count].iter().chain(row).copied().collect();
+    if shape.iter().copied().fold(1, u64::saturating_mul) > MOST_VALUES
+        || !short::stretches(values.shape(), &shape)
+        || !(make_ready(py, indices)? && make_ready(py, values)? && make_writable(py, target)?)
+    {
+        return Ok(false);
+    }
+    let mut values = views::stretched(values, shape)?;
+    if !row.is_empty() && !values.is_c_contiguous() {
+        values = host_copy(py, &values, values.dtype())?;
+    }
+    Ok(short::add_at(target, indices, &values))
 }
 
 /// For each axis, the indices of the elements that are not 0.

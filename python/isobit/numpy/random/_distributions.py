@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import Any
 
 import numpy
 
 import isobit.numpy as np
-from isobit.numpy._core import ArrayLike, DTypeLike, integers
+from isobit.numpy._core import ArrayLike, DTypeLike, asarray, integers
 from isobit.numpy.random import _continuous, _discrete
-from isobit.numpy.random._stream import BitGenerator, Formula, every
+from isobit.numpy.random._stream import BitGenerator, Formula, every, with_numbers
 
 _NUMBERS = (float, int)
 
@@ -19,6 +20,8 @@ def shape_of(size: Any) -> tuple[int, ...]:
     """The shape that a `size` stands for."""
     if type(size) is int:
         return (size,)
+    if type(size) is tuple:
+        return tuple(map(operator.index, size))
     return () if size is None else integers(size)
 
 
@@ -91,13 +94,14 @@ class Distributions:
     _stream: BitGenerator
 
     def _draw(self, formula: Formula, size: Any, *parameters: Any) -> Any:
-        if size is None and not parameters:
-            return self._stream.one(formula)
+        stream = self._stream
+        if not parameters:
+            return stream.one(formula) if size is None else stream.several(formula, shape_of(size))
         size = _full_shape(size, *parameters)
-        # Python's floats would raise an error where arrays divide by 0.
-        typed = [np.float64(each) if type(each) is float else each for each in parameters]
-        values = formula(self._stream.take(shape_of(size)), *typed)
-        return float(values) if size is None else np.asarray(values, order="C")
+        if size is None:
+            return stream.one_with(formula, *parameters)
+        values = with_numbers(stream.take(shape_of(size)), formula, *parameters)
+        return np.asarray(values, order="C")
 
     def _count(self, formula: Formula, size: Any, *parameters: Any) -> Any:
         values = self._draw(formula, size, *parameters)
@@ -110,7 +114,7 @@ class Distributions:
             size = _full_shape(size, loc, scale)
         if size is None:
             return loc + scale * self._stream.one(formula)
-        return np.asarray(loc + scale * formula(self._stream.take(shape_of(size))))
+        return asarray(loc + scale * self._stream.several(formula, shape_of(size)))
 
     def _typed(self, formula: Formula, size: Any, dtype: DTypeLike, out: Any, *rest: Any) -> Any:
         if dtype is np.float64 and out is None:

@@ -54,7 +54,7 @@ class _Sampler(Distributions):
     __str__ = __repr__
 
     def _order(self, count: int) -> Any:
-        return np.argsort(self.random(count))
+        return call("argsort", self.random(count))
 
     def _distinct(self, population: int, count: int) -> Any:
         if count > _SPARSE_SHARE * population:

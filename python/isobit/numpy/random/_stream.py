@@ -14,7 +14,7 @@ import numpy
 from numpy.random import SeedSequence
 
 import isobit.numpy as np
-from isobit._arrays import compute, record
+from isobit._arrays import asarray, compute, record
 from isobit.numpy._core import Array
 
 _WORD = 2**64
@@ -28,6 +28,10 @@ _MOST_CUT = 256
 _FIRST_LENGTH = 256
 _LATER_LENGTH = 4096
 _MOST_BLOCKS = 128
+# Single draws with parameters come from blocks too, once so many equal ones have followed each
+# other with at most so many others between.
+_LEAST_STREAK = 64
+_LONGEST_GAP = 16
 
 Formula = Callable[..., Any]
 """A distribution: its values, from `Draws` and parameters that broadcast with them."""
@@ -114,13 +118,7 @@ class _FewDraws(Draws):
         self.shape = shape
 
     def _cut(self, formula: Formula, *parameters: Any) -> Any:
-        name = (formula, self._next_key(), *parameters)
-        count = math.prod(self.shape)
-        first, block = self.stream._block(name, self.start, count)
-        place = self.start - first
-        return (
-            block[place : place + count].reshape(self.shape).copy() if self.shape else block[place]
-        )
+        return self.stream._cut((formula, self._next_key(), *parameters), self.start, self.shape)
 
     def uniform(self) -> Any:
         return self._cut(Draws.uniform)
@@ -162,6 +160,7 @@ class BitGenerator:
         self._position = 0
         self._blocks: dict[Any, tuple[int, Array]] = {}
         self._lists: dict[Formula, tuple[int, Any]] = {}
+        self._streaks: dict[Any, tuple[int, int]] = {}
 
     @property
     def state(self) -> dict[str, Any]:
@@ -181,7 +180,7 @@ class BitGenerator:
         self._blocks = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_blocks": {}, "_lists": {}}
+        return {**self.__dict__, "_blocks": {}, "_lists": {}, "_streaks": {}}
 
     def spawn(self, n_children: int) -> list[BitGenerator]:
         """Independent streams."""
@@ -211,6 +210,39 @@ class BitGenerator:
         draws = _consecutive(key, start, (_LATER_LENGTH if is_in_use else _FIRST_LENGTH,))
         block = self._blocks[name] = (start, formula(draws, *parameters))
         return block
+
+    def _cut(self, name: tuple[Any, ...], start: int, shape: tuple[int, ...]) -> Any:
+        """A few consecutive draws from a block. One is a scalar."""
+        count = math.prod(shape)
+        first, block = self._block(name, start, count)
+        place = start - first
+        if not shape:
+            return block[place]
+        draws = block[place : place + count].copy()
+        return draws if len(shape) == 1 else draws.reshape(shape)
+
+    def several(self, formula: Formula, shape: tuple[int, ...]) -> Any:
+        """The next draws of a distribution with no parameters, as an array."""
+        count = math.prod(shape)
+        if not shape or min(shape) <= 0 or count > _MOST_CUT:
+            return asarray(formula(self.take(shape)), order="C")
+        start = self._position
+        self._position = start + count
+        return self._cut((formula, self._key), start, shape)
+
+    def one_with(self, formula: Formula, *parameters: Any) -> float:
+        """The next draw of a distribution whose parameters are Python's numbers."""
+        number = self._position
+        self._position = number + 1
+        name = (with_numbers, self._key, formula, *parameters)
+        last, streak = self._streaks.get(name, (number, 0))
+        streak = streak + 1 if 0 <= number - last <= _LONGEST_GAP else 0
+        if len(self._streaks) >= _MOST_BLOCKS:
+            self._streaks = {}
+        self._streaks[name] = (number, streak)
+        if streak > _LEAST_STREAK:
+            return float(self._cut(name, number, ()))
+        return float(with_numbers(_FewDraws(self._key, self, number, ()), formula, *parameters))
 
     def one(self, formula: Formula) -> Any:
         """The next draw of a distribution with no parameters, as a Python number."""
@@ -247,6 +279,11 @@ class BitGenerator:
         if fraction + count > _WORD:
             value = _consecutive(self._key, number, (1,)).integers(0, count - 1, np.uint64)[0]
         return int(value)
+
+
+def with_numbers(draws: Draws, formula: Formula, *parameters: Any) -> Any:
+    """Python's floats would raise an error where arrays divide by 0."""
+    return formula(draws, *[np.float64(x) if type(x) is float else x for x in parameters])
 
 
 def _words(draws: Draws) -> Any:
