@@ -200,6 +200,41 @@ print(total.sum() + np.stack(sums).sum(), (peak() - before) >> 20)
     assert float(total) == 300_000 and int(mebibytes) < 150
 
 
+def test_calls_that_run_at_once_and_round_trips_through_numpy_keep_no_memory():
+    pytest.importorskip("resource")
+    script = """
+import resource, sys, numpy, isobit.numpy as np
+def peak_after(steps):
+    x, shared = np.ones(50), np.asarray(numpy.ones(2100))
+    for _ in range(steps):
+        np.cumsum(x), shared + 1
+        x = np.asarray(numpy.asarray(x)[:])
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+before = peak_after(1000)
+print((peak_after(40_000) - before) >> 20)
+"""
+    assert int(in_new_interpreter(script)) < 5
+
+
+def test_memory_stays_shared_after_a_round_trip_through_numpy():
+    x = np.ones(SIZE)
+    again = np.asarray(numpy.asarray(np.asarray(numpy.asarray(x)[1:])))
+    doubled = x * 2
+    again[:] = 5
+    assert (doubled.max(), x[0], x[1]) == (2, 1, 5)
+    del x
+    assert again.min() == 5
+
+
+def test_an_array_that_is_too_large_to_store_fails_only_where_it_is_needed():
+    huge = np.broadcast_to(data(1), (1 << 29, 1 << 29)) + 1
+    x = np.ones(3000)
+    assert sum([x + step for step in range(600)])[0] == 600 * 601 // 2
+    with pytest.raises(MemoryError):
+        numpy.asarray(huge)
+
+
 def test_work_on_shared_memory_is_never_left_pending():
     theirs = numpy.ones(SIZE)
     doubled = np.asarray(theirs) * 2
@@ -263,6 +298,45 @@ def test_threads_read_and_write_shared_arrays():
     for _ in range(5):
         wanted += np.cos(np.sin(x)).sum(axis=0) * x
     assert_same(rows, wanted)
+
+
+MASKED_WRITES = {
+    "number": lambda x, mask, values: x.__setitem__(mask, 1),
+    "selection": lambda x, mask, values: x.__setitem__(mask, values[mask] * 1),
+    "copyto": lambda x, mask, values: np.copyto(x, values, where=mask),
+    "putmask": np.putmask,
+    "ufunc": lambda x, mask, values: np.add(values, 0, out=x, where=mask),
+}
+
+
+@pytest.mark.parametrize("write", MASKED_WRITES)
+@pytest.mark.parametrize("make", [np.array, np.asarray], ids=["own", "shared"])
+def test_threads_that_write_through_different_masks_lose_nothing(make, write):
+    size = 1 << 18
+    scores = data(size, 4)
+    x = make(numpy.zeros(size))
+
+    def work(label):
+        MASKED_WRITES[write](x, np.log(scores).argmax(axis=1) == label, np.ones(size))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
+    assert x.min() == 1
+
+
+def test_values_can_be_scattered_while_another_thread_writes_them():
+    values = data(1 << 18)
+    places = np.arange(values.size)
+
+    def work(_):
+        for _ in range(10):
+            target = np.sin(np.exp(values))
+            target[places] = values
+            values[...] = np.cos(values[::-1])
+            assert abs(target).max() <= 2
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")

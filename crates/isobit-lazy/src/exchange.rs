@@ -57,7 +57,7 @@ impl Array {
         dtype: DType,
         shape: Shape,
         strides: Strides,
-        owner: Box<dyn Any + Send + Sync>,
+        owner: Arc<dyn Any + Send + Sync>,
         sharing: Sharing,
         device: DeviceId,
     ) -> Result<Self> {
@@ -72,7 +72,7 @@ impl Array {
             fail!(Value, "an array's strides reach beyond any memory")
         };
         view.offset = -reach.start;
-        let block = Block::foreign(first.wrapping_offset(reach.start as isize), owner.into());
+        let block = Block::foreign(first.wrapping_offset(reach.start as isize), owner);
         let loan = match sharing {
             Sharing::Shared => Loan::Foreign(Side::Host, None),
             Sharing::Sole => Loan::None,
@@ -89,7 +89,7 @@ impl Array {
         dtype: DType,
         shape: Shape,
         strides: Strides,
-        owner: Box<dyn Any + Send + Sync>,
+        owner: Arc<dyn Any + Send + Sync>,
         device: DeviceId,
     ) -> Result<Self> {
         if dense_bytes(dtype, &shape)? == 0 {
@@ -97,10 +97,21 @@ impl Array {
         }
         let view = Geometry { dtype, shape, strides, offset: first as i64 };
         let base = base_of(&view, buffer.size());
-        let loan = Loan::Foreign(Side::Gpu, Some(owner.into()));
+        let loan = Loan::Foreign(Side::Gpu, Some(owner));
         let memory = Memory { host: None, gpu: Some(Arc::new(buffer)), loan };
         Self::of(Value::computed(base, device, memory))
             .view(dtype, view.shape, view.strides, view.offset)
+    }
+}
+
+impl Export {
+    /// What keeps the memory lent for an array that is made in it. Lending that array in turn gives
+    /// the same owner, so round trips make no chain.
+    pub fn owner(&self) -> Arc<dyn Any + Send + Sync> {
+        match &self._token {
+            Some(token) => Arc::new((self._memory.clone(), token.clone())),
+            None => self._memory.clone(),
+        }
     }
 }
 

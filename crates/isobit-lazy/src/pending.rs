@@ -3,7 +3,7 @@
 use std::cell::{Cell, Ref, RefCell};
 use std::rc::{Rc, Weak};
 
-use isobit::Result;
+use isobit::{Error, Result};
 
 use crate::value::{History, Pass, Read, Value};
 use crate::{Array, Engine};
@@ -41,7 +41,11 @@ pub struct Pending {
 impl Pending {
     #[inline]
     pub fn push(&self, value: &Rc<Value>) {
-        self.values.borrow_mut().push(Rc::downgrade(value));
+        let mut values = self.values.borrow_mut();
+        // Calls that run at their line never reach a pruning, and each entry keeps an allocation.
+        while values.pop_if(|last| last.upgrade().is_none_or(|last| !last.is_pending())).is_some() {
+        }
+        values.push(Rc::downgrade(value));
     }
 
     /// Forgets what has been computed or dropped, and gives the number of the rest.
@@ -144,7 +148,11 @@ impl Engine {
     fn limit_calls(&self) -> Result<()> {
         if self.pending.prune() > MOST_CALLS {
             for value in self.pending.held().iter().filter_map(Weak::upgrade) {
-                self.compute_values(&[value])?;
+                match self.compute_values(&[value]) {
+                    // An array that is too large to store is no fault of the present line.
+                    Err(Error::Memory(_)) => continue,
+                    outcome => outcome?,
+                }
                 if self.pending.prune() <= MOST_CALLS / 2 {
                     break;
                 }

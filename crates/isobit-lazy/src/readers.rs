@@ -32,7 +32,8 @@ pub struct Readers {
 impl Readers {
     /// Whether computing them costs less than copying `bytes`.
     pub fn are_cheaper_than(&self, bytes: u64) -> bool {
-        !self.has_others && self.held.iter().map(|value| value.bytes).sum::<u64>() <= bytes
+        let held = self.held.iter().map(|value| value.bytes).fold(0, u64::saturating_add);
+        !self.has_others && held <= bytes
     }
 }
 

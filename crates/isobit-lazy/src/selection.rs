@@ -40,7 +40,7 @@ impl Read {
     }
 }
 
-fn count_true(flags: &[u8]) -> u64 {
+pub fn count_true(flags: &[u8]) -> u64 {
     // Counting in bytes takes a whole register of flags at a time.
     let in_block =
         |block: &[u8]| block.iter().fold(0_u8, |count, &flag| count.wrapping_add(flag.min(1)));

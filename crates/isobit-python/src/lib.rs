@@ -59,7 +59,8 @@ fn command(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
     py.detach(|| isobit_cli::run(arguments))
 }
 
-#[pymodule]
+// The GIL is the only lock on the arrays of `isobit.numpy`, so a free-threaded Python turns it on.
+#[pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]
     use super::{

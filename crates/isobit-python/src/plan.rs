@@ -211,22 +211,25 @@ pub fn interruptibly<T: Send>(
     py: Python,
     work: impl FnOnce(&dyn Fn() -> bool) -> isobit::Result<T> + Send,
 ) -> PyResult<T> {
-    py.detach(|| {
-        let looked = Cell::new(Instant::now());
-        let exception = std::cell::OnceCell::new();
-        let memory = MemoryWatch::start();
-        let outcome = work(&|| {
-            if memory.has_run_out() {
-                exception.get_or_init(out_of_memory);
+    py.detach(|| watched(work))
+}
+
+/// [`interruptibly`] for a thread that keeps the GIL, or has released it already.
+pub fn watched<T>(work: impl FnOnce(&dyn Fn() -> bool) -> isobit::Result<T>) -> PyResult<T> {
+    let looked = Cell::new(Instant::now());
+    let exception = std::cell::OnceCell::new();
+    let memory = MemoryWatch::start();
+    let outcome = work(&|| {
+        if memory.has_run_out() {
+            exception.get_or_init(out_of_memory);
+        }
+        if exception.get().is_none() && looked.get().elapsed() >= PATIENCE {
+            if let Some(Err(error)) = Python::try_attach(|py| py.check_signals()) {
+                exception.get_or_init(|| error);
             }
-            if exception.get().is_none() && looked.get().elapsed() >= PATIENCE {
-                if let Some(Err(error)) = Python::try_attach(|py| py.check_signals()) {
-                    exception.get_or_init(|| error);
-                }
-                looked.set(Instant::now());
-            }
-            exception.get().is_some()
-        });
-        exception.into_inner().map_or_else(|| outcome.map_err(raised), Err)
-    })
+            looked.set(Instant::now());
+        }
+        exception.get().is_some()
+    });
+    exception.into_inner().map_or_else(|| outcome.map_err(raised), Err)
 }

@@ -73,7 +73,7 @@ def copyto(dst: Array, src: ArrayLike, casting: str = "same_kind", where: ArrayL
         return assign(target, operand(src), casting)
     values = _arrays.empty_like(target)
     assign(values, operand(src), casting)
-    assign(target, record("where", asarray(where), values, target))
+    _arrays.assign_where(target, asarray(where, bool), values)
 
 
 def ones(

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import isobit.numpy as np
+from isobit._arrays import assign_where
 from isobit.numpy._core import Array, ArrayLike, asarray, normalize_axis, operand
 
 
@@ -70,7 +71,7 @@ def putmask(a: Array, /, mask: ArrayLike, values: ArrayLike) -> None:
     values = asarray(values, a.dtype)
     if values.size:
         fitted = values if values.shape in ((), a.shape) else np.resize(values, a.shape)
-        a[...] = np.where(_mask_for(a, mask), fitted, a)
+        assign_where(a, _mask_for(a, mask), fitted)
 
 
 def put_along_axis(arr: Array, indices: ArrayLike, values: ArrayLike, axis: int | None) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy
 
-from isobit._arrays import assign, broadcast_to, ufunc
+from isobit._arrays import assign, assign_where, broadcast_to, ufunc
 from isobit.numpy._core import OWN_TYPES, ArrayLike, DTypeLike, asarray, deliver, operand, record
 
 
@@ -77,7 +77,8 @@ def _stored(result: Any, out: Any, where: ArrayLike, casting: str) -> Any:
     if not isinstance(out, numpy.ndarray) and type(out) is not type(result):
         raise TypeError(f"`out` must be an array, not {type(out).__name__}")
     target = asarray(out)
-    if where is not True:
-        result = record("where", where, result.astype(target.dtype, casting=casting), target)
-    assign(target, broadcast_to(result, target.shape), casting)
+    if where is True:
+        assign(target, broadcast_to(result, target.shape), casting)
+    else:
+        assign_where(target, where, result.astype(target.dtype, casting=casting))
     return out

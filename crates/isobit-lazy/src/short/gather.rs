@@ -5,6 +5,7 @@ use isobit::{DType, Error, Result};
 
 use super::Real;
 use super::walk::{Axis, Direction, Walk, with_unit};
+use crate::selection::count_true;
 use crate::{Array, DeviceId, Order, Shape};
 
 /// An index that its axis lacks.
@@ -71,9 +72,7 @@ pub fn true_offsets(mask: &Array, strides: &[i64], device: DeviceId) -> Result<A
     // SAFETY: so many flags lie there in C order.
     let mut flags =
         if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(first, count) } };
-    // Counting in bytes takes a whole register of flags at a time.
-    let in_block = |block: &[u8]| usize::from(block.iter().map(|&flag| flag.min(1)).sum::<u8>());
-    let total: usize = flags.chunks(224).map(in_block).sum();
+    let total = count_true(flags) as usize;
     // One more place takes the store that follows the last true flag.
     let room = Array::unfilled(DType::I64, &[total as u64 + 1], Order::C, device)?;
     let to = on_host(&room)?.cast::<i64>();

@@ -25,7 +25,7 @@ pub use products::product;
 pub use reductions::{Reduction, reduce};
 pub use scatter::add_at;
 pub use tiles::{assign, elementwise, elementwise_into};
-pub use walk::{reach, stretches};
+pub use walk::{broadcast, reach, stretches};
 
 use crate::{Argument, Array, DeviceId, Element};
 
@@ -74,7 +74,7 @@ pub fn is_short(arguments: &[Argument]) -> bool {
         return first.is_none_or(|first| first.size() <= LIMIT);
     }
     let size = |shape: crate::Shape| shape.iter().copied().fold(1, u64::saturating_mul);
-    walk::broadcast(arrays(arguments).map(Array::shape)).is_some_and(|shape| size(shape) <= LIMIT)
+    broadcast(arrays(arguments).map(Array::shape)).is_some_and(|shape| size(shape) <= LIMIT)
 }
 
 /// The device of a result: that of the first operand which was put on one.

@@ -14,7 +14,7 @@ use super::object::{Ndarray, wrap};
 use super::scalar::scalar;
 use super::slots::UnderGil;
 use crate::error::raised;
-use crate::plan::{interruptibly, open};
+use crate::plan::{interruptibly, open, watched};
 
 /// A GPU's array of at most so many bytes comes to the host for short work, since fetching all of
 /// it takes little longer than one launch and wait.
@@ -25,6 +25,8 @@ static ENGINE: OnceLock<UnderGil<Engine>> = OnceLock::new();
 thread_local! {
     /// What a signal handler raised, on its way past the engine.
     static INTERRUPTION: Cell<Option<PyErr>> = const { Cell::new(None) };
+    /// Whether the thread is within [`keeping_gil`].
+    static KEEPS_GIL: Cell<bool> = const { Cell::new(false) };
 }
 
 /// The engine, which opens the device of `ISOBIT_DEVICE` when it is first needed.
@@ -52,7 +54,17 @@ fn detach(work: &mut (dyn FnMut(&dyn Fn() -> bool) + Send)) {
         work(interrupt);
         Ok(())
     };
-    Python::attach(|py| INTERRUPTION.set(interruptibly(py, run).err()));
+    let outcome =
+        if KEEPS_GIL.get() { watched(run) } else { Python::attach(|py| interruptibly(py, run)) };
+    INTERRUPTION.set(outcome.err());
+}
+
+/// Does a write of several steps with no other thread in between. It can still be interrupted.
+pub fn keeping_gil<T>(write: impl FnOnce() -> T) -> T {
+    let before = KEEPS_GIL.replace(true);
+    let outcome = write();
+    KEEPS_GIL.set(before);
+    outcome
 }
 
 /// The exception for one of the engine's errors.

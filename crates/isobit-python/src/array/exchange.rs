@@ -1,15 +1,17 @@
 //! Memory that is shared with other libraries: NumPy's arrays, buffers and DLPack.
 #![allow(unsafe_code)]
 
+use std::any::Any;
 use std::ffi::c_int;
 use std::mem::ManuallyDrop;
+use std::sync::Arc;
 
 use isobit::gpu::{Api, Gpu};
 use isobit_lazy::{Argument, Array, DeviceId, Export, Order, Shape, Sharing, Strides, short};
 use numpy::npyffi::{NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API, get_type_object};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use pyo3::types::IntoPyDict;
+use pyo3::types::{IntoPyDict, PyMemoryView};
 use pyo3::{IntoPyObjectExt, ffi, intern};
 use smallvec::SmallVec;
 
@@ -37,13 +39,33 @@ impl Drop for Owner {
     }
 }
 
-fn owner(object: &Object) -> Box<Owner> {
-    Box::new(Owner(ManuallyDrop::new(object.clone().unbind())))
+/// What keeps the memory of another library's array.
+fn owner(object: &Object) -> Arc<dyn Any + Send + Sync> {
+    match export_behind(object) {
+        Some(export) => export.get().0.owner(),
+        None => Arc::new(Owner(ManuallyDrop::new(object.clone().unbind()))),
+    }
+}
+
+/// Our own export, if that is what one of NumPy's arrays views.
+fn export_behind<'py>(object: &Object<'py>) -> Option<Bound<'py, ExportedMemory>> {
+    let py = object.py();
+    let mut holder = object.clone();
+    loop {
+        let link = if holder.is_exact_instance_of::<PyUntypedArray>() {
+            intern!(py, "base")
+        } else if holder.is_exact_instance_of::<PyMemoryView>() {
+            intern!(py, "obj")
+        } else {
+            return holder.cast_into().ok();
+        };
+        holder = holder.getattr(link).ok()?;
+    }
 }
 
 /// What keeps the memory of NumPy's view of one of our arrays.
 #[pyclass(frozen, module = "isobit._arrays")]
-struct ExportedMemory(#[expect(dead_code, reason = "it is only kept")] Export);
+struct ExportedMemory(Export);
 
 fn shape_and_strides(layout: &isobit::Layout) -> (Shape, Strides) {
     layout.leaves().iter().map(|mode| (mode.extent, mode.stride)).unzip()

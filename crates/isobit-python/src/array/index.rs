@@ -13,7 +13,7 @@ use pyo3::types::{PyBool, PyEllipsis, PyList, PySlice, PyTuple};
 use smallvec::SmallVec;
 
 use super::calls::{self, Known, NoAxes};
-use super::engine::{failed, make_writable, only_element};
+use super::engine::{failed, keeping_gil, make_writable, only_element};
 use super::object::{Ndarray, wrap};
 use super::scalar::scalar;
 use super::slots::{Class, optional, slot};
@@ -371,7 +371,7 @@ fn assign_selected(target: &Array, index: &Object, value: &Object) -> PyResult<(
         assign_selected(&copy, index, value)?;
         return store::store(index.py(), target, &Argument::Array(&copy));
     }
-    picking::scatter(target, selection, value)
+    keeping_gil(|| picking::scatter(target, selection, value))
 }
 
 fn length(this: &Object) -> PyResult<isize> {

@@ -47,7 +47,7 @@ pub fn register(native: &Bound<PyModule>) -> PyResult<()> {
         exchange: from_dlpack to_numpy;
         joining: join;
         picking: nonzero add_at;
-        store: assign;
+        store: assign assign_where;
         views: broadcast_to as_strided extent;
     }
     py.import("sys")?.getattr("modules")?.set_item(NAME, module)

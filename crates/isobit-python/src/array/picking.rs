@@ -75,6 +75,9 @@ fn offsets(array: &Array, selection: &Selection) -> PyResult<(Array, Shape)> {
         let next = pick.offsets(array)?;
         let terms = [Argument::Array(&sum), Argument::Array(&next)];
         let Some(total) = short::elementwise(Known::Add.function(), &terms) else {
+            if short::broadcast([sum.shape(), next.shape()].into_iter()).is_some() {
+                return Err(crate::error::out_of_memory());
+            }
             let [ours, theirs] = [&sum, &next].map(|each| show_shape(each.shape()));
             raise!(
                 PyIndexError,
@@ -147,13 +150,16 @@ fn gather_on_gpu(
     Ok(engine(py)?.call(Known::Take.function(), &arguments, &[], None).map_err(failed)?.remove(0))
 }
 
-/// `target[subscript] = value`. Where a place is picked twice, the last value stays.
+/// `target[subscript] = value`. Where a place is picked twice, the last value stays. The caller keeps
+/// the GIL throughout.
 pub fn scatter(target: &Array, selection: Selection, value: &Object) -> PyResult<()> {
     let py = value.py();
     let dtype = target.dtype();
     let element =
         operand::plain(value).map(|value| store::element_in(&value, dtype)).transpose()?.flatten();
-    match (whole_mask(target, &selection)?, element, Ndarray::of(value)) {
+    // `where` also rewrites the other elements, which another process may be writing.
+    let mask = whole_mask(target, &selection)?.filter(|_| !target.is_shared());
+    match (mask, element, Ndarray::of(value)) {
         (Some(mask), Some(element), _) if !target.strides().contains(&0) => {
             let choice =
                 [Argument::Array(mask), Argument::Element(element), Argument::Array(target)];

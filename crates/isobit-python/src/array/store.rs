@@ -5,9 +5,10 @@ use isobit_ir::show_shape;
 use isobit_lazy::{Argument, Array, Element, Function, short};
 use pyo3::prelude::*;
 
-use super::engine::{engine, failed, make_writable};
+use super::calls::Known;
+use super::engine::{engine, failed, keeping_gil, make_writable};
 use super::object::Ndarray;
-use super::{Object, calls, creation, exchange, operand};
+use super::{Object, calls, creation, exchange, operand, views};
 use crate::casting::Casting;
 use crate::error::raise;
 
@@ -180,5 +181,20 @@ pub fn assign(destination: &Object, value: &Object, casting: &str) -> PyResult<(
         };
         check_cast(dtype, own, casting)?;
         store(value.py(), target, &arguments[0])
+    })
+}
+
+/// Writes `values`, which have the destination's type, where a mask of bools holds. Both broadcast.
+#[pyfunction]
+pub fn assign_where(destination: &Object, mask: &Object, values: &Object) -> PyResult<()> {
+    let target = Ndarray::from(destination)?.target()?;
+    // `where` also rewrites the other elements, which another process may be writing.
+    if target.is_shared() {
+        let shape = destination.getattr("shape")?;
+        let mask = views::broadcast_to(mask, &shape)?;
+        return destination.set_item(&mask, views::broadcast_to(values, &shape)?.get_item(&mask)?);
+    }
+    operand::with_operands(&[mask, values, destination], |choice| {
+        keeping_gil(|| map_into(destination.py(), target, Known::Where.function(), choice))
     })
 }
