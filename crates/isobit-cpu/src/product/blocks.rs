@@ -18,6 +18,9 @@ const FEW_ROWS: usize = 4 * HEIGHT;
 const SOME_ROWS: usize = 256;
 /// So many steps of `a` are read where they lie, however far apart: their cache lines are few.
 const FEW_STEPS: usize = 64;
+/// So are any number of steps that lie at most so many bytes apart, as in the transpose of a tall
+/// matrix. Transposing them would take longer than multiplying does.
+const NARROW: usize = 512;
 /// The steps and the bytes of each that are read together, where a large `b` is read in place. Few
 /// long rows are streams that the processor can prefetch.
 const STREAMS: usize = 16;
@@ -92,7 +95,7 @@ fn step_bytes(operand: &MatrixView, kernels: &Kernels) -> Option<isize> {
 
 fn packs_a(a: &MatrixView, kernels: &Kernels, k: usize) -> bool {
     step_bytes(a, kernels).is_none_or(|stride| {
-        stride.unsigned_abs() > 2 * kernels.size && k > FEW_STEPS && !is_near(stride, k)
+        stride.unsigned_abs() > NARROW && k > FEW_STEPS && !is_near(stride, k)
     })
 }
 
@@ -183,6 +186,11 @@ impl CacheBlocking {
             let narrowest = (strip / 4).max(2 * tile).min(n.next_multiple_of(tile));
             if steps * narrowest <= words || 2 * n <= strip {
                 depth = steps.min(words / narrowest);
+            }
+            // Each row of tiles reads all the cache lines of a narrow `a` again.
+            let a_stride = step_bytes(&job.a, kernels).map_or(0, isize::unsigned_abs);
+            if !packs_a && a_stride > 2 * size && !is_near(a_stride as isize, k) {
+                depth = depth.min((NEAR / a_stride).max(2 * FEW_STEPS));
             }
             // With few rows `a` costs nothing to read again, and the next strip needs room too.
             strip = match prefetches_b || m <= FEW_ROWS {
