@@ -208,6 +208,9 @@ def join(pieces: Any, axis: Any, stacks: bool, /) -> ndarray | None:
 def add_at(target: ndarray, indices: ndarray, values: ndarray) -> bool:
     """`add.at` of rows of one type, if the host can do it at once. Gives whether it has."""
 
+def overlaps(x: ndarray, y: ndarray, least: int, count: int) -> ndarray:
+    """`x[:n] @ y[-n:]` of two vectors of one type, for `count` lengths `n` from `least` on."""
+
 def nonzero(x: Any) -> tuple[ndarray, ...]: ...
 def extent(x: ndarray) -> tuple[int, int]:
     """A number for its storage, and the byte of its first element there."""

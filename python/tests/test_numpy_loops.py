@@ -131,6 +131,15 @@ def test_tall_matrices_times_vectors(dtype):
                 assert_same(got, in_order_of_gemv(a, x))
 
 
+@pytest.mark.parametrize("columns", [3, 21, 64, 65])
+def test_the_transpose_of_a_tall_matrix_times_a_matrix(columns):
+    rng = numpy.random.default_rng(SEED)
+    for rows, width in (300, 5), (4200, 1), (9000, 40):
+        x = np.array(rng.normal(size=(rows, columns)))
+        y = np.array(rng.normal(size=(rows, width)))
+        assert_same(x.T @ y, x.T.copy() @ y)
+
+
 @pytest.mark.parametrize("side", [0, 1, 4, 45, 46])
 def test_diagonals(side):
     v = numpy.arange(1, side + 1, dtype="f4")
@@ -149,3 +158,30 @@ def test_dumps_python_functions_and_paths(tmp_path):
     assert np.frompyfunc(max, 2, 1).reduce(x).tolist() == [3, 4, 5]
     host = numpy.array(x)
     assert np.einsum_path("ij,kj,kl", x, x, x) == numpy.einsum_path("ij,kj,kl", host, host, host)
+
+
+@pytest.mark.parametrize("name", ["convolve", "correlate"])
+@pytest.mark.parametrize("mode", ["full", "same"])
+def test_long_convolutions(name, mode):
+    rng = numpy.random.default_rng(SEED)
+    for lengths in (256, 300), (257, 257), (258, 301), (400, 257), (2100, 2100):
+        a, v = (terms(rng, rng.choice(["float32", "float64"]), (n,)) for n in lengths)
+        for pair in (
+            (a, v),
+            (rng.normal(size=len(a)), rng.normal(size=len(v))),
+            (-numpy.zeros_like(a), abs(v)),
+        ):
+            ours = getattr(np, name)(*(laid_out(rng, x) for x in pair), mode)
+            assert_same(ours, getattr(isobit, name)(*pair, mode, device="cpu"))
+        x = np.array(rng.normal(size=len(a)))
+        assert_same(getattr(np, name)(x, x, mode), getattr(np, name)(x, x.copy(), mode))
+
+
+@pytest.mark.parametrize("rows", [31, 32, 70])
+def test_columns_that_are_repeated(rows):
+    host = numpy.random.default_rng(SEED).normal(size=(100, 3))
+    ours = np.array(host)
+    got, wanted = (x[:, 1] - x[:rows, 2:] for x in (ours, host))
+    ours[:] = 0
+    assert_same(got, wanted)
+    assert got.strides == wanted.strides

@@ -124,6 +124,9 @@ def test_the_stream_is_that_of_the_formula_language():
     rng = np.random.default_rng(7)
     assert_same(rng.random(500), isobit.uniform(key, 500))
     assert_same(rng.standard_normal(500), isobit.normal(key, 1000)[500:])
+    other = np.random.default_rng(7)
+    pieces = [np.ravel(other.random(size)) for size in (None, 1024, None, None, 1025, 700) * 3]
+    assert_same(np.concatenate(pieces), isobit.uniform(key, 3 * 2752))
     # A range so wide that the leading word seldom decides the draw.
     wide = [rng.integers(2**63 - 1) for _ in range(20)]
     assert_same(np.array(wide), isobit.integers(key, 1020, 2**63 - 1)[1000:])

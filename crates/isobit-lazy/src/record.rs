@@ -11,8 +11,10 @@ use crate::geometry::{Geometry, broadcast_with, dense_bytes};
 use crate::memory::Block;
 use crate::signature::{Role, Signature};
 use crate::value::{Node, Operand, Operands, Value};
-use crate::{Argument, Array, Arrays, DeviceId, Engine, Function, Order, Shape, fail};
+use crate::{Argument, Array, Arrays, DeviceId, Engine, Function, Order, Shape, fail, short};
 
+/// An operand that is read so often costs little to copy first.
+const LEAST_REPEATS: u64 = 32;
 /// Fewer zeros than this cost less to write than to record.
 const LEAST_PENDING_ZEROS: u64 = 32 << 10;
 /// More are allocated at once, so that a lack of memory shows at its line.
@@ -30,6 +32,29 @@ pub fn broadcast_result(dtype: DType, operands: &[Operand]) -> Result<Geometry> 
     }
     dense_bytes(dtype, &shape)?;
     Ok(Geometry::like(dtype, shape, &views))
+}
+
+/// Puts dense copies in the place of strided operands that a result of this size repeats often, as
+/// `x[:, 0] - x[:, :1]` does. A kernel would gather them each time. Gives whether there were any.
+#[inline]
+fn gather_repeated(operands: &mut [Operand], size: u64) -> Result<bool> {
+    let mut has_copied = false;
+    for operand in operands {
+        let Operand::Read(read) = operand else { continue };
+        let is_repeated = (2..=size / LEAST_REPEATS).contains(&read.geometry.size());
+        if !is_repeated
+            || read.geometry.modes().any(|(extent, stride)| extent > 1 && stride.abs() <= 1)
+        {
+            continue;
+        }
+        let view = Array::new(read.value.clone(), read.geometry.clone());
+        let copy = Array::unfilled(view.dtype(), view.shape(), Order::Like(&view), view.device())?;
+        if short::assign(&copy, &Argument::Array(&view)) {
+            *read = copy.read();
+            has_copied = true;
+        }
+    }
+    Ok(has_copied)
 }
 
 impl Engine {
@@ -63,6 +88,12 @@ impl Engine {
             geometry = geometry_of(&operands)?;
         }
         let device = device.unwrap_or_else(|| self.device_of(&operands));
+        if signature.role == Role::Elementwise
+            && !self.is_gpu(device)
+            && gather_repeated(&mut operands, geometry.size())?
+        {
+            geometry = geometry_of(&operands)?;
+        }
         self.leave_pending(signature, operands, geometry, device)
     }
 

@@ -2,7 +2,6 @@
 //! They take the short path a step at a time, until that has lost as much as planning takes.
 
 use std::hash::BuildHasher;
-use std::mem::discriminant;
 
 use foldhash::fast::FixedState;
 use isobit::{DType, Result, Scalar};
@@ -155,6 +154,7 @@ impl Engine {
     /// selects has a new one at each turn of a loop.
     pub fn reduce_new_shape(
         &self,
+        function: Function,
         reduction: short::Reduction,
         x: &Array,
         axes: u64,
@@ -163,7 +163,7 @@ impl Engine {
         let Some(lost) = reduction.nanoseconds(x, axes).filter(|&lost| lost <= PLANNING) else {
             return Ok(None);
         };
-        let kind = FixedState::default().hash_one((discriminant(&reduction), x.shape()));
+        let kind = FixedState::default().hash_one((function, x.dtype() as u64, x.shape()));
         if self.is_gpu(x.device())
             || self.log.borrow().is_some()
             || self.has_earned_plan(&[kind, axes], lost, 1)

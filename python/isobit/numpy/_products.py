@@ -180,6 +180,8 @@ def einsum(
         subscripts = ",".join(map(_spelled, operands[1::2]))
         subscripts += f"->{_spelled(operands[-1])}" if len(operands) % 2 else ""
         given = operands[:-1:2]
+    if len(given) > 1 and out is None and dtype is None and order == "K":
+        return call("einsum", subscripts, *map(asarray, given))
     arrays = [_factor(each, dtype, casting) for each in given]
     result = _rearranged(subscripts, arrays[0]) if len(arrays) == 1 else None
     if result is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import isobit.numpy as np
+from isobit._arrays import overlaps
 from isobit.numpy._core import (
     Array,
     ArrayLike,
@@ -107,11 +108,33 @@ def interp(
     return deliver(call("interp", asarray(x), asarray(xp), asarray(fp), **options))
 
 
+# With shorter ends than this, the start of each dot product costs more than a kernel's waste.
+_LEAST_REACH = 256
+
+
 def _sliding(name: str, a: ArrayLike, v: ArrayLike, mode: str) -> Any:
     a, v = np.atleast_1d(a, v)
     if a.ndim > 1 or v.ndim > 1 or not (a.size and v.size):
         raise ValueError(f"`{name}` takes vectors with elements, and not {a.shape} and {v.shape}")
-    return call(name, a, v, mode)
+    reach = min(len(a), len(v)) - 1
+    are_floats = a.dtype.kind == v.dtype.kind == "f" and min(a.itemsize, v.itemsize) >= 4
+    is_on_cpu = a.device.startswith("cpu") and v.device.startswith("cpu")
+    if mode not in ("full", "same") or reach < _LEAST_REACH or not are_floats or not is_on_cpu:
+        return call(name, a, v, mode)
+    # A kernel's rows are all as long as the shorter vector, so dot products take the ends quicker.
+    dtype = np.promote_types(a.dtype, v.dtype)
+    is_swapped = len(v) > len(a)
+    long, taps = (v, a) if is_swapped else (a, v)
+    long = asarray(long, dtype, "C")
+    taps = asarray(taps[::-1] if name == "convolve" else taps, dtype, "C")
+    before, after = (reach, reach) if mode == "full" else (reach - reach // 2, reach // 2)
+    head = overlaps(long, taps, len(taps) - before, before)
+    if a is v and name == "correlate":
+        tail = head[::-1][:after]
+    else:
+        tail = overlaps(taps, long, len(taps) - after, after)[::-1]
+    result = np.concatenate([head, call("correlate", long, taps), tail])
+    return result[::-1].copy() if is_swapped and name == "correlate" else result
 
 
 def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> Any:

@@ -94,9 +94,8 @@ fn step_bytes(operand: &MatrixView, kernels: &Kernels) -> Option<isize> {
 }
 
 fn packs_a(a: &MatrixView, kernels: &Kernels, k: usize) -> bool {
-    step_bytes(a, kernels).is_none_or(|stride| {
-        stride.unsigned_abs() > NARROW && k > FEW_STEPS && !is_near(stride, k)
-    })
+    step_bytes(a, kernels)
+        .is_none_or(|stride| stride.unsigned_abs() > NARROW && k > FEW_STEPS && !is_near(stride, k))
 }
 
 /// Roughly the cycles that it takes to pack a word of an operand.

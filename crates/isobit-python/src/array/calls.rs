@@ -221,7 +221,9 @@ fn short_reduction(
         return Ok(None);
     };
     if !reduction.suits(x, axes) {
-        return engine(py)?.reduce_new_shape(reduction, x, axes, keepdims).map_err(failed);
+        return engine(py)?
+            .reduce_new_shape(function, reduction, x, axes, keepdims)
+            .map_err(failed);
     }
     // What is pending and not short is better fused into the reduction.
     let is_ready = x.ready().is_some() || x.size() <= short::LIMIT && make_ready(py, x)?;

@@ -15,6 +15,7 @@ mod methods;
 mod object;
 mod operand;
 mod operators;
+mod overlaps;
 mod picking;
 mod scalar;
 mod slots;
@@ -46,6 +47,7 @@ pub fn register(native: &Bound<PyModule>) -> PyResult<()> {
         engine: compute explain is_pending set_stepwise start_log take_log statistics default_device;
         exchange: from_dlpack to_numpy;
         joining: join;
+        overlaps: overlaps;
         picking: nonzero add_at;
         store: assign assign_where;
         views: broadcast_to as_strided extent;

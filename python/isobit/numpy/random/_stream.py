@@ -23,6 +23,8 @@ _KEY_STEP = 0x9E3779B97F4A7C15
 
 # Up to this many draws are cut from a block made ahead, since a kernel costs more than they do.
 _MOST_CUT = 256
+# The same, where the block holds finished draws and not one of their parts.
+_MOST_CUT_WHOLE = 1024
 # A first block is short, and those after it long enough for the kernel's start to cost little.
 # Two lengths need only two plans.
 _FIRST_LENGTH = 256
@@ -207,7 +209,8 @@ class BitGenerator:
             self._blocks = {}
         is_in_use = known is not None and start - known[0] < 2 * _LATER_LENGTH
         formula, key, *parameters = name
-        draws = _consecutive(key, start, (_LATER_LENGTH if is_in_use else _FIRST_LENGTH,))
+        length = _LATER_LENGTH if is_in_use or count > _FIRST_LENGTH else _FIRST_LENGTH
+        draws = _consecutive(key, start, (length,))
         block = self._blocks[name] = (start, formula(draws, *parameters))
         return block
 
@@ -224,7 +227,7 @@ class BitGenerator:
     def several(self, formula: Formula, shape: tuple[int, ...]) -> Any:
         """The next draws of a distribution with no parameters, as an array."""
         count = math.prod(shape)
-        if not shape or min(shape) <= 0 or count > _MOST_CUT:
+        if not shape or min(shape) <= 0 or count > _MOST_CUT_WHOLE:
             return asarray(formula(self.take(shape)), order="C")
         start = self._position
         self._position = start + count
@@ -255,8 +258,10 @@ class BitGenerator:
         """One draw from a block that is kept as Python's numbers, which are quicker to read."""
         first, items = self._lists.get(formula, (0, ()))
         if not 0 <= number - first < len(items):
-            first, block = self._block((formula, self._key), number, 1)
-            items = block.tolist()
+            is_frequent = 0 <= number - first <= len(items) + _LONGEST_GAP
+            start, block = self._block((formula, self._key), number, 1)
+            items = block[number - start :][: _FIRST_LENGTH if is_frequent else 1].tolist()
+            first = number
             self._lists[formula] = (first, items)
         return items[number - first]
 
