@@ -40,9 +40,9 @@ pub const OPERATORS: &[Operator] = &[
     Operator::new("Mish", 18, "", |node| {
         activate(node, |x| Ok(formula!(x, "x * tanh(softplus(x))", x)))
     }),
-    Operator::new("Swish", 24, "alpha", |node| activate(node, |x| swish(node, x))),
+    Operator::new("Swish", 24, "alpha", |node| activate(node, |x| swish(node, x, 1.0))),
     Operator::new("SwiGLU", 28, "alpha", |node| {
-        activate(node, |x| Ok(swish(node, x)? * gated(node)?))
+        activate(node, |x| Ok(swish(node, x, 1.0)? * gated(node)?))
     }),
     Operator::new("Gelu", 20, "approximate", |node| activate(node, |x| Ok(x.apply(gelu(node)?))))
         .checked(|attributes| gelu(attributes).map(drop)),
@@ -77,7 +77,7 @@ pub const OPERATORS: &[Operator] = &[
 ];
 
 /// Gives a function of the first input, which is computed in at least f32.
-fn activate<'g>(node: &Node<'g>, function: impl Fn(Value<'g>) -> Result<Value<'g>>) -> Result<()> {
+pub fn activate<'g>(node: &Node<'g>, function: impl Fn(Value<'g>) -> Result<Value<'g>>) -> Result<()> {
     let x = typed(node, 0, Types::Floats)?;
     node.give(function(widened(x)?)?.cast(x.dtype()?))
 }
@@ -86,8 +86,8 @@ fn hard_sigmoid(x: Value, alpha: f32, beta: f32) -> Value {
     call!(x, "clip", x * alpha + beta, 0, 1)
 }
 
-fn swish<'g>(node: &Node<'g>, x: Value<'g>) -> Result<Value<'g>> {
-    Ok(x.with("swish", node.float("alpha", 1.0)?))
+pub fn swish<'g>(node: &Node<'g>, x: Value<'g>, usual_alpha: f32) -> Result<Value<'g>> {
+    Ok(x.with("swish", node.float("alpha", usual_alpha)?))
 }
 
 fn gelu(attributes: &Attributes) -> Result<&'static str> {
@@ -104,19 +104,28 @@ fn gated<'g>(node: &Node<'g>) -> Result<Value<'g>> {
     Ok(value)
 }
 
-/// Before opset 13, a line has all the axes from `axis` on.
 fn along_lines<'g>(
     node: &Node<'g>,
     function: impl Fn(Value<'g>, usize) -> Result<Value<'g>>,
 ) -> Result<()> {
     let x = typed(node, 0, Types::Floats)?;
+    let axis = own_axis(node, if node.opset < 13 { 1 } else { -1 })?;
+    node.give(on_lines(x, axis, node.opset.into(), function)?)
+}
+
+/// A function of each line of `x`. Before opset 13, a line has all the axes from `axis` on.
+pub fn on_lines<'g>(
+    x: Value<'g>,
+    axis: usize,
+    opset: i64,
+    function: impl Fn(Value<'g>, usize) -> Result<Value<'g>>,
+) -> Result<Value<'g>> {
     let shape = x.shape()?;
-    let flattens = node.opset < 13;
-    let axis = own_axis(node, if flattens { 1 } else { -1 })?;
     if shape.contains(&0) {
-        return node.give(x);
+        return Ok(x);
     }
+    let flattens = opset < 13;
     let lines =
         if flattens { x.reshape([&shape[..axis], &[size(&shape[axis..])]].concat()) } else { x };
-    node.give(function(lines, axis)?.reshape(&shape))
+    Ok(function(lines, axis)?.reshape(&shape))
 }

@@ -29,11 +29,9 @@ use crate::error::Result;
 use crate::lowering::Node;
 
 /// What operators are written with.
-#[allow(unused_imports)]
 mod prelude {
-    pub use isobit::layout::Shape;
     pub use isobit::{DType, Kind};
-    pub use isobit_ir::compose::{Ellipsis, NoValue, Operand, Slice, Value};
+    pub use isobit_ir::compose::{NoValue, Value};
     pub use isobit_ir::{call, formula, show_shape};
 
     pub use super::{Derivation, Operator};
@@ -58,11 +56,13 @@ const FAMILIES: &[&[Operator]] = &[
     networks::attention::OPERATORS,
     networks::convolutions::OPERATORS,
     networks::detection::OPERATORS,
+    networks::fused::OPERATORS,
     networks::normalisations::OPERATORS,
     networks::packed::OPERATORS,
     networks::pooling::OPERATORS,
     networks::quantised::OPERATORS,
     networks::recurrent::OPERATORS,
+    networks::requantised::OPERATORS,
     networks::resizing::OPERATORS,
     packing::OPERATORS,
     products::OPERATORS,
@@ -127,6 +127,15 @@ impl Operator {
             is_random: false,
             derivation: None,
         }
+    }
+
+    /// One of ONNX Runtime's own.
+    pub const fn contributed(
+        name: &'static str,
+        attributes: &'static str,
+        lower: fn(&Node) -> Result<()>,
+    ) -> Self {
+        Self { domain: "com.microsoft", ..Self::new(name, 1, attributes, lower) }
     }
 
     pub const fn deriving(self, derivation: &'static Derivation) -> Self {

@@ -5,7 +5,10 @@ use super::arguments::{Types, common_type, pair, size, typed};
 use super::prelude::*;
 
 pub const OPERATORS: &[Operator] = &[
-    Operator::new("MatMul", 1, "", matmul),
+    Operator::new("MatMul", 1, "", |node| {
+let [a, b] = pair(node, Types::Numbers)?;
+node.give(matmul(a, b)?)
+}),
     Operator::new("Gemm", 1, "alpha beta transA transB broadcast", gemm),
     Operator::new("GroupedMatMul", 29, "transB", grouped),
     Operator::new("Einsum", 12, "equation", |node| {
@@ -22,7 +25,7 @@ pub const OPERATORS: &[Operator] = &[
 ];
 
 /// All the rows of `a` as one matrix, and the shape of their product with the matrix `b`.
-fn stacked_rows<'g>(a: Value<'g>, b: Value<'g>) -> Result<(Value<'g>, Vec<u64>)> {
+pub fn stacked_rows<'g>(a: Value<'g>, b: Value<'g>) -> Result<(Value<'g>, Vec<u64>)> {
     let ours = a.shape()?;
     let theirs = b.shape()?;
     match (ours.split_last(), &theirs[..]) {
@@ -33,13 +36,12 @@ fn stacked_rows<'g>(a: Value<'g>, b: Value<'g>) -> Result<(Value<'g>, Vec<u64>)>
     }
 }
 
-fn matmul(node: &Node) -> Result<()> {
-    let [a, b] = pair(node, Types::Numbers)?;
+pub fn matmul<'g>(a: Value<'g>, b: Value<'g>) -> Result<Value<'g>> {
     let by_matrix = |b| {
         let (rows, shape) = stacked_rows(a, b)?;
         Result::Ok(rows.with("@", b).reshape(shape))
     };
-    node.give(match (a.rank()?, b.rank()?) {
+    Ok(match (a.rank()?, b.rank()?) {
         (_, 1) => by_matrix(b.expand_dims(1))?.with("squeeze", -1),
         (_, 2) => by_matrix(b)?,
         (1, _) => a.expand_dims(0).with("@", b).with("squeeze", -2),
@@ -48,7 +50,7 @@ fn matmul(node: &Node) -> Result<()> {
 }
 
 /// `x`, or its matrices transposed if a flag says so.
-fn transposed_if<'g>(node: &Node<'g>, flag: &str, x: Value<'g>) -> Result<Value<'g>> {
+pub fn transposed_if<'g>(node: &Node<'g>, flag: &str, x: Value<'g>) -> Result<Value<'g>> {
     Ok(if node.flag(flag, false)? && x.rank()? > 1 { x.apply("matrix_transpose") } else { x })
 }
 

@@ -18,8 +18,9 @@ const MOST_PRODUCTS: u32 = 4;
 const MOST_NODES: usize = 1024;
 
 const PRODUCTS: &[&str] = &[
-    "Conv", "ConvInteger", "ConvTranspose", "Einsum", "GRU", "Gemm", "LSTM", "MatMul",
-    "MatMulInteger", "MatMulNBits", "QLinearConv", "QLinearMatMul", "RNN",
+    "Conv", "ConvInteger", "ConvTranspose", "DynamicQuantizeLSTM", "Einsum", "FusedMatMul", "GRU",
+    "Gemm", "LSTM", "MatMul", "MatMulInteger", "MatMulNBits", "QGemm", "QLinearConv",
+    "QLinearMatMul", "RNN",
 ];
 /// Operators that count their results. Each count plans its segment again from the start, so each of
 /// these starts one.
@@ -138,7 +139,7 @@ impl<'a> Cutter<'a> {
                     history.products += 1;
                 }
                 name if COUNTING.contains(&name) && end_of_work > 0 => return end_of_work,
-                "Add" | "Sum" => {
+                "Add" | "QLinearAdd" | "SkipLayerNormalization" | "Sum" => {
                     history.is_layer_done |=
                         data.iter().any(|each| each.products < history.products)
                 }

@@ -24,10 +24,10 @@ const PAST_VALUES: usize = 5;
 const LENGTHS: usize = 6;
 
 /// The order of the axes that exchanges the heads and the positions.
-const HEADS_AND_POSITIONS: [usize; 4] = [0, 2, 1, 3];
+pub const HEADS_AND_POSITIONS: [usize; 4] = [0, 2, 1, 3];
 
 /// A number of heads, which the node has to have.
-fn heads(node: &Node, name: &str) -> Result<u64> {
+pub fn heads(node: &Node, name: &str) -> Result<u64> {
     match u64::try_from(node.required_int(name)?) {
         Ok(heads @ 1..) => Ok(heads),
         _ => fail!(Node, "`{name}` must be at least 1"),
@@ -52,7 +52,7 @@ fn by_heads<'g>(node: &Node<'g>, input: usize, attribute: &str) -> Result<Value<
 }
 
 /// The inverse of [`by_heads`], for a result that is like the first input.
-fn like_input<'g>(node: &Node<'g>, y: Value<'g>) -> Result<Value<'g>> {
+pub fn like_input<'g>(node: &Node<'g>, y: Value<'g>) -> Result<Value<'g>> {
     let shape = y.shape()?;
     Ok(match node.input_shape(0)?.len() {
         3 => y.transpose(&HEADS_AND_POSITIONS).reshape([shape[0], shape[2], shape[1] * shape[3]]),

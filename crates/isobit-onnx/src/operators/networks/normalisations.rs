@@ -14,17 +14,14 @@ pub const OPERATORS: &[Operator] = &[
         })
         .limited("`spatial` is 1"),
     Operator::new("InstanceNormalization", 6, "epsilon", instance),
-    Operator::new("LayerNormalization", 17, OVER_LAST_AXES, layer),
+    // ONNX Runtime's optimiser writes it in older models too.
+    Operator::new("LayerNormalization", 1, OVER_LAST_AXES, layer),
     Operator::new("RMSNormalization", 23, OVER_LAST_AXES, root_mean_square),
+    Operator::new("SimplifiedLayerNormalization", 1, OVER_LAST_AXES, root_mean_square)
+        .limited("ONNX Runtime's name for `RMSNormalization`"),
     Operator::new("GroupNormalization", 18, GROUPS, |node| group(node, Affine::PerGroup)),
     Operator::new("GroupNormalization", 21, GROUPS, |node| group(node, Affine::PerChannel)),
-    Operator::new("LpNormalization", 1, "axis p", unit_norm).checked(|attributes| match attributes
-        .int(
-        "p", 2,
-    )? {
-        1 | 2 => Ok(()),
-        order => fail!(Model, "`p` must be 1 or 2, and not {order}"),
-    }),
+    Operator::new("LpNormalization", 1, "axis p", unit_norm).checked(check_order),
     Operator::new("MeanVarianceNormalization", 9, "axes epsilon", mean_variance),
     Operator::new("LRN", 1, "alpha beta bias size", local_response),
 ];
@@ -126,6 +123,13 @@ fn group(node: &Node, affine: Affine) -> Result<()> {
     let x = working(node.input(0))?.reshape([shape[0], groups, shape[1] / groups, plane]);
     let y = call!(node, "layer_norm", x, weight, bias, axis = [2, 3], eps = epsilon(node)?);
     node.give(y.reshape(shape).cast(node.input_dtype(0)?))
+}
+
+fn check_order(attributes: &Attributes) -> Result<()> {
+    match attributes.int("p", 2)? {
+        1 | 2 => Ok(()),
+        order => fail!(Model, "`p` must be 1 or 2, and not {order}"),
+    }
 }
 
 fn unit_norm(node: &Node) -> Result<()> {

@@ -9,7 +9,7 @@ const LP: &str = "auto_pad ceil_mode dilations kernel_shape p pads strides";
 
 pub const OPERATORS: &[Operator] = &[
     Operator::new("MaxPool", 1, MAX, max_pool).checked(sliding::check).limited(sliding::LIMITS),
-    Operator::new("AveragePool", 1, AVERAGE, average_pool).checked(check_average).limited(
+    Operator::new("AveragePool", 1, AVERAGE, |node| node.give(averaged(node, node.input(0))?)).checked(check_average).limited(
         "1 to 3 spatial axes. Not `count_include_pad` with `ceil_mode`, `strides` and `dilations`",
     ),
     Operator::new("LpPool", 2, LP, |node| {
@@ -56,7 +56,7 @@ fn pooled<'g>(
 
 /// What `ceil_mode` adds beyond the padding is not counted, as in PyTorch and ONNX Runtime. PyTorch
 /// has no dilated means, and for those ONNX's tests and ONNX Runtime disagree.
-fn check_average(node: &Attributes) -> Result<()> {
+pub fn check_average(node: &Attributes) -> Result<()> {
     let counts_padding = node.flag("count_include_pad", false)?;
     let exceeds_one =
         |name| node.ints(name).map(|all| all.is_some_and(|all| all.iter().any(|&n| n > 1)));
@@ -70,8 +70,8 @@ fn check_average(node: &Attributes) -> Result<()> {
     sliding::check(node)
 }
 
-fn average_pool(node: &Node) -> Result<()> {
-    let x = node.input(0);
+/// The means of the node's windows in `x`, which has the first input's shape.
+pub fn averaged<'g>(node: &Node<'g>, x: Value<'g>) -> Result<Value<'g>> {
     working(x)?;
     let counts_padding = node.flag("count_include_pad", false)?;
     let exact = pooled(node, AVERAGES, x, ("count_include_pad", node.value(counts_padding)))?;
@@ -80,20 +80,20 @@ fn average_pool(node: &Node) -> Result<()> {
     if sliding.sizes.iter().fold(1, |taps: u64, &size| taps.saturating_mul(size)) > MOST_ADDED
         || shape.contains(&0)
     {
-        return node.give(exact);
+        return Ok(exact);
     }
-    node.give(small_means(node, &sliding, &shape, counts_padding)?.cast(x.dtype()?))
+    Ok(small_means(node, working(x)?, &sliding, &shape, counts_padding)?.cast(x.dtype()?))
 }
 
 /// The means of small windows, in an array of `shape`. A convolution with ones adds them in order,
 /// many times sooner than an exact sum does.
 fn small_means<'g>(
     node: &Node<'g>,
+    x: Value<'g>,
     sliding: &Sliding,
     shape: &[u64],
     counts_padding: bool,
 ) -> Result<Value<'g>> {
-    let x = working(node.input(0))?;
     let dtype = x.dtype()?;
     let channels = shape[1];
     let mut pads = Vec::new();
@@ -146,7 +146,7 @@ fn max_pool(node: &Node) -> Result<()> {
 }
 
 /// A reduction of each channel of each image.
-fn global<'g>(node: &Node<'g>, function: &str, x: Value<'g>) -> Result<Value<'g>> {
+pub fn global<'g>(node: &Node<'g>, function: &str, x: Value<'g>) -> Result<Value<'g>> {
     let axes: Vec<_> = (2..2 + spatial(node, 0)?.len()).collect();
     Ok(call!(node, function, x, axis = axes, keepdims = true))
 }

@@ -11,10 +11,13 @@ pub const OPERATORS: &[Operator] = &[
         "axis block_size output_dtype precision saturate",
         quantize,
     )
-    .checked(check_types),
+    .checked(check_types)
+    .limited("NaN gives 0"),
+    Operator::contributed("QuantizeLinear", "axis", quantize),
+    Operator::contributed("DequantizeLinear", "axis", dequantize),
     Operator::new("DequantizeLinear", 10, "axis block_size output_dtype", dequantize)
         .checked(check_types),
-    Operator::new("DynamicQuantizeLinear", 11, "", quantize_dynamically),
+    Operator::new("DynamicQuantizeLinear", 11, "", |node| node.give_all(quantize_dynamically(node.input(0))?)),
     Operator::new("MatMulInteger", 10, "", |node| node.give(product(node, [0, 2], [1, 3])?))
         .deriving(&Derivation { inputs: &[1, 3], count: 2, lower: |node| summarise(node, [1, 3]) }),
     Operator::new("QLinearMatMul", 10, "", |node| {
@@ -48,7 +51,7 @@ fn check_types(attributes: &Attributes) -> Result<()> {
 }
 
 /// A scale or zero point, with no axes if it is one number.
-fn flat(parameter: Value) -> Result<Value> {
+pub fn flat(parameter: Value) -> Result<Value> {
     Ok(if parameter.size()? == 1 { parameter.reshape([0; 0]) } else { parameter })
 }
 
@@ -84,7 +87,7 @@ fn spread<'g>(node: &Node<'g>, input: usize) -> Result<Value<'g>> {
 }
 
 /// `rint(steps) + zero_point`, held within an integer type.
-fn rounded<'g>(steps: Value<'g>, zero_point: Option<Value<'g>>, dtype: DType) -> Result<Value<'g>> {
+pub fn rounded<'g>(steps: Value<'g>, zero_point: Option<Value<'g>>, dtype: DType) -> Result<Value<'g>> {
     if !dtype.is_integer() {
         fail!(Node, "a quantised tensor holds integers, and not {}", dtype.numpy_name());
     }
@@ -113,20 +116,21 @@ fn dequantize(node: &Node) -> Result<()> {
     node.give(call!(node, "dequantize", node.input(0), scale.cast(dtype), zero_point).cast(dtype))
 }
 
-fn quantize_dynamically(node: &Node) -> Result<()> {
-    let x = node.input(0).cast(DType::F32);
-    let zero = node.value(0).cast(DType::F32);
+/// The bytes that span the range of `x`, with their scale and their zero point.
+pub fn quantize_dynamically(x: Value<'_>) -> Result<[Value<'_>; 3]> {
+    let x = x.cast(DType::F32);
+    let zero = x.builder().value(0).cast(DType::F32);
     let [low, high] = match x.size()? {
         0 => [zero; 2],
         _ => [x.apply("min").with("minimum", 0), x.apply("max").with("maximum", 0)],
     };
     let scale = high.eq(low).select(1, (high - low) / 255);
     let zero_point = rounded(-low / scale, None, DType::U8)?;
-    node.give_all([rounded(x / scale, Some(zero_point), DType::U8)?, scale, zero_point])
+    Ok([rounded(x / scale, Some(zero_point), DType::U8)?, scale, zero_point])
 }
 
 /// An 8-bit input as i32, less any zero point.
-fn centred<'g>(node: &Node<'g>, input: usize, zero_point: Option<Value<'g>>) -> Result<Value<'g>> {
+pub fn centred<'g>(node: &Node<'g>, input: usize, zero_point: Option<Value<'g>>) -> Result<Value<'g>> {
     let dtype = node.input_dtype(input)?;
     if !matches!(dtype, DType::I8 | DType::U8) {
         fail!(Node, "input {input} must hold int8 or uint8, and not {}", dtype.numpy_name());

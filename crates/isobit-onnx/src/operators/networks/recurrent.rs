@@ -1,6 +1,7 @@
 //! Recurrent cells. The product with the inputs is made once for all steps, and a step is one
 //! kernel, which is run again for each position of the sequence.
 
+use super::quantised::quantize_dynamically;
 use super::sliding::{axes_of, shaped, working};
 use crate::operators::prelude::*;
 
@@ -11,15 +12,19 @@ const LSTM: &str = "activation_alpha activation_beta activations clip direction 
                     input_forget";
 
 pub const OPERATORS: &[Operator] = &[
-    Operator::new("RNN", 7, RNN, |node| recur(node, Cell::Plain))
+    Operator::new("RNN", 7, RNN, |node| recur(node, Cell::Plain, Operands::Floats))
         .checked(|attributes| activations(attributes, Cell::Plain).map(drop))
         .deriving(&TRANSPOSED),
-    Operator::new("GRU", 7, GRU, |node| recur(node, Cell::Gated))
+    Operator::new("GRU", 7, GRU, |node| recur(node, Cell::Gated, Operands::Floats))
         .checked(|attributes| activations(attributes, Cell::Gated).map(drop))
         .deriving(&TRANSPOSED),
-    Operator::new("LSTM", 7, LSTM, |node| recur(node, Cell::Memory))
+    Operator::new("LSTM", 7, LSTM, |node| recur(node, Cell::Memory, Operands::Floats))
         .checked(|attributes| activations(attributes, Cell::Memory).map(drop))
         .deriving(&TRANSPOSED),
+    Operator::contributed("DynamicQuantizeLSTM", LSTM, |node| recur(node, Cell::Memory, Operands::Bytes))
+        .checked(|attributes| activations(attributes, Cell::Memory).map(drop))
+        .deriving(&DEQUANTISED)
+        .limited("The products are of floats, on operands that are rounded to 8 bits"),
 ];
 
 /// The places of the inputs after `X`.
@@ -29,6 +34,9 @@ const BIASES: usize = 3;
 const LENGTHS: usize = 4;
 const FIRST_STATE: usize = 5;
 const PEEPHOLES: usize = 7;
+/// Each of these is followed by its zero point.
+const WEIGHTS_SCALE: usize = 8;
+const RECURRENCE_SCALE: usize = 10;
 
 /// The recurrence's weights as each step multiplies them: `(directions, hidden, gates * hidden)`.
 const TRANSPOSED: Derivation = Derivation {
@@ -36,6 +44,40 @@ const TRANSPOSED: Derivation = Derivation {
     count: 1,
     lower: |node| node.give(working(node.input(RECURRENCE))?.apply("matrix_transpose").stored()),
 };
+
+/// The same from bytes, which lie that way already; and then the inputs' weights.
+const DEQUANTISED: Derivation = Derivation {
+    inputs: &[WEIGHTS, RECURRENCE, WEIGHTS_SCALE, WEIGHTS_SCALE + 1, RECURRENCE_SCALE, RECURRENCE_SCALE + 1],
+    count: 2,
+    lower: |node| {
+        for (input, scale) in [(RECURRENCE, RECURRENCE_SCALE), (WEIGHTS, WEIGHTS_SCALE)] {
+            let [count, ..] = axes_of::<3>(node, input, "(directions, terms, gates)")?;
+            let [scale, zero_point] = [scale, scale + 1].map(|at| node.input(at).reshape([count as i64, 1, -1]));
+            node.give(call!(node, "dequantize", node.input(input), scale, zero_point))?;
+        }
+        Ok(())
+    },
+};
+
+/// What a cell's products take.
+#[derive(Clone, Copy)]
+enum Operands {
+    Floats,
+    /// Weights in bytes, and inputs and states that are rounded as by `DynamicQuantizeLinear`.
+    Bytes,
+}
+
+impl Operands {
+    fn rounded(self, x: Value) -> Result<Value> {
+        Ok(match self {
+            Self::Floats => x,
+            Self::Bytes => {
+                let [bytes, scale, zero_point] = quantize_dynamically(x)?;
+                call!(x, "dequantize", bytes, scale, zero_point)
+            }
+        })
+    }
+}
 
 /// The cell of an RNN, of a GRU and of an LSTM.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -127,6 +169,7 @@ fn activations(attributes: &Attributes, cell: Cell) -> Result<Vec<Activation>> {
 struct Step<'a, 'g> {
     node: &'a Node<'g>,
     cell: Cell,
+    operands: Operands,
     hidden: u64,
     /// `(hidden, gates * hidden)`.
     recurrence: Value<'g>,
@@ -185,7 +228,7 @@ impl<'g> Step<'_, 'g> {
         memory: Value<'g>,
         input: Value<'g>,
     ) -> Result<[Value<'g>; 2]> {
-        let all = hidden.with("@", self.recurrence) + input;
+        let all = self.operands.rounded(hidden)?.with("@", self.recurrence) + input;
         let gate = |index: u64, memory: Value<'g>| {
             let own = self.gates(all, index, 1);
             self.open(0, self.peepholes.map_or(own, |all| own + self.gates(all, index, 1) * memory))
@@ -197,25 +240,38 @@ impl<'g> Step<'_, 'g> {
     }
 }
 
-fn recur<'g>(node: &Node<'g>, cell: Cell) -> Result<()> {
+fn recur<'g>(node: &Node<'g>, cell: Cell, operands: Operands) -> Result<()> {
     let directions = directions(node)?;
     let count = directions.len() as u64;
     let is_batch_first = node.flag("layout", false)?;
     let in_layout = |x: Value<'g>| if is_batch_first { x.transpose(&[1, 0, 2]) } else { x };
     let [first, second, features] = axes_of(node, 0, "(sequence, batch, features)")?;
     let [steps, batch] = if is_batch_first { [second, first] } else { [first, second] };
-    let [.., hidden] = axes_of::<3>(node, RECURRENCE, "(directions, gates, hidden)")?;
+    let hidden = match operands {
+        Operands::Floats => axes_of::<3>(node, RECURRENCE, "(directions, gates, hidden)")?[2],
+        Operands::Bytes => axes_of::<3>(node, RECURRENCE, "(directions, hidden, gates)")?[1],
+    };
     if node.int("hidden_size", hidden as i64)? != hidden as i64 {
         fail!(Node, "`hidden_size` is not that of the weights, {hidden}");
     }
     let width = hidden.saturating_mul(cell.gates());
-    shaped(node, WEIGHTS, &[count, width, features])?;
-    shaped(node, RECURRENCE, &[count, width, hidden])?;
+    let weights = match operands {
+        Operands::Floats => {
+            shaped(node, WEIGHTS, &[count, width, features])?;
+            shaped(node, RECURRENCE, &[count, width, hidden])?;
+            node.input(WEIGHTS).apply("matrix_transpose")
+        }
+        Operands::Bytes => {
+            shaped(node, WEIGHTS, &[count, features, width])?;
+            shaped(node, RECURRENCE, &[count, hidden, width])?;
+            node.derived(1)
+        }
+    };
     shaped(node, BIASES, &[count, 2 * width])?;
     shaped(node, PEEPHOLES, &[count, 3 * hidden])?;
     let state_shape = if is_batch_first { [batch, count, hidden] } else { [count, batch, hidden] };
 
-    let x = working(node.input(0))?;
+    let x = operands.rounded(working(node.input(0))?)?;
     let dtype = x.dtype()?;
     let lengths = shaped(node, LENGTHS, &[batch])?.map(|lengths| lengths.expand_dims(1));
     let is_live =
@@ -235,10 +291,11 @@ fn recur<'g>(node: &Node<'g>, cell: Cell) -> Result<()> {
             }
             bias = Some(outer + inner);
         }
-        let inputs = call!(node, "gemm", x, own(WEIGHTS).transpose(&[1, 0]), c = bias);
+        let inputs = call!(node, "gemm", x, weights.at([direction]).cast(dtype), c = bias);
         let step = Step {
             node,
             cell,
+            operands,
             hidden,
             recurrence: recurrences.at([direction]),
             inner_bias,

@@ -1,5 +1,6 @@
 //! The attributes that say how a kernel slides, which convolutions and pooling share.
 
+use crate::operators::arguments::widened;
 use crate::operators::prelude::*;
 
 /// How `auto_pad` chooses the padding.
@@ -162,7 +163,7 @@ pub fn along(vector: Value, axis: usize, rank: usize) -> Value {
 /// A float in the type that its operator computes in: f32 at least.
 pub fn working(x: Value) -> Result<Value> {
     match x.dtype()? {
-        dtype if dtype.is_float() => Ok(x.cast(dtype.promote(DType::F32))),
+        dtype if dtype.is_float() => widened(x),
         dtype => fail!(Node, "floats are expected, but the tensor holds {}", dtype.numpy_name()),
     }
 }
