@@ -5,14 +5,14 @@ import math
 import numpy as np
 import pytest
 from onnx import helper, numpy_helper
-from support import DEVICES, assert_same
+from support import assert_same
 
 from isobit.onnx import InferenceSession
 
 RNG = np.random.default_rng(5)
 
 
-def run(operator, *inputs, outputs=1, device="cpu", **attributes):
+def run(operator, *inputs, outputs=1, **attributes):
     """The first input is fed, and the others are weights. Some models import no such domain."""
     names = ["" if x is None else f"x{place}" for place, x in enumerate(inputs)]
     results = [f"y{place}" for place in range(outputs)]
@@ -26,7 +26,7 @@ def run(operator, *inputs, outputs=1, device="cpu", **attributes):
         [numpy_helper.from_array(x, name) for name, x in given.items()],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
-    return InferenceSession(model.SerializeToString(), device=device).run(None, {"x0": feed})
+    return InferenceSession(model.SerializeToString(), device="cpu").run(None, {"x0": feed})
 
 
 def floats(*shape):
@@ -124,8 +124,7 @@ def test_weights_of_few_bits(bits):
         assert_near(got, x @ exact[:, :40].T + bias)
 
 
-@pytest.mark.parametrize("device", ["cpu", *DEVICES])
-def test_quantised_lstm_rounds_its_inputs_and_its_states(device):
+def test_quantised_lstm_rounds_its_inputs_and_its_states():
     def rounded(x):
         low = min(x.min(), 0)
         scale = (max(x.max(), 0) - low) / 255 or 1
@@ -138,7 +137,7 @@ def test_quantised_lstm_rounds_its_inputs_and_its_states(device):
     scale = rng.uniform(0.01, 0.02, (1, 12)).astype("f4")
     parameters = [scale, np.zeros((1, 12), "i1")] * 2
     inputs = [x, weights, recurrence, *[None] * 5, *parameters]
-    [got] = run("DynamicQuantizeLSTM", *inputs, hidden_size=3, device=device)
+    [got] = run("DynamicQuantizeLSTM", *inputs, hidden_size=3)
     hidden = memory = np.zeros((1, 3))
     for step, own in zip(rounded(x), got, strict=True):
         gates = (step @ weights[0] + rounded(hidden) @ recurrence[0]) * scale

@@ -68,14 +68,13 @@ pub fn run(arguments: &RunArgs) -> anyhow::Result<()> {
     let target = arguments.output.as_deref().map(Target::of).transpose()?;
     let start = Instant::now();
     let model = Model::open(&arguments.model)?;
-    let reading = start.elapsed();
+    let opening = start.elapsed();
     if arguments.describe || arguments.is_bare() && !model.inputs().is_empty() {
         return Ok(print(model.to_string().trim_end())?);
     }
     let names = arguments.output_names(&model);
     if target.is_some_and(|target| target != Target::Archive) && names.len() != 1 {
-        let count = names.len();
-        let listed = names.join(", ");
+        let (count, listed) = (names.len(), names.join(", "));
         bail!("there are {count} outputs ({listed}); write an .npz file, or choose one with --get");
     }
 
@@ -99,9 +98,7 @@ pub fn run(arguments: &RunArgs) -> anyhow::Result<()> {
         arrays.into_iter().chain(numbers.iter().map(|(name, x)| (*name, x.view()))).collect();
 
     let options = Options { device: arguments.placement.device()?, seed: arguments.seed };
-    let start = Instant::now();
     let session = Session::new(&model, &options)?;
-    let opening = reading + start.elapsed();
     let run = |timings: Option<&mut Vec<Timing>>| {
         let outputs = Some(&names[..]);
         let results = Results::Host;

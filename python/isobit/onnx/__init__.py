@@ -10,6 +10,7 @@ from isobit.onnx._options import (
     SessionOptions,
     get_available_providers,
     get_device,
+    set_default_logger_severity,
 )
 from isobit.onnx._session import InferenceSession, ModelMetadata, NodeArg
 
@@ -23,4 +24,5 @@ __all__ = [
     "SessionOptions",
     "get_available_providers",
     "get_device",
+    "set_default_logger_severity",
 ]

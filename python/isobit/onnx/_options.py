@@ -54,6 +54,10 @@ class RunOptions:
     """Takes any of ONNX Runtime's settings. None of them has an effect."""
 
 
+def set_default_logger_severity(severity: int) -> None:
+    """Has no effect, since isobit keeps no log."""
+
+
 def get_available_providers() -> list[str]:
     """The providers that have a usable device."""
     kinds = {name.partition(":")[0] for name in isobit.devices()}

@@ -11,7 +11,7 @@ use super::scope::Scope;
 use super::tensor::Initializer;
 use crate::attributes::{Attribute, Attributes};
 use crate::error::{ErrorKind, Result, fail};
-use crate::operators::{self, CONTROL, LATEST_OPSET, Operator};
+use crate::operators::{self, CONTRIBUTED, CONTROL, LATEST_OPSET, Operator};
 
 const SCAN_ATTRIBUTES: &str = "body num_scan_inputs scan_input_axes scan_input_directions \
                                scan_output_axes scan_output_directions";
@@ -29,7 +29,9 @@ impl Site<'_, '_> {
 
     fn opset(&self) -> Result<u32> {
         let domain = self.callee.domain;
-        let Some(version) = self.frame.opset(domain) else {
+        // Some of ONNX Runtime's tools do not import its operators, which have one version.
+        let implied = (domain == CONTRIBUTED).then_some(1);
+        let Some(version) = self.frame.opset(domain).or(implied) else {
             fail!(Model, "the model names no version of the operator set {domain:?}")
         };
         match u32::try_from(version) {

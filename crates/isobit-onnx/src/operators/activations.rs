@@ -77,7 +77,10 @@ pub const OPERATORS: &[Operator] = &[
 ];
 
 /// Gives a function of the first input, which is computed in at least f32.
-pub fn activate<'g>(node: &Node<'g>, function: impl Fn(Value<'g>) -> Result<Value<'g>>) -> Result<()> {
+pub fn activate<'g>(
+    node: &Node<'g>,
+    function: impl Fn(Value<'g>) -> Result<Value<'g>>,
+) -> Result<()> {
     let x = typed(node, 0, Types::Floats)?;
     node.give(function(widened(x)?)?.cast(x.dtype()?))
 }

@@ -77,6 +77,9 @@ const FAMILIES: &[&[Operator]] = &[
 /// The operators that are no rows, each with the first opset that is served.
 pub const CONTROL: &[(&str, u32)] = &[("Constant", 1), ("If", 1), ("Loop", 1), ("Scan", 9)];
 
+/// The domain of ONNX Runtime's own operators.
+pub const CONTRIBUTED: &str = "com.microsoft";
+
 /// The latest version of the default operator set.
 pub const LATEST_OPSET: u32 = 29;
 
@@ -135,7 +138,7 @@ impl Operator {
         attributes: &'static str,
         lower: fn(&Node) -> Result<()>,
     ) -> Self {
-        Self { domain: "com.microsoft", ..Self::new(name, 1, attributes, lower) }
+        Self { domain: CONTRIBUTED, ..Self::new(name, 1, attributes, lower) }
     }
 
     pub const fn deriving(self, derivation: &'static Derivation) -> Self {

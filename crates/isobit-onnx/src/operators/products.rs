@@ -6,9 +6,9 @@ use super::prelude::*;
 
 pub const OPERATORS: &[Operator] = &[
     Operator::new("MatMul", 1, "", |node| {
-let [a, b] = pair(node, Types::Numbers)?;
-node.give(matmul(a, b)?)
-}),
+        let [a, b] = pair(node, Types::Numbers)?;
+        node.give(matmul(a, b)?)
+    }),
     Operator::new("Gemm", 1, "alpha beta transA transB broadcast", gemm),
     Operator::new("GroupedMatMul", 29, "transB", grouped),
     Operator::new("Einsum", 12, "equation", |node| {

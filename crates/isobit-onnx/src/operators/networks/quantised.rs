@@ -17,7 +17,9 @@ pub const OPERATORS: &[Operator] = &[
     Operator::contributed("DequantizeLinear", "axis", dequantize),
     Operator::new("DequantizeLinear", 10, "axis block_size output_dtype", dequantize)
         .checked(check_types),
-    Operator::new("DynamicQuantizeLinear", 11, "", |node| node.give_all(quantize_dynamically(node.input(0))?)),
+    Operator::new("DynamicQuantizeLinear", 11, "", |node| {
+        node.give_all(quantize_dynamically(node.input(0))?)
+    }),
     Operator::new("MatMulInteger", 10, "", |node| node.give(product(node, [0, 2], [1, 3])?))
         .deriving(&Derivation { inputs: &[1, 3], count: 2, lower: |node| summarise(node, [1, 3]) }),
     Operator::new("QLinearMatMul", 10, "", |node| {
@@ -87,7 +89,11 @@ fn spread<'g>(node: &Node<'g>, input: usize) -> Result<Value<'g>> {
 }
 
 /// `rint(steps) + zero_point`, held within an integer type.
-pub fn rounded<'g>(steps: Value<'g>, zero_point: Option<Value<'g>>, dtype: DType) -> Result<Value<'g>> {
+pub fn rounded<'g>(
+    steps: Value<'g>,
+    zero_point: Option<Value<'g>>,
+    dtype: DType,
+) -> Result<Value<'g>> {
     if !dtype.is_integer() {
         fail!(Node, "a quantised tensor holds integers, and not {}", dtype.numpy_name());
     }
@@ -130,7 +136,11 @@ pub fn quantize_dynamically(x: Value<'_>) -> Result<[Value<'_>; 3]> {
 }
 
 /// An 8-bit input as i32, less any zero point.
-pub fn centred<'g>(node: &Node<'g>, input: usize, zero_point: Option<Value<'g>>) -> Result<Value<'g>> {
+pub fn centred<'g>(
+    node: &Node<'g>,
+    input: usize,
+    zero_point: Option<Value<'g>>,
+) -> Result<Value<'g>> {
     let dtype = node.input_dtype(input)?;
     if !matches!(dtype, DType::I8 | DType::U8) {
         fail!(Node, "input {input} must hold int8 or uint8, and not {}", dtype.numpy_name());

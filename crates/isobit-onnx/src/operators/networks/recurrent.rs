@@ -21,10 +21,12 @@ pub const OPERATORS: &[Operator] = &[
     Operator::new("LSTM", 7, LSTM, |node| recur(node, Cell::Memory, Operands::Floats))
         .checked(|attributes| activations(attributes, Cell::Memory).map(drop))
         .deriving(&TRANSPOSED),
-    Operator::contributed("DynamicQuantizeLSTM", LSTM, |node| recur(node, Cell::Memory, Operands::Bytes))
-        .checked(|attributes| activations(attributes, Cell::Memory).map(drop))
-        .deriving(&DEQUANTISED)
-        .limited("The products are of floats, on operands that are rounded to 8 bits"),
+    Operator::contributed("DynamicQuantizeLSTM", LSTM, |node| {
+        recur(node, Cell::Memory, Operands::Bytes)
+    })
+    .checked(|attributes| activations(attributes, Cell::Memory).map(drop))
+    .deriving(&DEQUANTISED)
+    .limited("The products are of floats, on operands that are rounded to 8 bits"),
 ];
 
 /// The places of the inputs after `X`.
@@ -47,12 +49,20 @@ const TRANSPOSED: Derivation = Derivation {
 
 /// The same from bytes, which lie that way already; and then the inputs' weights.
 const DEQUANTISED: Derivation = Derivation {
-    inputs: &[WEIGHTS, RECURRENCE, WEIGHTS_SCALE, WEIGHTS_SCALE + 1, RECURRENCE_SCALE, RECURRENCE_SCALE + 1],
+    inputs: &[
+        WEIGHTS,
+        RECURRENCE,
+        WEIGHTS_SCALE,
+        WEIGHTS_SCALE + 1,
+        RECURRENCE_SCALE,
+        RECURRENCE_SCALE + 1,
+    ],
     count: 2,
     lower: |node| {
         for (input, scale) in [(RECURRENCE, RECURRENCE_SCALE), (WEIGHTS, WEIGHTS_SCALE)] {
             let [count, ..] = axes_of::<3>(node, input, "(directions, terms, gates)")?;
-            let [scale, zero_point] = [scale, scale + 1].map(|at| node.input(at).reshape([count as i64, 1, -1]));
+            let [scale, zero_point] =
+                [scale, scale + 1].map(|at| node.input(at).reshape([count as i64, 1, -1]));
             node.give(call!(node, "dequantize", node.input(input), scale, zero_point))?;
         }
         Ok(())
