@@ -1,7 +1,7 @@
 """What every module of the namespace uses: the native type, and the rules for arguments."""
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy
@@ -81,6 +81,13 @@ def deliver(result: Any, out: Any = None, casting: str = "same_kind") -> Any:
         raise ValueError(f"`out` has the shape {out.shape}, but the result has {result.shape}")
     assign(asarray(out), result, casting)
     return out
+
+
+def with_name(function: Callable[..., Any], name: str, summary: str) -> Callable[..., Any]:
+    """Names a generated function, so that it has help and pickles."""
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = summary
+    return function
 
 
 def lacking(name: str) -> str:

@@ -16,6 +16,7 @@ from isobit.numpy._core import (
     deliver,
     inexact,
     normalize_axes,
+    with_name,
 )
 from isobit.numpy._reductions import as_lines, reduced_shape
 
@@ -216,14 +217,7 @@ def _quantile_function(name: str, whole: int, summary: str) -> Any:
         skips_nan = name.startswith("nan")
         return deliver(_weighted_quantile(a, fractions, axis, weights, keepdims, skips_nan), out)
 
-    return _named(function, name, summary)
-
-
-def _named(function: Any, name: str, summary: str) -> Any:
-    """Names a generated function, so that it has help and pickles."""
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = summary
-    return function
+    return with_name(function, name, summary)
 
 
 quantile = _quantile_function("quantile", 1, "The value that the fraction `q` lies below.")
@@ -304,7 +298,7 @@ def _spread_function(name: str) -> Any:
             return getattr(np, plain)(a, axis, None, out, ddof, keepdims, where=~np.isnan(a))
         return _reduced(name, a, axis=axis, out=out, ddof=int(ddof), keepdims=bool(keepdims))
 
-    return _named(function, name, f"`{plain}`, passing over NaN.")
+    return with_name(function, name, f"`{plain}`, passing over NaN.")
 
 
 nanvar = _spread_function("nanvar")
@@ -328,7 +322,7 @@ def _extreme_function(name: str) -> Any:
         counted = ~np.isnan(a) & where
         return getattr(np, plain)(a, axis, out, keepdims, initial=initial, where=counted)
 
-    return _named(function, name, f"`{plain}`, passing over NaN.")
+    return with_name(function, name, f"`{plain}`, passing over NaN.")
 
 
 nanmin = _extreme_function("nanmin")
@@ -344,7 +338,7 @@ def _position_function(name: str) -> Any:
             raise ValueError("All-NaN slice encountered")
         return _reduced(name, a, axis=axis, out=out, keepdims=bool(keepdims))
 
-    return _named(function, name, f"`{name.removeprefix('nan')}`, passing over NaN.")
+    return with_name(function, name, f"`{name.removeprefix('nan')}`, passing over NaN.")
 
 
 nanargmin = _position_function("nanargmin")

@@ -16,18 +16,13 @@ from isobit.numpy._core import (
     normalize_axis,
     operand,
     record,
+    with_name,
 )
 
 __all__ = [
     "fft", "fft2", "fftfreq", "fftn", "fftshift", "hfft", "ifft", "ifft2", "ifftn", "ifftshift",
     "ihfft", "irfft", "irfft2", "irfftn", "rfft", "rfft2", "rfftfreq", "rfftn",
 ]  # fmt: skip
-
-
-def _named(function: Callable[..., Any], name: str, description: str) -> Callable[..., Any]:
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = description
-    return function
 
 
 def _along_one(name: str, description: str) -> Callable[..., Any]:
@@ -38,7 +33,7 @@ def _along_one(name: str, description: str) -> Callable[..., Any]:
         length = None if n is None else operator.index(n)
         return deliver(record(name, array, length, normalize_axis(axis, array.ndim), norm), out)
 
-    return _named(transform, name, description)
+    return with_name(transform, name, description)
 
 
 def _axes(axes: Axis, ndim: int) -> tuple[int, ...] | None:
@@ -58,7 +53,7 @@ def _along_several(name: str, description: str, usual_axes: Axis = None) -> Call
         general = name.replace("2", "n")
         return deliver(record(general, array, lengths, _axes(axes, array.ndim), norm), out)
 
-    return _named(transform, name, description)
+    return with_name(transform, name, description)
 
 
 fft = _along_one("fft", "The transform along an axis, which is cut or padded to `n`.")
