@@ -5,7 +5,7 @@ import onnx
 import onnx.parser
 import pytest
 from onnx.reference import ReferenceEvaluator
-from support import DEVICES, SEED, assert_same
+from support import DEVICES, SEED, assert_same, needs_cuda
 
 import isobit
 from isobit.onnx import InferenceSession
@@ -146,6 +146,20 @@ def test_logits_are_the_same_token_by_token_as_in_one_pass(session):
     for place in range(7, LONGEST):
         logits, *caches = session.run(None, feeds(IDS[:2, place : place + 1], True, caches))
         assert_same(logits[:, 0], whole[:, place])
+
+
+@needs_cuda
+def test_a_growing_cache_stops_compiling(session, monkeypatch, tmp_path):
+    [whole] = session.run(["logits"], feeds(IDS[:2], np.tri(LONGEST, dtype=bool)))
+    on_gpu = InferenceSession(MODEL.SerializeToString(), device="cuda")
+    caches = None
+    for place in range(LONGEST):
+        # Up to 16 elements are folded on the host, so the shortest masks have plans of their own.
+        if place == 20:
+            monkeypatch.setenv("ISOBIT_CACHE_DIR", str(tmp_path))
+        logits, *caches = on_gpu.run(None, feeds(IDS[:2, place : place + 1], True, caches))
+        assert_same(logits[:, 0], whole[:, place])
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_faint_bins_of_a_steady_frame_have_a_phase():

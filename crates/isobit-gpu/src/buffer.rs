@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::driver::Handle;
 use crate::pool::Block;
@@ -21,7 +22,7 @@ pub struct Buffer {
     len: u64,
     owner: Owner,
     /// Whether earlier work on its own queue may still be using the memory.
-    is_reused: bool,
+    is_reused: AtomicBool,
     /// Complete once another queue or the caller has had access.
     shared: Once,
 }
@@ -69,11 +70,19 @@ impl Buffer {
     /// Makes it fit for work that is not ordered with its own queue.
     fn share(&self) {
         self.shared.call_once(|| {
-            if self.is_reused {
+            if self.is_reused.load(Relaxed) {
                 // A queue that has failed runs nothing more, and tells whoever next waits for it.
                 _ = self.gpu.finish();
             }
         });
+    }
+
+    /// Notes that `gpu` has waited for its queue. If that is the buffer's own, nothing has to wait for
+    /// it again, so the buffer may outlive a caller's stream.
+    pub(crate) fn note_finished(&self, gpu: &Gpu) {
+        if gpu.queue() == self.gpu.queue() {
+            self.is_reused.store(false, Relaxed);
+        }
     }
 
     /// The number of bytes.
@@ -139,7 +148,8 @@ impl Gpu {
         };
         if let Some(block) = self.context().pool.take(wanted, timeline) {
             let mut buffer = self.buffer(block.handle, bytes, Owner::Pool(block));
-            buffer.is_reused = true;
+            // With no bytes there is nothing that earlier work could disturb.
+            buffer.is_reused = (bytes > 0).into();
             return Ok(buffer);
         }
         let room = with_room_to_grow(wanted).min(limit).max(wanted);
@@ -148,7 +158,7 @@ impl Gpu {
     }
 
     fn buffer(&self, handle: Handle, len: u64, owner: Owner) -> Buffer {
-        Buffer { gpu: self.clone(), handle, len, owner, is_reused: false, shared: Once::new() }
+        Buffer { gpu: self.clone(), handle, len, owner, is_reused: false.into(), shared: Once::new() }
     }
 
     fn pool_limit(&self) -> u64 {
@@ -189,22 +199,22 @@ impl Gpu {
 
     /// A new buffer that holds `bytes`.
     pub fn upload(&self, bytes: &[u8]) -> Result<Buffer> {
-        let mut buffer = self.allocate(bytes.len() as u64)?;
+        let buffer = self.allocate(bytes.len() as u64)?;
         self.write(&buffer, 0, bytes)?;
-        // The write has waited for all earlier work, or else there is no byte to share.
-        buffer.is_reused = false;
         Ok(buffer)
     }
 
     /// Copies `from` into a buffer at `offset`, after the work on the queue, and waits for that.
     pub fn write(&self, to: &Buffer, offset: u64, from: &[u8]) -> Result<()> {
-        let to = to.checked(self, offset, from.len() as u64)?;
+        let place = to.checked(self, offset, from.len() as u64)?;
         if from.is_empty() {
             return Ok(());
         }
         // SAFETY: the range is checked, and the queue finishes before `from` is given back.
-        self.making_room(|| unsafe { self.driver()?.write(self.driver_queue(), to, from) })
-            .and(self.finish())
+        self.making_room(|| unsafe { self.driver()?.write(self.driver_queue(), place, from) })
+            .and(self.finish())?;
+        to.note_finished(self);
+        Ok(())
     }
 
     /// Fills `to` from a buffer at `offset`, after the work on the queue, and waits for that.

@@ -74,6 +74,8 @@ pub struct Gpu {
     info: Arc<Info>,
     pub(crate) modules: Arc<ModuleCache>,
     stressed: bool,
+    /// See [`Gpu::for_changing_sizes`].
+    pub(crate) sizes_change: bool,
     /// See [`Gpu::with_kernel_group_limit`].
     pub(crate) kernel_group_limit: u64,
     /// Where its launches are noted, while a run is being recorded.
@@ -160,9 +162,17 @@ impl Gpu {
             info: Arc::new(info),
             modules: Arc::default(),
             stressed: false,
+            sizes_change: false,
             kernel_group_limit: u64::MAX,
             log: None,
         })
+    }
+
+    /// The same for work whose sizes change from run to run, as a model's do. Brief kernels then take
+    /// a form that serves many sizes, where the best for each would save a few microseconds and take
+    /// up to a second to compile.
+    pub fn for_changing_sizes(&self) -> Self {
+        Self { sizes_change: true, ..self.clone() }
     }
 
     /// The same, as if it had no f64.

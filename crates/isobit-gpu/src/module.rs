@@ -17,14 +17,22 @@ use crate::{Buffer, Error, Gpu, Result, cache, lock, refuse};
 /// The modules that a device keeps in memory for callers that no longer hold them.
 const KEPT: usize = 512;
 
+/// Enough that two sources which are compiled at once seldom share one.
+const COMPILING_LOCKS: usize = 1024;
+
 static COMPILED: AtomicU64 = AtomicU64::new(0);
 
-/// A device's latest modules, each with whether it uses fast math and with its source.
-pub(crate) struct ModuleCache(Cache<(bool, String, Module)>);
+/// A device's modules.
+pub(crate) struct ModuleCache {
+    /// Each with whether it uses fast math, and with its source.
+    latest: Cache<(bool, String, Module)>,
+    /// By a source's hash, held while it is compiled, so that no other thread does that too.
+    compiling: [Mutex<()>; COMPILING_LOCKS],
+}
 
 impl Default for ModuleCache {
     fn default() -> Self {
-        Self(Cache::new(KEPT))
+        Self { latest: Cache::new(KEPT), compiling: [const { Mutex::new(()) }; COMPILING_LOCKS] }
     }
 }
 
@@ -115,10 +123,16 @@ impl Gpu {
     pub fn compile(&self, source: &str, fast_math: bool) -> Result<Module> {
         let driver = self.driver()?;
         let hash = hash_of(source);
-        let known = self.modules.0.find_hashed(hash, |(is_fast, text, module)| {
-            (*is_fast == fast_math && text == source).then(|| module.clone())
-        });
-        if let Some(module) = known {
+        let known = || {
+            self.modules.latest.find_hashed(hash, |(is_fast, text, module)| {
+                (*is_fast == fast_math && text == source).then(|| module.clone())
+            })
+        };
+        if let Some(module) = known() {
+            return Ok(module);
+        }
+        let _compiling = lock(&self.modules.compiling[hash as usize % COMPILING_LOCKS]);
+        if let Some(module) = known() {
             return Ok(module);
         }
         // Compilers fold constants with the thread's control word, and NVIDIA's crashes on a changed one.
@@ -149,7 +163,7 @@ impl Gpu {
             functions: Mutex::default(),
             tables: Mutex::default(),
         }));
-        self.modules.0.insert_hashed(hash, (fast_math, source.into(), module.clone()));
+        self.modules.latest.insert_hashed(hash, (fast_math, source.into(), module.clone()));
         Ok(module)
     }
 

@@ -64,7 +64,9 @@ impl Gpu {
                     )
                 })
             })
-        })
+        })?;
+        to.note_finished(self);
+        Ok(())
     }
 
     /// [`Gpu::read`], several times as fast for large arrays.

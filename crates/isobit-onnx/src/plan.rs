@@ -139,6 +139,16 @@ impl Launch {
 }
 
 impl Plan {
+    /// Its kernels that a GPU will have to compile, or find in a cache.
+    pub fn unprepared(&self) -> impl Iterator<Item = &Kernel> {
+        let launches = self.actions.iter().map(|action| match action {
+            Action::Launch(launch) => launch,
+            Action::Repeat(repeat) => &repeat.step,
+        });
+        let kernels = launches.filter(|launch| launch.on_host.is_none()).map(|own| &own.kernel);
+        kernels.filter(|kernel| !kernel.is_prepared())
+    }
+
     /// The bytes of the arrays that its kernels make.
     pub fn bytes_made(&self) -> u64 {
         let outputs = self.actions.iter().flat_map(|action| match action {

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use isobit::gpu::Gpu;
 use isobit::{DType, Device, Input, Layout, Tensor, View};
 use isobit_ir::nearest;
 use isobit_threads::Cache;
@@ -261,10 +262,11 @@ impl Session {
     /// so that the run follows the work which made that feed.
     fn device_for(&self, feeds: &[(&str, View)]) -> Result<Device> {
         let own = &self.options.device;
+        let on = |gpu: &Gpu| Device::from(gpu.for_changing_sizes()).with_threads(own.threads());
         let mut device = None;
         for (name, view) in feeds {
             let Some(gpu) = view.buffer().map(|(buffer, _)| buffer.gpu()) else { continue };
-            let theirs = || Device::from(gpu.clone()).with_threads(own.threads());
+            let theirs = || on(gpu);
             let home = if own.is_auto() { self.gpu.get_or_init(theirs) } else { own };
             if !home.gpu().is_some_and(|ours| ours.shares_context(gpu)) {
                 let there = gpu.name();
@@ -273,6 +275,7 @@ impl Session {
             }
             device.get_or_insert_with(theirs);
         }
+        let device = device.or_else(|| own.gpu().map(on));
         Ok(device.unwrap_or_else(|| if own.is_auto() { own.host() } else { own.clone() }))
     }
 }

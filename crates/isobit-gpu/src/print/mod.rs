@@ -45,6 +45,8 @@ pub struct Target {
     pub has_addresses: bool,
     /// See [`Gpu::stressed`].
     pub stressed: bool,
+    /// See [`Gpu::for_changing_sizes`].
+    pub sizes_change: bool,
 }
 
 impl Target {
@@ -59,6 +61,7 @@ impl Target {
         arguments: 512,
         has_addresses: true,
         stressed: false,
+        sizes_change: false,
     };
 
     /// That of a device.
@@ -75,6 +78,7 @@ impl Target {
             arguments: info.arguments,
             has_addresses: info.api == Api::Cuda,
             stressed: gpu.is_stressed(),
+            sizes_change: gpu.sizes_change,
         }
     }
 }

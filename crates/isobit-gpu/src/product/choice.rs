@@ -77,6 +77,15 @@ const ATTENTION: &[Sizes] = &[
     [16, 32, 32, 4, 1],
 ];
 
+/// Where sizes change, the first of these that is about as quick as the best is taken.
+const COMMON: [Sizes; 3] = [[32, 32, 64, 4, 2], [64, 64, 16, 8, 4], [128, 128, 8, 16, 8]];
+const COMMON_FOR_BYTES: [Sizes; 2] = [[32, 32, 32, 4, 8], [64, 128, 16, 4, 16]];
+const COMMON_FOR_ATTENTION: [Sizes; 2] = [[32, 32, 32, 4, 2], [64, 64, 16, 8, 4]];
+/// About as quick: within this factor, and then [`BRIEF`].
+const TOLERANCE: f64 = 1.1;
+/// The cycles in which a host enqueues a kernel or two.
+const BRIEF: f64 = 20_000.0;
+
 /// The cycles from a load's issue to its use, when it misses the first-level cache.
 const LATENCY: f64 = 600.0;
 /// The cycles that a group takes to find its tile, to fill its first stage and to end.
@@ -123,7 +132,33 @@ impl Setting {
             Order::Gemv => tilings.next(),
             Order::Gemm => tilings.min_by_key(|tiling| self.cycles(fused, tiling) as u64),
         };
+        let best = best.map(|best| self.common(fused, usual, best).unwrap_or(best));
         best.or_else(|| SMALLEST.iter().find_map(fitting)).ok_or_else(too_small)
+    }
+
+    /// One of the `usual` tilings that serves many sizes, if they change and it is about as quick.
+    fn common(&self, fused: &FusedProduct, usual: &[Sizes], best: Tiling) -> Option<Tiling> {
+        let Self { class, target, .. } = *self;
+        let common: &[Sizes] = match class.order {
+            _ if !target.sizes_change || !target.is_gpu => return None,
+            Order::Gemv => return None,
+            Order::Gemm if class.is_attention() => &COMMON_FOR_ATTENTION,
+            Order::Gemm if class.packing > 1 => &COMMON_FOR_BYTES,
+            Order::Gemm => &COMMON,
+        };
+        let most = TOLERANCE * self.cycles(fused, &best) + BRIEF;
+        let sizes = common.iter().filter(|sizes| usual.contains(sizes));
+        let mut tilings = sizes.filter_map(|&sizes| Tiling::new(sizes, class, target));
+        tilings.find(|tiling| self.cycles(fused, tiling) <= most)
+    }
+
+    /// Whether a batch of products is so brief that it may read and write single numbers. It is likely
+    /// to be attention's, whose lengths divide into vectors only now and then.
+    pub fn forgoes_vectors(&self, fused: &FusedProduct, tiling: &Tiling) -> bool {
+        self.target.sizes_change
+            && tiling.skeleton == Skeleton::Tiles
+            && fused.product.shape()[0] > 1
+            && self.cycles(fused, tiling) <= 2.0 * BRIEF
     }
 
     /// A tiling itself if its groups fit the target. Else one that does, with no more rows or
@@ -155,7 +190,10 @@ impl Setting {
         // Neighbouring threads read different rows of `a`, which a cache bears only if they are short.
         let is_thin = k <= 16 && m.min(n) <= 8;
         let is_stack = k <= LANES as u64 && m.max(n) <= 16 && batch > 1;
-        let suits = self.units > 0 && product.parts() == 1 && fused.softmax.is_none();
+        // A few such products are as quick in the tiles that larger sizes will need.
+        let is_passing = self.target.sizes_change && batch.saturating_mul(m * n) <= 1 << 16;
+        let suits =
+            self.units > 0 && !is_passing && product.parts() == 1 && fused.softmax.is_none();
         let each = [1, if product.order == Order::Gemm { self.class.run() } else { 1 }];
         (suits && (is_thin || is_stack))
             .then(|| Tiling::of_threads(Skeleton::Short, each, self.target))

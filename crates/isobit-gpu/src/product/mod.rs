@@ -93,7 +93,7 @@ impl GpuProduct {
         let units = match product.sizes {
             _ if target.stressed => STRESSED_UNITS,
             Some(_) => units.max(1),
-            None if is_tiny => 0,
+            None if is_tiny && !target.sizes_change => 0,
             None => units,
         };
         let packing = if fused.has_bytes() { 4 } else { 1 };
@@ -135,6 +135,8 @@ impl GpuProduct {
         target: Target,
     ) -> Result<(KernelSource, ProductKernels)> {
         let tiling = self.setting.within(self.tiling, target)?;
+        let is_plain = self.setting.forgoes_vectors(&self.fused, &tiling);
+        let aligned = if is_plain { Alignment::NONE } else { aligned };
         let aligned = (self.setting.units > 0).then_some(aligned);
         ProductKernels::print(&self.fused, &tiling, aligned, self.setting.target)
     }

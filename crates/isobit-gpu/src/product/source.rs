@@ -62,6 +62,7 @@ pub struct Alignment {
 
 impl Alignment {
     pub const ALL: Self = Self { a: true, b: true, others: true };
+    pub const NONE: Self = Self { a: false, b: false, others: false };
     pub const KINDS: usize = 8;
 
     pub fn index(self) -> usize {
@@ -231,7 +232,7 @@ impl Assembly<'_> {
             self.is_aligned(|aligned| aligned.b),
         );
         let run = self.tiling.each[1].min(4);
-        let width = if length.is_multiple_of(run) { run } else { 1 };
+        let width = if is_aligned && length.is_multiple_of(run) { run } else { 1 };
         self.define(&[("SCORE_WIDTH", width)]);
         let printer = &mut self.printer;
         printer.code("score", &softmax.scores, Runs { width, is_aligned });

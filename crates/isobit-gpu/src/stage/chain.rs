@@ -11,7 +11,7 @@ use isobit_ir::product::Product;
 use smallvec::SmallVec;
 
 use super::rows::is_checked;
-use super::{GpuStage, Memory, StageKind, StageRun, product};
+use super::{BRIEF_SIZE, GpuStage, Memory, StageKind, StageRun, prepare_all, product};
 use crate::print::Target;
 use crate::product::{FusedProduct, LARGE_GPU};
 use crate::{Error, Gpu, Region, Result};
@@ -116,7 +116,8 @@ impl Fusion {
 impl GpuStage {
     /// Takes the stages out of a plan and makes them ready. Each chain becomes one stage, of one unit.
     pub fn of_plan(gpu: &Gpu, plan: &mut Plan, tiled: Tile) -> Result<Vec<Self>> {
-        let passes = Fusion::passes(plan, Target::of(gpu), Some(gpu))?;
+        let target = Target::of(gpu);
+        let passes = Fusion::passes(plan, target, Some(gpu))?;
         let mut last_reads = HashMap::new();
         for (position, pass) in passes.iter().enumerate() {
             last_reads.extend(pass.reads().map(|buffer| (buffer, position)));
@@ -127,30 +128,33 @@ impl GpuStage {
                 let last_read = last_reads.get(&Buffer::Temporary(index));
                 is_checked(plan, index) || last_read.is_some_and(|&position| position >= end)
             };
-            Self::fusing_rows(gpu, tiled(stages), &plan.temporaries, &read_later)
+            // Tiles at the edges take kernels of their own, which come and go with the sizes.
+            let is_brief = stages.iter().all(|stage| stage.size() <= BRIEF_SIZE);
+            let stages = if target.sizes_change && is_brief { stages } else { tiled(stages) };
+            Self::fusing_rows(gpu, stages, &plan.temporaries, &read_later)
         };
         let count = passes.len();
-        let mut ready = Vec::new();
+        let mut preparations = Vec::new();
         let mut waiting = Vec::new();
         for (position, pass) in passes.into_iter().enumerate() {
             match pass {
                 Pass::Stage(stage) => waiting.push(stage),
                 Pass::Chain(chain, Fusion(way)) => {
-                    ready.extend(between_chains(std::mem::take(&mut waiting), position)?);
-                    ready.push(match way {
+                    preparations.extend(between_chains(std::mem::take(&mut waiting), position));
+                    preparations.push(Box::new(move || match way {
                         Way::Kernel(kernel) => {
                             let (stage, fused) = *kernel;
                             Self::compile(gpu, stage, |_, target| {
                                 product::print(fused.clone(), target, Some(gpu))
-                            })?
+                            })
                         }
-                        Way::Blocks(extents) => in_blocks(gpu, &chain, extents, tiled)?,
-                    });
+                        Way::Blocks(extents) => in_blocks(gpu, &chain, extents, tiled),
+                    }));
                 }
             }
         }
-        ready.extend(between_chains(waiting, count)?);
-        Ok(ready)
+        preparations.extend(between_chains(waiting, count));
+        prepare_all(preparations)
     }
 }
 
@@ -176,7 +180,7 @@ fn in_blocks(gpu: &Gpu, chain: &Chain, extents: Vec<u64>, tiled: Tile) -> Result
     let ready = |extents: Vec<u64>| {
         let mut block = chain.block(&extents).map_err(|error| Error::Other(error.to_string()))?;
         let stages = tiled(std::mem::take(&mut block.stages));
-        let stages = GpuStage::fusing_rows(gpu, stages, &block.temporaries, &|_| false)?;
+        let stages = prepare_all(GpuStage::fusing_rows(gpu, stages, &block.temporaries, &|_| false))?;
         Ok(BlockStages { extents, block, stages })
     };
     let kinds = shapes.into_iter().map(ready).collect::<Result<Vec<_>>>()?;

@@ -30,6 +30,9 @@ pub(crate) use rows::RowProgram;
 use crate::print::Target;
 use crate::{Buffer, Gpu, KernelSource, Module, Region, Result, refuse};
 
+/// A stage with at most so many places takes about as long as a launch, whatever its kernel's form.
+const BRIEF_SIZE: u64 = 1 << 20;
+
 /// The printed kernels of one kind of work.
 trait StageKind: Send + Sync {
     /// The bytes of memory that all the stage's units need. Some of them need no more.
@@ -45,6 +48,14 @@ struct PrintedStage {
     /// The bytes that the functions' look-ups read.
     tables: Vec<u8>,
     kind: Box<dyn StageKind>,
+}
+
+/// The printing and compiling of one stage, which any thread may do.
+type Preparation<'a> = Box<dyn FnOnce() -> Result<GpuStage> + Send + 'a>;
+
+/// Makes stages ready side by side, since compiling one can take a second.
+fn prepare_all(preparations: Vec<Preparation>) -> Result<Vec<GpuStage>> {
+    isobit_threads::map(preparations, |prepare| prepare()).into_iter().collect()
 }
 
 /// Prints a stage's kernels. `gpu` is the device that will run them, if any will.

@@ -1,12 +1,15 @@
 //! Running a program's steps.
 
+mod ahead;
 mod loops;
 mod segment;
 mod timing;
 
+use std::cell::RefCell;
+use std::sync::Arc;
 use std::time::Instant;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use isobit::{DType, Device};
 pub use segment::{known_result, run_segment};
 use smallvec::SmallVec;
@@ -15,8 +18,8 @@ pub use timing::{Clock, Timing};
 use crate::datum::{Array, Datum};
 use crate::error::{ErrorKind, Result, fail};
 use crate::model::Control;
-use crate::plan::Fault;
-use crate::program::{Block, Operand, Program, Step, Task};
+use crate::plan::{Fault, Plan};
+use crate::program::{Block, Operand, Program, Segment, Step, Task};
 
 /// The most turns that all of a run's `Loop` and `Scan` nodes take together, unless
 /// [`RunOptions::max_iterations`](crate::RunOptions::max_iterations) gives another.
@@ -40,6 +43,8 @@ pub struct Context<'r> {
     pub clock: Option<&'r Clock>,
     /// A plan whose results take more is refused.
     pub most_bytes: u64,
+    /// A list that each plan is added to as it is met.
+    pub met: Option<&'r RefCell<Vec<Arc<Plan>>>>,
 }
 
 impl<'r> Context<'r> {
@@ -51,6 +56,7 @@ impl<'r> Context<'r> {
             interrupt: None,
             clock: None,
             most_bytes: u64::MAX,
+            met: None,
         }
     }
 
@@ -78,6 +84,8 @@ pub struct Machine<'r, 'a> {
     seed: u64,
     /// How often each random node has run, by its step's address.
     draws: HashMap<usize, u64>,
+    /// The addresses of the steps whose kernels have been compiled ahead.
+    foreseen: HashSet<usize>,
     iterations: u64,
     most_iterations: u64,
 }
@@ -96,6 +104,7 @@ impl<'r, 'a> Machine<'r, 'a> {
             registers,
             seed,
             draws: HashMap::default(),
+            foreseen: HashSet::default(),
             iterations: 0,
             most_iterations,
         }
@@ -143,8 +152,11 @@ impl<'r, 'a> Machine<'r, 'a> {
     }
 
     fn steps(&mut self, block: &Block) -> Result<()> {
-        for step in &block.steps {
+        for (place, step) in block.steps.iter().enumerate() {
             self.context.check_interrupt()?;
+            if self.is_about_to_compile(step) {
+                self.compile_ahead(&block.steps[place..])?;
+            }
             let results = match self.step(step) {
                 // With no data to read, this step's results stay unknown.
                 Err(error)
@@ -155,14 +167,19 @@ impl<'r, 'a> Machine<'r, 'a> {
                 }
                 results => results?,
             };
-            step.frees.iter().for_each(|&register| self.registers[register] = None);
-            for (register, result) in step.outputs.iter().zip(results) {
-                if let Some(register) = *register {
-                    self.registers[register] = Some(result);
-                }
-            }
+            self.keep(step, results);
         }
         Ok(())
+    }
+
+    /// Drops what a step was the last to need, and keeps its results.
+    fn keep(&mut self, step: &Step, results: Vec<Datum<'a>>) {
+        step.frees.iter().for_each(|&register| self.registers[register] = None);
+        for (register, result) in step.outputs.iter().zip(results) {
+            if let Some(register) = *register {
+                self.registers[register] = Some(result);
+            }
+        }
     }
 
     fn step(&mut self, step: &Step) -> Result<Vec<Datum<'a>>> {
@@ -182,12 +199,17 @@ impl<'r, 'a> Machine<'r, 'a> {
         }
     }
 
+    /// The segment of the use with this number, and its inputs.
+    fn used(&self, number: usize) -> Result<(&Segment, SmallVec<[&Datum<'a>; 32]>)> {
+        let used = &self.program.uses[number];
+        let inputs = used.inputs.iter().map(|input| self.get(input)).collect::<Result<_>>()?;
+        Ok((&self.program.segments[used.segment], inputs))
+    }
+
     fn segment(&self, step: &Step, number: usize) -> Result<Vec<Datum<'a>>> {
         let context = self.context;
-        let used = &self.program.uses[number];
-        let inputs = used.inputs.iter().map(|input| self.get(input));
-        let inputs = inputs.collect::<Result<SmallVec<[_; 32]>>>()?;
-        let run = || run_segment(&self.program.segments[used.segment], &inputs, context);
+        let (segment, inputs) = self.used(number)?;
+        let run = || run_segment(segment, &inputs, context);
         let outcome = match context.clock {
             Some(clock) => clock.time(step, || {
                 let results = run()?;

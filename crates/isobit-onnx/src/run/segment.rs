@@ -31,6 +31,7 @@ pub fn run_segment<'a>(
     let mut answers = Vec::new();
     loop {
         let plan = context.planning(|| segment.plan(inputs, &answers, context.device))?;
+        context.met.inspect(|met| met.borrow_mut().push(plan.clone()));
         arrays.run(&plan, context)?;
         match &plan.end {
             End::Outcomes(outcomes) => return Ok(arrays.outcomes(outcomes)),
@@ -92,7 +93,7 @@ impl<'a> Arrays<'_, 'a> {
                 (Action::Repeat(repeat), Purpose::Run) => self.repeat(repeat, context)?,
                 (Action::Launch(launch), purpose) => {
                     if purpose == Purpose::Configure {
-                        launch.kernel.prepare_graph()?;
+                        launch.kernel.prepare_graph(context.device.gpu())?;
                     }
                     self.made.extend(launch.outputs.iter().map(absent));
                 }
@@ -131,7 +132,7 @@ impl<'a> Arrays<'_, 'a> {
             });
         }
         if let Some(clock) = &context.clock {
-            context.planning(|| kernel.prepare_graph())?;
+            context.planning(|| kernel.prepare_graph(device.gpu()))?;
             let start = Instant::now();
             clock.explain(|| kernel.explain(&arguments))?;
             clock.exclude(start.elapsed());

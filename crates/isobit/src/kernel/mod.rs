@@ -250,12 +250,19 @@ impl Kernel {
     }
 
     /// Prepares a kernel from [`Kernel::from_graph`] for outputs in C order, before its first run.
+    /// `queue` is as in [`RunOptions`].
     #[doc(hidden)]
-    pub fn prepare_graph(&self) -> Result<()> {
+    pub fn prepare_graph(&self, queue: Option<&Gpu>) -> Result<()> {
         if let (GraphSource::Graph(graph), None) = (&self.origin, self.first.get()) {
-            self.prepare(graph.clone(), None, self.device.gpu())?;
+            self.prepare(graph.clone(), None, queue.or(self.device.gpu()))?;
         }
         Ok(())
+    }
+
+    /// Whether it has been prepared or run.
+    #[doc(hidden)]
+    pub fn is_prepared(&self) -> bool {
+        self.first.get().is_some()
     }
 
     /// A kernel for a part of a streaming plan. Its columns may have another length at each run.

@@ -236,7 +236,8 @@ impl Kernel {
         let (stages, own) = match gpu {
             None => (Stages::Cpu(CpuPlan::new(&mut plan, self.device.cpu)?), 0),
             Some(gpu) => {
-                let mut stages = GpuStage::of_plan(gpu, &mut plan, |stages| tiled(stages, true))?;
+                let compile = || GpuStage::of_plan(gpu, &mut plan, |stages| tiled(stages, true));
+                let mut stages = isobit_threads::limit(self.device.threads(), compile)?;
                 stages.iter_mut().try_for_each(|stage| send_tables(stage, gpu, self.device.cpu))?;
                 let own = stages.iter().map(GpuStage::scratch).max().unwrap_or(0);
                 (Stages::Gpu(gpu.clone(), stages), own)

@@ -9,6 +9,7 @@ use isobit_ir::{Fold, Plan};
 
 use super::program::{Merger, RowFold, RowProgram};
 use crate::print::Target;
+use crate::stage::Preparation;
 use crate::{Gpu, GpuStage, Result};
 
 /// Beyond these, a kernel would take too long to compile or run out of registers.
@@ -93,30 +94,32 @@ pub fn is_checked(plan: &Plan, temporary: usize) -> bool {
 }
 
 impl GpuStage {
-    /// Makes consecutive stages of a plan ready, with one kernel for each run over independent rows.
+    /// What makes consecutive stages of a plan ready, with one kernel for each run over independent rows.
     /// The plan's temporaries take these bytes. `read_later` says whether anything reads a temporary
     /// after the last of the stages.
-    pub(crate) fn fusing_rows(
-        gpu: &Gpu,
+    pub(in crate::stage) fn fusing_rows<'a>(
+        gpu: &'a Gpu,
         stages: Vec<Stage>,
         temporaries: &[Range<u64>],
         read_later: &dyn Fn(usize) -> bool,
-    ) -> Result<Vec<Self>> {
+    ) -> Vec<Preparation<'a>> {
         let mut runs =
             runs(&stages, temporaries, read_later, Target::of(gpu)).into_iter().peekable();
-        let mut compiled = Vec::new();
+        let mut preparations = Vec::<Preparation>::new();
         let mut done = 0;
         for (position, stage) in stages.into_iter().enumerate() {
             if let Some((run, program)) = runs.next_if(|(run, _)| run.start == position) {
-                let print = |_: &Stage, target| super::print(&program, target);
-                compiled.push(Self::compile(gpu, program.stage.clone(), print)?);
+                preparations.push(Box::new(move || {
+                    let print = |_: &Stage, target| super::print(&program, target);
+                    Self::compile(gpu, program.stage.clone(), print)
+                }));
                 done = run.end;
             }
             if position >= done {
-                compiled.push(Self::new(gpu, stage)?);
+                preparations.push(Box::new(|| Self::new(gpu, stage)));
             }
         }
-        Ok(compiled)
+        preparations
     }
 
     /// The source of each kernel for stages that are in no chain, with the stages that it runs.

@@ -12,13 +12,16 @@ pub use program::RowProgram;
 use super::skeleton::{
     Inlining, Launcher, SkeletonPrinter, Unrolling, WARP, has_fast_folds, pieces,
 };
-use super::{PrintedStage, StageKind, StageRun};
+use super::{BRIEF_SIZE, PrintedStage, StageKind, StageRun};
 use crate::parameters::{ListArguments, Signature};
 use crate::print::{Folds, Indexing, PARTIAL, Target, row_functions};
 use crate::{Gpu, Result, parameters};
 
 /// The registers of 32 bits that a thread gives to its share of a row. With more, too few threads fit.
 const HELD_REGISTERS: u64 = 32;
+
+/// The threads in a group of the form that serves brief rows where sizes change.
+const COMMON_GROUP: u64 = 128;
 
 parameters! {
     struct RowArguments<'a> {
@@ -40,6 +43,8 @@ struct RowShape {
     elements: u64,
     team: u64,
     group: u64,
+    /// Whether it loads adjacent elements at once, where the layouts allow.
+    has_runs: bool,
 }
 
 impl RowShape {
@@ -67,6 +72,11 @@ impl RowShape {
         let team_for = |elements: u64| length.div_ceil(elements).next_power_of_two();
 
         let mut team = team_for(usual);
+        let common_group = COMMON_GROUP.min(largest_group);
+        if target.sizes_change && program.stage.size() <= BRIEF_SIZE && team <= common_group {
+            let holds = held > 0;
+            return Self { holds, elements: usual, team, group: common_group, has_runs: false };
+        }
         if program.stage.has_lines_side_by_side() && *lines >= 1 << 16 {
             team = 1;
         } else if team > WARP {
@@ -79,14 +89,15 @@ impl RowShape {
         if held > 0 && team <= largest_group && team * most >= *length {
             let elements =
                 length.div_ceil(team).next_power_of_two().clamp(most.min(2 * width), most);
-            return Self { holds: true, elements, team, group: team.max(128).min(largest_group) };
+            let group = team.max(128).min(largest_group);
+            return Self { holds: true, elements, team, group, has_runs: true };
         }
         // With large groups few rows are in progress, and a later pass finds its own in the cache.
         let is_large = *length > 8192 && (held > 0 || *lines < 512);
         let group = largest_group.min(if is_large { 1024 } else { 256 });
         // A thread goes through several tiles if that saves a barrier.
         let team = if held == 0 && !is_large { team.min(team_for(128).max(WARP)) } else { team };
-        Self { holds: false, elements: usual, team: team.min(group), group }
+        Self { holds: false, elements: usual, team: team.min(group), group, has_runs: true }
     }
 }
 
@@ -124,7 +135,7 @@ fn print(program: &RowProgram, target: Target) -> Result<PrintedStage> {
     let width = if target.is_gpu { Unrolling::widest_run(stage, indexing) } else { 2 };
     let shape = RowShape::choose(program, width, largest_group(program, &folds, target), target);
     let unrolling = Unrolling { width, depth: shape.elements / width };
-    let is_adjacent = stage.length.is_multiple_of(width) && unrolling.fits_layouts(stage, indexing);
+    let is_adjacent = shape.has_runs && stage.length.is_multiple_of(width) && unrolling.fits_layouts(stage, indexing);
     let inlining = match Inlining::by_size(stage) {
         Inlining::Inline if target.is_gpu => Inlining::Speculative,
         inlining => inlining,
