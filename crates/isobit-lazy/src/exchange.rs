@@ -29,6 +29,10 @@ pub enum Sharing {
 pub struct Export {
     /// The address of the first element, on the host or on the GPU.
     pub first: *mut u8,
+    /// In elements.
+    pub strides: Strides,
+    /// Whether it is a copy, so that a write would not reach the array.
+    pub is_copy: bool,
     _memory: Owner,
     _token: Option<Arc<()>>,
 }
@@ -39,6 +43,13 @@ unsafe impl Send for Export {}
 #[allow(unsafe_code)]
 // SAFETY: as above.
 unsafe impl Sync for Export {}
+
+impl Export {
+    fn new(array: &Array, first: *mut u8, memory: Owner, token: Option<Arc<()>>) -> Self {
+        let strides = array.strides().into();
+        Self { first, strides, is_copy: false, _memory: memory, _token: token }
+    }
+}
 
 /// The geometry of a storage of `bytes` that holds `view`: the view's own if it is dense.
 fn base_of(view: &Geometry, bytes: u64) -> Geometry {
@@ -156,13 +167,13 @@ impl Engine {
     pub fn export(&self, array: &Array) -> Result<Export> {
         // Memory that is shared on a GPU cannot be shared here too.
         if array.value().memory.borrow().shared_side() == Some(Side::Gpu) {
-            return self.export(&self.fetched(array)?);
+            return Ok(Export { is_copy: true, ..self.export(&self.fetched(array)?)? });
         }
         let first = self.host_mut(array)?;
         let value = array.value();
         let mut memory = value.memory.borrow_mut();
         let owner = memory.host.as_mut().expect("it has been fetched").lend();
-        Ok(Export { first, _memory: owner, _token: memory.lend(Side::Host) })
+        Ok(Export::new(array, first, owner, memory.lend(Side::Host)))
     }
 
     /// Lends an array's memory on its GPU, once the work on it is done.
@@ -183,6 +194,6 @@ impl Engine {
             Loan::Foreign(_, Some(owner)) => owner.clone(),
             _ => buffer,
         };
-        Ok(Export { first, _memory: owner, _token: memory.lend(Side::Gpu) })
+        Ok(Export::new(array, first, owner, memory.lend(Side::Gpu)))
     }
 }

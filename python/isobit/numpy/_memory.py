@@ -8,6 +8,9 @@ import numpy
 
 from isobit._arrays import extent, ndarray
 
+_FOREIGN_STORAGE = 0
+"""What `extent` gives for another library's memory on the host, whatever the array's device."""
+
 
 def _as_they_lie(a: Any, b: Any) -> list[Any]:
     """NumPy views at the addresses of the two, to be compared and never read."""
@@ -15,7 +18,8 @@ def _as_they_lie(a: Any, b: Any) -> list[Any]:
         return [numpy.asarray(a), numpy.asarray(b)]
     if extent(a)[0] != extent(b)[0]:
         # Two storages can still overlap, where one was taken from another library's view.
-        return [numpy.asarray(x) if x.device == "cpu" else numpy.empty(0) for x in (a, b)]
+        on_host = a.device == b.device == "cpu" or _FOREIGN_STORAGE in (extent(a)[0], extent(b)[0])
+        return [numpy.asarray(x) if on_host else numpy.empty(0) for x in (a, b)]
     return [numpy.asarray(_Outline(x)) for x in (a, b)]
 
 

@@ -123,13 +123,14 @@ pub fn to_numpy<'py>(x: &Object<'py>) -> PyResult<Object<'py>> {
 fn numpy_view<'py>(py: Python<'py>, array: &Array, access: Access) -> PyResult<Object<'py>> {
     let export = engine(py)?.export(array).map_err(failed)?;
     let first = export.first;
-    let keeper = Bound::new(py, ExportedMemory(export))?;
+    let is_writable = access == Access::Write && !export.is_copy;
     let descriptor = ndarray::descriptor_of(py, array.dtype())?;
     let size = array.dtype().size() as isize;
     let mut extents: SmallVec<[isize; 4]> =
         array.shape().iter().map(|&extent| extent as isize).collect();
     let mut strides: SmallVec<[isize; 4]> =
-        array.strides().iter().map(|&stride| stride as isize * size).collect();
+        export.strides.iter().map(|&stride| stride as isize * size).collect();
+    let keeper = Bound::new(py, ExportedMemory(export))?;
     // SAFETY: the first call takes over the descriptor, and gives a new reference or sets an exception.
     // The second takes over the keeper, which holds the elements in their place.
     unsafe {
@@ -141,7 +142,7 @@ fn numpy_view<'py>(py: Python<'py>, array: &Array, access: Access) -> PyResult<O
             extents.as_mut_ptr(),
             strides.as_mut_ptr(),
             first.cast(),
-            if access == Access::Write { NPY_ARRAY_WRITEABLE } else { 0 },
+            if is_writable { NPY_ARRAY_WRITEABLE } else { 0 },
             std::ptr::null_mut(),
         );
         let view = Bound::from_owned_ptr_or_err(py, view)?;
@@ -231,7 +232,7 @@ pub fn dlpack<'py>(this: &Object<'py>, arguments: &Arguments<'_, 'py>) -> PyResu
         if device == ON_HOST { engine.export(&array) } else { engine.export_on_gpu(&array) }
             .map_err(failed)?;
     let shape: Vec<_> = array.shape().iter().map(|&extent| extent as i64).collect();
-    let strides = array.strides().to_vec();
+    let strides = export.strides.to_vec();
     let tensor = DlTensor {
         data: export.first.cast(),
         device_type: device.0,
