@@ -177,6 +177,15 @@ def test_tables_keep_their_labels_and_pass_over_nan(text):
             assert got == pytest.approx(wanted, rel=1e-12)
 
 
+def test_a_ufunc_leaves_numpys_arrays_in_a_table():
+    table = pandas.DataFrame({"a": [1.0, 4.0], "b": pandas.array([9, None], "Int64")})
+    results = np.sqrt(table), np.sqrt(table[["a"]]), *np.modf(table[["a"]])
+    wanted = numpy.sqrt(table), numpy.sqrt(table[["a"]]), *numpy.modf(table[["a"]])
+    for ours, theirs in zip(results, wanted, strict=True):
+        assert type(ours["a"].values) is numpy.ndarray
+        pandas.testing.assert_frame_equal(ours, theirs)
+
+
 def test_the_array_interface_outlives_the_array():
     x = np.arange(6.0).reshape(2, 3).T
     holder = types.SimpleNamespace(__array_interface__=(x + 1).__array_interface__)

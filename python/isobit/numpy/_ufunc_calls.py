@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy
 
-from isobit._arrays import assign, assign_where, broadcast_to, ufunc
+from isobit._arrays import assign, assign_where, broadcast_to, ndarray, to_numpy, ufunc
 from isobit.numpy._core import OWN_TYPES, ArrayLike, DTypeLike, asarray, deliver, operand, record
 
 
@@ -13,6 +13,23 @@ def _overrides(value: Any) -> bool:
     if type(value) in OWN_TYPES or isinstance(value, numpy.ndarray | numpy.generic):
         return False
     return getattr(type(value), "__array_ufunc__", None) is not None
+
+
+class _ForPandas:
+    """A ufunc that gives NumPy's arrays, since pandas keeps a result as a table's memory."""
+
+    def __init__(self, function: ufunc) -> None:
+        self._function = function
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._function, name)
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        def hosted(result: Any) -> Any:
+            return to_numpy(result) if isinstance(result, ndarray) else result
+
+        results = self._function(*arguments, **options)
+        return tuple(map(hosted, results)) if isinstance(results, tuple) else hosted(results)
 
 
 def general(function: ufunc, *arguments: Any, **options: Any) -> Any:
@@ -28,7 +45,8 @@ def general(function: ufunc, *arguments: Any, **options: Any) -> Any:
     outputs += (None,) * (function.nout - len(outputs))
     for foreign in filter(_overrides, inputs + outputs):
         given = {"out": outputs} if any(each is not None for each in outputs) else {}
-        result = foreign.__array_ufunc__(function, "__call__", *inputs, **given, **options)
+        own = _ForPandas(function) if hasattr(foreign, "__pandas_priority__") else function
+        result = foreign.__array_ufunc__(own, "__call__", *inputs, **given, **options)
         if result is not NotImplemented:
             return result
     return _with_options(function, [operand(each) for each in inputs], outputs, **options)
