@@ -207,10 +207,14 @@ class OnnxSession:
     def run(
         self,
         outputs: list[str] | None,
-        feeds: list[tuple[str, Any]],
+        names: list[str],
+        feeds: list[Any],
         seed: int | None,
         cuda: int | None,
     ) -> list[Any]: ...
+    def run_on_tensors(
+        self, outputs: list[str] | None, names: list[str], feeds: list[Any], seed: int | None
+    ) -> list[Any] | None: ...
 
 @final
 class Sweep:

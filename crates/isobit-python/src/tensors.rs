@@ -9,8 +9,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use isobit::{Argument, ViewMut};
-use isobit_ir::graph::Output;
+use isobit::{Argument, DType, Tensor, View, ViewMut};
 use isobit_threads::Cache;
 use pyo3::exceptions::PyException;
 use pyo3::ffi;
@@ -19,7 +18,9 @@ use pyo3::types::{PyCapsule, PyTuple, PyType};
 use smallvec::SmallVec;
 
 use crate::dlpack::{CudaStream, DlTensor, Elements};
+use crate::error::{raise, raised};
 use crate::formula::{Formula, argument, target};
+use crate::ndarray;
 use crate::plan::CallOptions;
 
 const TABLE: &CStr = c"dlpack_exchange_api";
@@ -115,6 +116,12 @@ struct Lent<'py>(
 );
 
 impl Exchange {
+    /// That of a call whose first tensor is `value`, if its library has a quick path.
+    fn of(value: &Bound<PyAny>) -> PyResult<Option<Self>> {
+        let new = |library| Self { library, device: OnceCell::new(), stream: OnceCell::new() };
+        Ok(Library::of(value)?.map(new))
+    }
+
     /// A tensor that the caller keeps alive, unless it is unusual.
     fn borrow<'py>(&self, value: &Bound<'py, PyAny>) -> PyResult<Option<Lent<'py>>> {
         let Some(tensor) = self.borrow_new(value)? else { return Ok(None) };
@@ -127,17 +134,18 @@ impl Exchange {
     fn allocate<'py>(
         &self,
         (model, lent): (&Bound<'py, PyAny>, &Lent),
-        output: &Output,
+        dtype: DType,
+        shape: &[u64],
     ) -> PyResult<Option<(Bound<'py, PyAny>, Lent<'py>)>> {
         let py = model.py();
         let Hooks { empty, empty_like, .. } = &self.library.hooks;
         let array = match empty_like {
-            Some(like) if lent.0.is_dense(output.dtype, &output.shape) => {
+            Some(like) if lent.0.is_dense(dtype, shape) => {
                 like.bind(py).call1((model,))
             }
             _ => {
-                let shape = PyTuple::new(py, &output.shape)?;
-                empty.bind(py).call1((model, shape, output.dtype.numpy_name()))
+                let shape = PyTuple::new(py, shape)?;
+                empty.bind(py).call1((model, shape, dtype.numpy_name()))
             }
         }?;
         Ok(self.borrow_new(&array)?.map(|lent| (array, lent)))
@@ -187,6 +195,44 @@ fn usual<T>(py: Python, outcome: PyResult<Option<T>>) -> PyResult<Option<T>> {
     )
 }
 
+/// Calls `work` with a view of each value, and gives its results as arrays of the values' library, with
+/// no wait. `None` unless some values are one library's usual CUDA arrays, and the rest are NumPy's.
+/// `work` runs on the views' stream, and leaves its results on their GPU in C order.
+pub fn with_cuda_tensors<'py>(
+    values: &[Bound<'py, PyAny>],
+    work: impl FnOnce(Vec<View>) -> PyResult<Vec<Tensor>>,
+) -> PyResult<Option<Vec<Bound<'py, PyAny>>>> {
+    let mut tensors = values.iter().filter(|value| ndarray::view(value).is_none()).peekable();
+    let Some(&model) = tensors.peek() else { return Ok(None) };
+    let Some(exchange) = Exchange::of(model)? else { return Ok(None) };
+    let lent = tensors.map(|tensor| usual(model.py(), exchange.borrow(tensor)));
+    let lent = lent.collect::<PyResult<Option<Vec<_>>>>()?;
+    let Some((lent, stream)) = lent.zip(exchange.stream.get()) else { return Ok(None) };
+
+    let mut unused = lent.iter();
+    let view = |value| match ndarray::view(value) {
+        Some(view) => Ok(view),
+        None => unused.next().expect("each other value is lent").0.view(),
+    };
+    let results = work(values.iter().map(view).collect::<PyResult<_>>()?)?;
+    // The library's streams and allocator know only its own memory, so the results move there.
+    let hand_over = |result: Tensor| {
+        let allocate = || exchange.allocate((model, &lent[0]), result.dtype(), &result.shape());
+        let allocated = allocate()
+            .or_else(|error| if stream.gpu.release_pool() { allocate() } else { Err(error) })?;
+        let Some((array, room)) = allocated else {
+            raise!(PyBufferError, "the feeds' library gave no plain array for a result")
+        };
+        let source = result.view();
+        let target = room.0.view()?;
+        let (to, from) = target.buffer().zip(source.buffer()).expect("both are on the GPU");
+        let bytes = result.layout().size() * result.dtype().size() as u64;
+        stream.gpu.copy(to, from, bytes).map_err(raised)?;
+        Ok(array)
+    };
+    results.into_iter().map(hand_over).collect::<PyResult<_>>().map(Some)
+}
+
 impl Formula {
     /// Runs it and fills the gaps in `results`, if the quick path can take all values and destinations.
     #[inline(never)]
@@ -207,9 +253,7 @@ impl Formula {
             let (exchange, _) = match &first {
                 Some(first) => first,
                 None => {
-                    let Some(library) = Library::of(value)? else { return Ok(false) };
-                    let exchange =
-                        Exchange { library, device: OnceCell::new(), stream: OnceCell::new() };
+                    let Some(exchange) = Exchange::of(value)? else { return Ok(false) };
                     first.insert((exchange, value.clone()))
                 }
             };
@@ -254,8 +298,8 @@ impl Formula {
             let hooks = &exchange.library.hooks;
             let gaps = || (0..given.len()).filter(|&index| given[index].is_none());
             for output in gaps().map(|index| &plan.graph.outputs()[index]) {
-                let Some(result) = usual(py, exchange.allocate((&model, lent_model), output))?
-                else {
+                let result = exchange.allocate((&model, lent_model), output.dtype, &output.shape);
+                let Some(result) = usual(py, result)? else {
                     // The library may have run out of memory, and the general path asks it again.
                     stream.inspect(|stream| _ = stream.gpu.release_pool());
                     return Ok(false);

@@ -121,10 +121,12 @@ class InferenceSession:
         feeds = [self._readable(name, input_feed[name]) for name in names]
 
         def work(arrays: list[Any], cuda: int | None) -> list[Any]:
-            return self._session.run(outputs, list(zip(names, arrays, strict=True)), own_seed, cuda)
+            return self._session.run(outputs, names, arrays, own_seed, cuda)
 
         if all(type(feed) is np.ndarray for feed in feeds):
             return work(feeds, None)
+        if (results := self._session.run_on_tensors(outputs, names, feeds, own_seed)) is not None:
+            return results
         return _dlpack.run_model(work, feeds, self.device)
 
     def _readable(self, name: str, feed: Any) -> Any:

@@ -17,6 +17,7 @@ use crate::dlpack::Borrowed;
 use crate::error::raise;
 use crate::ndarray;
 use crate::plan::{interruptibly, open};
+use crate::tensors::with_cuda_tensors;
 
 /// Adds the classes to the native module.
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
@@ -141,14 +142,47 @@ impl OnnxSession {
         &self,
         py: Python<'py>,
         outputs: Option<Vec<String>>,
-        feeds: Vec<(String, Bound<'py, PyAny>)>,
+        names: Vec<String>,
+        feeds: Vec<Bound<'py, PyAny>>,
         seed: Option<u64>,
         cuda: Option<i32>,
     ) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let views = feeds.iter().map(|(name, feed)| Ok((name.as_str(), view(name, feed)?)));
-        let views = views.collect::<PyResult<Vec<_>>>()?;
+        let views = names.iter().zip(&feeds).map(|(name, feed)| view(name, feed));
+        let views = views.collect::<PyResult<_>>()?;
+        let hand_over = |result: Tensor| match cuda {
+            Some(_) => DeviceArray::of(result, cuda).into_bound_py_any(py),
+            None => ndarray::adopt(py, result),
+        };
+        let results = self.results(py, outputs.as_deref(), &names, views, seed)?;
+        results.into_iter().map(hand_over).collect()
+    }
+
+    /// The same for the usual CUDA arrays of PyTorch or of CuPy, beside any of NumPy's, with results
+    /// of that library. For other feeds it runs nothing, and gives `None`.
+    fn run_on_tensors<'py>(
+        &self,
+        py: Python<'py>,
+        outputs: Option<Vec<String>>,
+        names: Vec<String>,
+        feeds: Vec<Bound<'py, PyAny>>,
+        seed: Option<u64>,
+    ) -> PyResult<Option<Vec<Bound<'py, PyAny>>>> {
+        with_cuda_tensors(&feeds, |views| self.results(py, outputs.as_deref(), &names, views, seed))
+    }
+}
+
+impl OnnxSession {
+    fn results(
+        &self,
+        py: Python,
+        outputs: Option<&[String]>,
+        names: &[String],
+        views: Vec<View>,
+        seed: Option<u64>,
+    ) -> PyResult<Vec<Tensor>> {
+        let feeds: Vec<_> = names.iter().map(String::as_str).zip(views).collect();
         let outputs: Option<Vec<_>> =
-            outputs.as_ref().map(|names| names.iter().map(String::as_str).collect());
+            outputs.map(|names| names.iter().map(String::as_str).collect());
         let results = interruptibly(py, |interrupt| {
             let mut options = RunOptions {
                 outputs: outputs.as_deref(),
@@ -156,13 +190,9 @@ impl OnnxSession {
                 seed,
                 ..RunOptions::default()
             };
-            Ok(self.0.run_with(&views, &mut options))
+            Ok(self.0.run_with(&feeds, &mut options))
         })?;
-        let hand_over = |result: Tensor| match cuda {
-            Some(_) => DeviceArray::of(result, cuda).into_bound_py_any(py),
-            None => ndarray::adopt(py, result),
-        };
-        results.map_err(raised)?.into_iter().map(hand_over).collect()
+        results.map_err(raised)
     }
 }
 
