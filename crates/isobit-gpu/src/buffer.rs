@@ -158,7 +158,14 @@ impl Gpu {
     }
 
     fn buffer(&self, handle: Handle, len: u64, owner: Owner) -> Buffer {
-        Buffer { gpu: self.clone(), handle, len, owner, is_reused: false.into(), shared: Once::new() }
+        Buffer {
+            gpu: self.clone(),
+            handle,
+            len,
+            owner,
+            is_reused: false.into(),
+            shared: Once::new(),
+        }
     }
 
     fn pool_limit(&self) -> u64 {

@@ -140,9 +140,7 @@ impl Exchange {
         let py = model.py();
         let Hooks { empty, empty_like, .. } = &self.library.hooks;
         let array = match empty_like {
-            Some(like) if lent.0.is_dense(dtype, shape) => {
-                like.bind(py).call1((model,))
-            }
+            Some(like) if lent.0.is_dense(dtype, shape) => like.bind(py).call1((model,)),
             _ => {
                 let shape = PyTuple::new(py, shape)?;
                 empty.bind(py).call1((model, shape, dtype.numpy_name()))

@@ -180,7 +180,8 @@ fn in_blocks(gpu: &Gpu, chain: &Chain, extents: Vec<u64>, tiled: Tile) -> Result
     let ready = |extents: Vec<u64>| {
         let mut block = chain.block(&extents).map_err(|error| Error::Other(error.to_string()))?;
         let stages = tiled(std::mem::take(&mut block.stages));
-        let stages = prepare_all(GpuStage::fusing_rows(gpu, stages, &block.temporaries, &|_| false))?;
+        let stages =
+            prepare_all(GpuStage::fusing_rows(gpu, stages, &block.temporaries, &|_| false))?;
         Ok(BlockStages { extents, block, stages })
     };
     let kinds = shapes.into_iter().map(ready).collect::<Result<Vec<_>>>()?;

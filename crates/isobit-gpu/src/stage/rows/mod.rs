@@ -135,7 +135,9 @@ fn print(program: &RowProgram, target: Target) -> Result<PrintedStage> {
     let width = if target.is_gpu { Unrolling::widest_run(stage, indexing) } else { 2 };
     let shape = RowShape::choose(program, width, largest_group(program, &folds, target), target);
     let unrolling = Unrolling { width, depth: shape.elements / width };
-    let is_adjacent = shape.has_runs && stage.length.is_multiple_of(width) && unrolling.fits_layouts(stage, indexing);
+    let is_adjacent = shape.has_runs
+        && stage.length.is_multiple_of(width)
+        && unrolling.fits_layouts(stage, indexing);
     let inlining = match Inlining::by_size(stage) {
         Inlining::Inline if target.is_gpu => Inlining::Speculative,
         inlining => inlining,
