@@ -10,6 +10,7 @@ import pytest
 from support import EACH_GPU, assert_same, awkward, in_new_interpreter
 
 import isobit.numpy as np
+from isobit._arrays import call
 from isobit.numpy import fusion
 
 SIZE = 100_000
@@ -372,3 +373,18 @@ def test_a_gpu_takes_large_work_and_leaves_small_work_to_the_host(device):
     assert results[0].device.startswith(device) and device in programs[0]
     for got, wanted in zip(results, run("cpu"), strict=True):
         assert_same(got, wanted)
+
+
+@pytest.mark.parametrize("size", [2**15 - 1, 2**15])
+@pytest.mark.parametrize(
+    ("bins", "ends"), [(1, (0, 1)), (7, (-0.3, 0.9)), (1000, (0.1, 0.7)), (50, (1, 1 + 3e-14))]
+)
+def test_equal_bins_hold_what_a_search_of_their_edges_finds(bins, ends, size):
+    edges = numpy.linspace(*ends, bins + 1)
+    near = [edges, numpy.nextafter(edges, -9), numpy.nextafter(edges, 9)]
+    odd = [numpy.nan, numpy.inf, -numpy.inf, 1e308, -0.0]
+    x = numpy.concatenate([*near, odd, numpy.random.default_rng(1).uniform(-0.5, 1.1, size)])[:size]
+    weights = awkward(size)
+    assert_same(np.histogram(x, bins, ends)[0], numpy.histogram(x, edges)[0])
+    searched, _ = call("histogram", x, edges, weights=weights)
+    assert_same(np.histogram(x, bins, ends, weights=weights)[0], searched)

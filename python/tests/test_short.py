@@ -202,3 +202,63 @@ def test_a_loop_whose_slices_grow_makes_no_plan():
         x[k] = x[:k] @ x[:k][::-1] / x[:k].sum() + x[:k].max() - x[:k].mean()
         x[:k] += 1e-3 * x[:k][::-1] ** 2
     assert _arrays.statistics()["plans_made"] == before
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("symbol", "+-*/")
+def test_arithmetic_on_lines(symbol, dtype):
+    rng = np.random.default_rng(SEED)
+    plain = OPERATORS[symbol]
+    in_place = getattr(operator, f"i{plain.__name__}")
+    numbers = [3, 2**24 + 1, 2**53 + 1, 0.1, 1e300, -np.nan]
+    numbers += [values(rng, other, ())[()] for other in ("f4", "f8", "i2", "i8")]
+    lengths = [0, 1, 2, 3, 4, 7, 8, 9, 15, 16, 17, 100, 2048, 2049]
+    for shape in [*((length,) for length in lengths), (3, 7), (2, 1, 5)]:
+        x, y = (values(rng, dtype, shape) for _ in "xy")
+        number = numbers[rng.integers(len(numbers))]
+        ours = inp.array(number)[()] if isinstance(number, np.generic) else number
+        check(lambda: plain(laid_out(rng, x), laid_out(rng, y)), f"a {symbol} b", [x, y])  # noqa: B023
+        check(lambda: in_place(laid_out(rng, x), laid_out(rng, y)), f"a {symbol} b", [x, y])  # noqa: B023
+        check(lambda: plain(laid_out(rng, x), number), f"a {symbol} b", [x, number])  # noqa: B023
+        check(lambda: plain(ours, laid_out(rng, x)), f"a {symbol} b", [number, x])  # noqa: B023
+    x = values(rng, dtype, (60,))
+    for source in np.s_[10:30], np.s_[9:29], np.s_[29:49], np.s_[30:50], np.s_[29:9:-1]:
+        whole = inp.array(x)
+        check(lambda: in_place(whole[10:30], whole[source]), f"a {symbol} b", [x[10:30], x[source]])  # noqa: B023
+        assert_same(whole[30:], x[30:])
+
+
+def test_long_slices_that_grow_are_not_recorded_and_have_numpys_bits():
+    def run(x):
+        waited = []
+        for k in range(2100, 2400):
+            scaled = 1e-3 * x[:k][::-1]
+            waited.append(_arrays.is_pending(scaled))
+            x[:k] += scaled
+        return x, waited
+
+    got, waited = run(inp.array(awkward(2400)))
+    assert_same(got, run(awkward(2400))[0])
+    assert 0 < sum(waited) < 40
+    for _ in range(300):
+        _arrays.compute(got * 2.0)
+    assert _arrays.is_pending(got * 2.0)
+
+
+def test_memory_that_is_still_in_use_is_not_given_to_a_later_result():
+    x = inp.arange(40.0)
+    holders = [lambda a: a[:], lambda a: a.copy(), np.asarray, memoryview, np.from_dlpack]
+    held = [holder(x + 1.0) for holder in holders]
+    waiting = (x + 1.0) + inp.zeros((100, 1))
+    assert [float((x * 0.0)[1]) for _ in range(20)] == [0] * 20
+    for each in [*held, waiting[7]]:
+        assert_same(each, np.arange(1.0, 41.0))
+
+
+def test_slices_are_clipped_as_numpys_are():
+    x = np.arange(12).reshape(3, 4)
+    ours = inp.array(x)
+    bounds = [None, True, *range(-5, 6), inp.int8(-2), np.uint8(2), 2**63 - 1, -(2**63), 2**70]
+    for part in [slice(start, stop) for start in bounds for stop in bounds]:
+        assert_same(ours[part], x[part])
+        assert_same(ours[1, part], x[1, part])

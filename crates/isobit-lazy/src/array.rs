@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use crate::geometry::{Axes, Geometry, dense_bytes, inline};
 use crate::memory::Block;
 use crate::value::{Read, Value};
-use crate::{DeviceId, Element, Shape, Strides, fail};
+use crate::{DeviceId, Element, Shape, Strides, fail, spare};
 
 /// The results of a call. Several are a tuple.
 pub type Arrays = SmallVec<[Array; 1]>;
@@ -47,7 +47,7 @@ impl Order<'_> {
 }
 
 /// What views share. A write may give it another value of the same size.
-struct Storage(RefCell<Rc<Value>>);
+pub(crate) struct Storage(pub RefCell<Rc<Value>>);
 
 impl Drop for Storage {
     #[inline]
@@ -82,8 +82,30 @@ impl Array {
     #[inline]
     pub fn unfilled(dtype: DType, shape: &[u64], order: Order, device: DeviceId) -> Result<Self> {
         let geometry = order.geometry(dtype, shape)?;
-        let block = Block::unfilled(geometry.bytes())?;
-        Ok(Self::of(Value::on_host(geometry, device, block)))
+        let bytes = geometry.bytes();
+        Self::on_host(geometry, bytes, device)
+    }
+
+    /// [`Array::unfilled`] for a dense geometry of so many bytes.
+    #[inline(always)]
+    pub(crate) fn on_host(geometry: Geometry, bytes: u64, device: DeviceId) -> Result<Self> {
+        #[inline(never)]
+        fn fresh(geometry: Geometry, bytes: u64, device: DeviceId) -> Result<Rc<Storage>> {
+            Ok(Array::of(Value::on_host(geometry, device, Block::unfilled(bytes)?)).storage)
+        }
+        let storage = match spare::take(&geometry, bytes, device) {
+            Some(storage) => storage,
+            None => fresh(geometry.clone(), bytes, device)?,
+        };
+        Ok(Self { storage, geometry })
+    }
+
+    /// Drops it. If it is small and nothing else uses its memory, a later result may take that.
+    #[inline]
+    pub fn recycle(self) {
+        if Rc::strong_count(&self.storage) == 1 {
+            spare::keep(self.storage);
+        }
     }
 
     /// An array with no axes.
@@ -136,6 +158,17 @@ impl Array {
             fail!(Value, "a view of {} must be aligned to {alignment} bytes", dtype.numpy_name());
         }
         Ok(Self { storage: self.storage.clone(), geometry })
+    }
+
+    /// [`Array::view`] in its own type, with no checks.
+    ///
+    /// # Safety
+    /// There is a stride for each extent, and each element is one of this array's. With none, `offset` is 0.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub unsafe fn part(&self, shape: Shape, strides: Strides, offset: i64) -> Self {
+        let geometry = Geometry { dtype: self.dtype(), shape, strides, offset };
+        Self { storage: self.storage.clone(), geometry }
     }
 
     /// The type of the elements.

@@ -10,6 +10,7 @@ use crate::pending::Pending;
 use crate::plan::Plan;
 use crate::program::Program;
 use crate::signature::Typing;
+use crate::unplanned::Novelty;
 use crate::value::Pass;
 
 /// Calls `work` once, while other threads may use the engine. It gives `work` a test that says
@@ -80,6 +81,7 @@ pub struct Engine {
     pub(crate) plans: RefCell<Recent<Rc<Plan>>>,
     /// By the hash of its key, the nanoseconds that a program has lost for want of a plan.
     pub(crate) losses: RefCell<Recent<u64>>,
+    pub(crate) novelty: Novelty,
     /// An empty program whose lists have room.
     pub(crate) spare_program: Cell<Option<Box<Program>>>,
     pub(crate) log: RefCell<Option<Vec<String>>>,
@@ -101,6 +103,7 @@ impl Engine {
             signatures: RefCell::new(Recent::new(KEPT_SIGNATURES)),
             plans: RefCell::new(Recent::new(KEPT_PLANS)),
             losses: RefCell::new(Recent::new(KEPT_PLANS)),
+            novelty: Novelty::default(),
             spare_program: Cell::new(None),
             log: RefCell::new(None),
             plans_made: Cell::new(0),

@@ -35,6 +35,7 @@ mod selection;
 pub mod short;
 mod siblings;
 mod signature;
+mod spare;
 mod unplanned;
 mod value;
 mod write;

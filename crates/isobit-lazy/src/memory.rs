@@ -72,6 +72,13 @@ impl Block {
         self.start
     }
 
+    /// The bytes from its start to the end of its allocation, if that is its own and on the heap.
+    #[inline]
+    pub fn heap_capacity(&self) -> Option<u64> {
+        let Keeper::Heap(words) = &self.keeper else { return None };
+        Some((words.as_ptr().wrapping_add(words.capacity()).addr() - self.start.addr()) as u64)
+    }
+
     /// A handle that keeps the bytes where they are.
     pub fn lend(&mut self) -> Owner {
         let owner: Owner = match &mut self.keeper {

@@ -156,6 +156,7 @@ impl Engine {
         side: Side,
         target: Option<(Location, i64)>,
     ) -> Result<()> {
+        self.novelty.note_known();
         let device = program.last().device;
         let mut sources = SmallVec::<[Location; 16]>::new();
         for input in &program.inputs {

@@ -1,6 +1,7 @@
 //! Elementwise programs and reductions that have not repaid a plan, such as those on slices that grow in a loop.
 //! They take the short path a step at a time, until that has lost as much as planning takes.
 
+use std::cell::Cell;
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
@@ -26,6 +27,37 @@ const LOST_A_STEP: u64 = 250;
 const BYTES_A_NANOSECOND: u64 = 32;
 /// A copy of up to this many bytes gains nothing from threads, and so needs no plan.
 const LARGEST_COPY: u64 = 256 << 10;
+
+/// After so many programs in a row that were each met for the first time, the next one will be new too.
+const NEW_IN_A_ROW: u32 = 16;
+/// So many calls then go unrecorded, before a program shows whether that still holds.
+const UNRECORDED_CALLS: u32 = 128;
+/// The most elements of such a call. Recording a longer one adds little to it.
+const LONGEST_UNRECORDED: u64 = 1 << 14;
+
+/// Whether programs keep changing, so that recording their calls would be in vain.
+#[derive(Default)]
+pub struct Novelty {
+    /// The latest programs that were new.
+    streak: Cell<u32>,
+    /// The calls that may yet go unrecorded.
+    credit: Cell<u32>,
+}
+
+impl Novelty {
+    fn note_new(&self) {
+        self.streak.update(|streak| streak.saturating_add(1));
+        if self.streak.get() >= NEW_IN_A_ROW {
+            self.credit.set(UNRECORDED_CALLS);
+        }
+    }
+
+    #[inline]
+    pub fn note_known(&self) {
+        self.streak.set(0);
+        self.credit.set(0);
+    }
+}
 
 /// Computes a step whose operands are on the host, if the short path can.
 fn compute_alone(step: &Step) -> Option<()> {
@@ -95,11 +127,28 @@ fn whole_statistic(
 }
 
 impl Engine {
+    /// Whether arithmetic on a vector that is not short is better done at once, since its length is
+    /// unlikely to recur.
+    pub fn skips_recording(&self, vector: &Array) -> bool {
+        let credit = &self.novelty.credit;
+        let skips = credit.get() > 0
+            && matches!(vector.shape(), [..=LONGEST_UNRECORDED])
+            && !self.is_gpu(vector.device())
+            && self.log.borrow().is_none();
+        credit.update(|calls| calls - u32::from(skips));
+        skips
+    }
+
     /// Whether work of so many steps is to be planned. If not, it is noted to lose these nanoseconds.
     fn has_earned_plan(&self, key: &[u64], lost: u64, steps: usize) -> bool {
         let key = [FixedState::default().hash_one(key)];
         let mut losses = self.losses.borrow_mut();
-        let lost = lost.saturating_add(losses.get(&key).unwrap_or(0));
+        let earlier = losses.get(&key);
+        match earlier {
+            Some(_) => self.novelty.note_known(),
+            None => self.novelty.note_new(),
+        }
+        let lost = lost.saturating_add(earlier.unwrap_or(0));
         let has_earned = lost > PLANNING + PLANNING_A_STEP * steps as u64;
         losses.insert(&key, lost);
         has_earned

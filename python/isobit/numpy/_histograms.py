@@ -13,6 +13,8 @@ from isobit.numpy._core import Array, ArrayLike, asarray, call, deliver
 
 # Counting more elements than this is worth a plan, and its threads.
 _MOST_UNPLANNED = 1 << 15
+# With fewer elements, searching the edges takes less time than checking that they can be computed.
+_LEAST_COMPUTED_BINS = 1 << 15
 
 
 def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> Any:
@@ -153,6 +155,32 @@ def histogram_bin_edges(
     return np.linspace(first, last, bins + 1, dtype=dtype if dtype.kind == "f" else np.float64)
 
 
+def _equal_bins(x: Array, edges: Array) -> Any:
+    """Each element's bin by arithmetic, or None unless that is sure to be what a search finds.
+
+    An element outside all the bins gets their number.
+    """
+    count = len(edges) - 1
+    first, last = float(edges[0]), float(edges[-1])
+    step = (last - first) / count
+    if not 1e-300 < step < 1e300:
+        return None
+
+    def edge(place: Array) -> Any:
+        return place * step + first
+
+    def guess(values: Array) -> Any:
+        return np.minimum(np.floor((values - first) * (1 / step) + 0.5), count - 1)
+
+    # The guess never falls as its argument rises. Right at each edge, it is at most one too high.
+    places = np.arange(float(count))
+    if not np.all((edge(places) == edges[:-1]) & (guess(edges[:-1]) == places)):
+        return None
+    nearest = guess(x)
+    bins = np.where((x >= first) & (x <= last), nearest - (x < edge(nearest)), count)
+    return bins.astype(np.int32 if count < 2**31 else np.int64)
+
+
 def histogram(
     a: ArrayLike,
     bins: Any = 10,
@@ -164,6 +192,14 @@ def histogram(
     a = asarray(a)
     weights = None if weights is None else asarray(weights)
     edges = histogram_bin_edges(a, bins, range, weights)
+    is_usual = weights is None or (weights.dtype, weights.shape) == (np.float64, a.shape)
+    is_large = a.size >= max(_LEAST_COMPUTED_BINS, len(edges))
+    if is_large and is_usual and not density and edges.dtype == np.float64 and len(edges) > 1:
+        places = _equal_bins(a.astype(np.float64, copy=False), edges) if np.isrealobj(a) else None
+        if places is not None:
+            flat = None if weights is None else weights.ravel()
+            totals = call("bincount", places.ravel(), weights=flat, minlength=len(edges))
+            return totals[:-1].copy(), edges
     counts, _ = call("histogram", a, edges, density=bool(density), weights=weights)
     return counts, edges
 

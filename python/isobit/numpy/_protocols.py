@@ -20,6 +20,14 @@ from isobit.numpy._libraries import array_interface, dask_token
 _SPECIAL = frozenset(
     "cbrt erf erfc erfinv exp10 exp2 expit expm1 gamma gammaln log1p ndtr ndtri".split()
 )
+# NumPy's scalars keep an operator for themselves, and hand it over through these ufuncs.
+_REFLECTED: dict[Any, Callable[[Any, Any], Any]] = {
+    numpy.add: ndarray.__radd__,
+    numpy.subtract: ndarray.__rsub__,
+    numpy.multiply: ndarray.__rmul__,
+    numpy.divide: ndarray.__rtruediv__,
+}
+_NUMPYS_SCALARS = frozenset(numpy.dtype(name).type for name in SCALAR_TYPES)
 
 
 def _is_foreign(value: Any) -> bool:
@@ -42,6 +50,9 @@ def _into(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> An
 
 
 def _array_ufunc(self: Any, ufunc: Any, method: str, *inputs: Any, **kwargs: Any) -> Any:
+    is_operator = ufunc in _REFLECTED and method == "__call__" and not kwargs
+    if is_operator and type(inputs[0]) in _NUMPYS_SCALARS and type(inputs[1]) is ndarray:
+        return _REFLECTED[ufunc](inputs[1], inputs[0])
     if any(map(_is_foreign, (*inputs, *kwargs.get("out", ())))):
         return NotImplemented
     name = ufunc.__name__

@@ -34,8 +34,20 @@ __all__ = [
 ]  # fmt: skip
 
 
+def _is_plain(axes: tuple[Any, ...], ndim: int) -> bool:
+    """Whether these are rising `int`s that name axes, and so are normal already."""
+    last = -1
+    for axis in axes:
+        if type(axis) is not int or axis <= last:
+            return False
+        last = axis
+    return last < ndim
+
+
 def reduced_axes(axis: Axis, ndim: int) -> tuple[int, ...]:
     """`normalize_axes`, but a single element may be reduced along axis 0."""
+    if type(axis) is tuple and _is_plain(axis, ndim):
+        return axis
     return () if not ndim and axis in (0, -1) else normalize_axes(axis, ndim)
 
 

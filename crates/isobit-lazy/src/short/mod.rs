@@ -6,6 +6,7 @@
 mod arithmetic;
 mod elements;
 mod gather;
+mod lines;
 mod products;
 mod recipe;
 mod reductions;
@@ -21,6 +22,7 @@ pub use elements::{converted, element, read, write};
 pub use gather::{OutOfRange, Picked, index_offsets, position, taken, true_offsets};
 use isobit::{Device, Isa};
 use isobit_cpu::Cpu;
+pub use lines::{Term, combined, update};
 pub use products::product;
 pub use reductions::{Reduction, reduce};
 pub use scatter::add_at;

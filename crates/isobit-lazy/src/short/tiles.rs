@@ -15,8 +15,6 @@ use super::walk::{
 };
 use super::{arrays, device_of};
 use crate::geometry::{Geometry, dense_bytes};
-use crate::memory::Block;
-use crate::value::Value;
 use crate::{Argument, Array, Element, Function, Order};
 
 /// The words that all registers share: they stay in the first-level cache.
@@ -39,7 +37,7 @@ pub fn elementwise(function: Function, arguments: &[Argument]) -> Option<Array> 
         arrays(arguments).for_each(|array| models.push(&array.geometry));
         Geometry::like(recipe.dtype, shape, &models)
     };
-    let result = Array::of(Value::on_host(geometry, device, Block::unfilled(bytes).ok()?));
+    let result = Array::on_host(geometry, bytes, device).ok()?;
     recipe.run(&operands, arguments, &result, Tail::Overlapped)?;
     Some(result)
 }

@@ -5,7 +5,7 @@ use std::ffi::c_int;
 
 use isobit::{DType, Kind};
 use isobit_lazy::short::position;
-use isobit_lazy::{Argument, Array, Shape, Strides, short};
+use isobit_lazy::{Argument, Array, Element, Shape, Strides, short};
 use pyo3::exceptions::{PyIndexError, PyTypeError};
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
@@ -15,9 +15,9 @@ use smallvec::SmallVec;
 use super::calls::{self, Known, NoAxes};
 use super::engine::{failed, keeping_gil, make_writable, only_element};
 use super::object::{Ndarray, wrap};
-use super::scalar::scalar;
-use super::slots::{Class, optional, slot};
-use super::{Object, creation, operand, picking, store};
+use super::scalar::{element_if, scalar};
+use super::slots::{Class, slot};
+use super::{Object, creation, fields, operand, picking, store};
 use crate::error::raise;
 
 /// A part of a subscript.
@@ -60,7 +60,11 @@ pub fn out_of_bounds(index: i64, axis: usize, extent: u64) -> PyErr {
 /// The value of an `int` or of an integer scalar.
 #[inline(always)]
 fn integer(object: &Object) -> Option<i64> {
-    operand::real(object)?.integer()
+    #[inline(never)]
+    fn of_scalar(object: &Object) -> Option<i64> {
+        operand::real(object)?.integer()
+    }
+    operand::small_integer(object).or_else(|| of_scalar(object))
 }
 
 /// The items of a tuple, or anything else alone.
@@ -69,12 +73,14 @@ fn parts<'a, 'py>(
     index: &'a Object<'py>,
 ) -> impl ExactSizeIterator<Item = Borrowed<'a, 'py, PyAny>> {
     let is_tuple = index.is_exact_instance_of::<PyTuple>()
-        || !index.is_exact_instance_of::<pyo3::types::PyInt>() && index.is_instance_of::<PyTuple>();
+        || !index.is_exact_instance_of::<pyo3::types::PyInt>()
+            && !index.is_exact_instance_of::<PySlice>()
+            && index.is_instance_of::<PyTuple>();
     // SAFETY: the places are those of a live tuple, which keeps its items.
     unsafe {
         let count = if is_tuple { ffi::Py_SIZE(index.as_ptr()) } else { 1 };
         (0..count).map(move |place| match is_tuple {
-            true => Borrowed::from_ptr(index.py(), ffi::PyTuple_GetItem(index.as_ptr(), place)),
+            true => fields::tuple_item(index, place),
             false => index.as_borrowed(),
         })
     }
@@ -100,6 +106,29 @@ fn element_at(array: &Array, index: &Object) -> Option<isize> {
 /// The offset, extent and stride of what a slice leaves of an axis.
 #[inline(always)]
 fn sliced(slice: &Object, extent: u64, stride: i64) -> PyResult<(i64, u64, i64)> {
+    let end = extent as i64;
+    let bound = |part: &Object, default: i64| {
+        let index = if part.is_none() { default } else { integer(part)? };
+        Some(if index < 0 { (index + end).max(0) } else { index.min(end) })
+    };
+    // SAFETY: it is a slice.
+    if let Some([start, stop, step]) = unsafe { fields::slice_parts(slice) }
+        && step.is_none()
+        && let Some(start) = bound(&start, 0)
+        && let Some(stop) = bound(&stop, end)
+    {
+        return Ok(if start < stop {
+            (start * stride, (stop - start) as u64, stride)
+        } else {
+            (0, 0, stride)
+        });
+    }
+    stepped(slice, extent, stride)
+}
+
+/// [`sliced`] for any slice.
+#[inline(never)]
+fn stepped(slice: &Object, extent: u64, stride: i64) -> PyResult<(i64, u64, i64)> {
     let [mut start, mut stop, mut step] = [0; 3];
     // SAFETY: it is a live slice, and the calls write only these three numbers.
     let count = unsafe {
@@ -123,6 +152,7 @@ fn usual_view(array: &Array, index: &Object) -> PyResult<Option<Array>> {
     let mut strides = [0; 4];
     let mut rank = 0;
     let mut start = 0;
+    let mut is_empty = false;
     for (&extent, &stride) in array.shape().iter().zip(array.strides()) {
         let (offset, extent, stride) = match parts.next() {
             None => (0, extent, stride),
@@ -140,20 +170,18 @@ fn usual_view(array: &Array, index: &Object) -> PyResult<Option<Array>> {
             return Ok(None);
         }
         start += offset;
+        is_empty |= extent == 0;
         shape[rank] = extent;
         strides[rank] = stride;
         rank += 1;
     }
-    let offset = array.offset() + start * array.dtype().size() as i64;
-    let view = || {
-        array.view(
-            array.dtype(),
-            Shape::from_buf_and_len(shape, rank),
-            Strides::from_buf_and_len(strides, rank),
-            offset,
-        )
-    };
-    (rank > 0).then(view).transpose().map_err(failed)
+    if rank == 0 {
+        return Ok(None);
+    }
+    let offset = if is_empty { 0 } else { array.offset() + start * array.dtype().size() as i64 };
+    let shape = Shape::from_buf_and_len(shape, rank);
+    // SAFETY: each position lies on its axis.
+    Ok(Some(unsafe { array.part(shape, Strides::from_buf_and_len(strides, rank), offset) }))
 }
 
 impl<'a, 'py> Item<'a, 'py> {
@@ -296,7 +324,7 @@ impl<'py> Selection<'py> {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn subscript<'py>(this: &Object<'py>, index: &Object<'py>) -> PyResult<Object<'py>> {
     let this = Ndarray::from(this)?;
     let array = this.array();
@@ -311,16 +339,22 @@ pub fn subscript<'py>(this: &Object<'py>, index: &Object<'py>) -> PyResult<Objec
 
 #[inline(never)]
 fn selected<'py>(this: Ndarray<'_, 'py>, index: &Object<'py>) -> PyResult<Object<'py>> {
-    let py = this.py();
     let array = this.array();
     if let Some(indices) = Ndarray::exactly(index)
         && let Some(taken) = short::taken(array, indices.array())
     {
-        return wrap(py, taken);
+        return wrap(this.py(), taken);
     }
-    if let Some(view) = usual_view(array, index)? {
-        return this.viewed(view);
+    match usual_view(array, index)? {
+        Some(view) => this.viewed(view),
+        None => selected_in_general(this, index),
     }
+}
+
+#[inline(never)]
+fn selected_in_general<'py>(this: Ndarray<'_, 'py>, index: &Object<'py>) -> PyResult<Object<'py>> {
+    let py = this.py();
+    let array = this.array();
     let selection = Selection::of(array, index)?;
     if !selection.picks.is_empty() {
         return picking::gather(py, array, selection);
@@ -334,26 +368,32 @@ fn selected<'py>(this: Ndarray<'_, 'py>, index: &Object<'py>) -> PyResult<Object
 fn assign(this: &Object, index: &Object, value: *mut PyObject) -> PyResult<()> {
     let py = this.py();
     // SAFETY: Python passes a live value, or null to delete.
-    let Some(value) = &(unsafe { optional(py, value) }) else {
+    let Some(value) = &(unsafe { Borrowed::from_ptr_or_opt(py, value) }) else {
         raise!(PyValueError, "cannot delete array elements");
     };
     let target = Ndarray::from(this)?.target()?;
-    if let Some(offset) = element_at(target, index) {
-        let source = operand::plain(value);
-        if let Some(element) = source
-            .as_ref()
-            .map(|source| store::element_in(source, target.dtype()))
-            .transpose()?
-            .flatten()
-            && make_writable(py, target)?
-            && let Some(first) = target.ready_mut()
-        {
-            // SAFETY: that is an element of the array, which is on the host and has no readers.
-            unsafe { short::write(&element, first.offset(offset)) };
-            return Ok(());
-        }
-    }
-    assign_selected(target, index, value)
+    let Some(offset) = element_at(target, index) else {
+        return assign_selected(target, index, value);
+    };
+    let is_written = element_if(value, target.dtype())
+        .is_some_and(|element| write_at(target, offset, &element))
+        || assign_element(target, offset, value)?;
+    if is_written { Ok(()) } else { assign_selected(target, index, value) }
+}
+
+/// Writes the element that [`element_at`] found, if the array is free to be written on the host.
+#[inline(always)]
+fn write_at(target: &Array, offset: isize, element: &Element) -> bool {
+    // SAFETY: that is an element of the array, which is on the host and has no readers.
+    target.ready_mut().map(|first| unsafe { short::write(element, first.offset(offset)) }).is_some()
+}
+
+/// [`write_at`] for any number, and for an array that has to be computed first.
+#[inline(never)]
+fn assign_element(target: &Array, offset: isize, value: &Object) -> PyResult<bool> {
+    let Some(source) = operand::plain(value) else { return Ok(false) };
+    let Some(element) = store::element_in(&source, target.dtype())? else { return Ok(false) };
+    Ok(make_writable(value.py(), target)? && write_at(target, offset, &element))
 }
 
 #[inline(never)]

@@ -11,11 +11,13 @@ use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple, PyType};
 
-use super::slots::{Class, allocate, optional, slot};
+use super::slots::{Class, UnderGil, optional, slot};
+use super::spares::Spares;
 use super::{Object, attributes, creation, exchange, index, methods, operators};
 use crate::error::raise;
 
 static CLASS: AtomicPtr<PyTypeObject> = AtomicPtr::new(null_mut());
+static SPARES: UnderGil<Spares> = Spares::of_size(size_of::<Instance>());
 
 #[repr(C)]
 struct Instance {
@@ -55,8 +57,13 @@ impl<'a, 'py> Ndarray<'a, 'py> {
     }
 
     /// [`Ndarray::of`], where anything else is an error.
-    #[inline]
+    #[inline(always)]
     pub fn from(object: &'a Object<'py>) -> PyResult<Self> {
+        Self::exactly(object).map_or_else(|| Self::from_other(object), Ok)
+    }
+
+    #[cold]
+    fn from_other(object: &'a Object<'py>) -> PyResult<Self> {
         match Self::of(object) {
             Some(array) => Ok(array),
             None => raise!(
@@ -84,7 +91,7 @@ impl<'a, 'py> Ndarray<'a, 'py> {
     }
 
     /// The array, if it may be written.
-    #[inline]
+    #[inline(always)]
     pub fn target(self) -> PyResult<&'a Array> {
         if self.access() != Access::Write {
             raise!(PyValueError, "assignment destination is read-only");
@@ -124,7 +131,7 @@ impl<'a, 'py> Ndarray<'a, 'py> {
     }
 
     /// An object for another view of its storage.
-    #[inline]
+    #[inline(always)]
     pub fn viewed(self, view: Array) -> PyResult<Object<'py>> {
         // SAFETY: it is a live instance.
         let base = Some(unsafe { (*self.instance()).base }).filter(|base| !base.is_null());
@@ -132,11 +139,11 @@ impl<'a, 'py> Ndarray<'a, 'py> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn new(py: Python<'_>, array: Array, base: *mut PyObject, access: Access) -> PyResult<Object<'_>> {
     // SAFETY: that is the size of the class, and callers pass a live base or null.
     unsafe {
-        let object = allocate(CLASS.load(Relaxed), size_of::<Instance>())?;
+        let object = SPARES.0.take(CLASS.load(Relaxed))?;
         initialise(object.cast(), array, base, access);
         Ok(Bound::from_owned_ptr(py, object))
     }
@@ -155,7 +162,7 @@ unsafe fn initialise(instance: *mut Instance, array: Array, base: *mut PyObject,
 }
 
 /// An object for a new array.
-#[inline]
+#[inline(always)]
 pub fn wrap(py: Python<'_>, array: Array) -> PyResult<Object<'_>> {
     new(py, array, null_mut(), Access::Write)
 }
@@ -199,14 +206,13 @@ unsafe extern "C" fn deallocate(object: *mut PyObject) {
         if !(*instance).weak_references.is_null() {
             ffi::PyObject_ClearWeakRefs(object);
         }
-        (&raw mut (*instance).array).drop_in_place();
+        (&raw mut (*instance).array).read().recycle();
         ffi::Py_XDECREF((*instance).base);
         if class == CLASS.load(Relaxed) {
-            ffi::PyObject_Free(object.cast());
-        } else {
-            let free = ffi::PyType_GetSlot(class, ffi::Py_tp_free);
-            std::mem::transmute::<*mut c_void, ffi::freefunc>(free)(object.cast());
+            return SPARES.0.give(object);
         }
+        let free = ffi::PyType_GetSlot(class, ffi::Py_tp_free);
+        std::mem::transmute::<*mut c_void, ffi::freefunc>(free)(object.cast());
         ffi::Py_DECREF(class.cast());
     }
 }

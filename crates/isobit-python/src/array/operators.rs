@@ -3,15 +3,17 @@
 
 use std::ffi::c_int;
 
-use isobit_lazy::short::Operator;
-use isobit_lazy::{Argument, Element};
+use isobit::DType;
+use isobit_lazy::short::{self, Operator, Real, Term};
+use isobit_lazy::{Argument, Array, Element};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyTuple};
+use pyo3::types::{PyFloat, PyList, PyTuple};
 use pyo3::{ffi, intern};
 
 use super::calls::{self, Known, NoAxes};
-use super::object::Ndarray;
+use super::engine::engine;
+use super::object::{Ndarray, wrap};
 use super::operand::{made_plain, overrides, plain, real, with_operands};
 use super::slots::{Class, slot};
 use super::{Object, creation, scalar, store};
@@ -25,26 +27,86 @@ fn unary<'py>(operator: Known, x: &Object<'py>) -> PyResult<Object<'py>> {
     with_operands(&[x], |arguments| calls::elementwise(x.py(), operator.function(), arguments))
 }
 
-/// An operator whose operands may well be single numbers.
-#[inline(never)]
-fn of_scalars<'py>(operator: Known, a: &Object<'py>, b: &Object<'py>) -> PyResult<Object<'py>> {
+/// The short path's name for an operator.
+#[inline(always)]
+fn quick(operator: Known) -> Option<Operator> {
     macro_rules! operators {
         ($($name:ident)+) => {
             match operator {
-                $(Known::$name => Operator::$name,)+
-                _ => return binary(operator, a, b),
+                $(Known::$name => Some(Operator::$name),)+
+                _ => None,
             }
         };
     }
-    let quick = operators!(Add Subtract Multiply Divide FloorDivide Remainder And Or Xor ShiftLeft
-        ShiftRight Less LessEqual Equal NotEqual Greater GreaterEqual);
+    operators!(Add Subtract Multiply Divide FloorDivide Remainder And Or Xor ShiftLeft
+        ShiftRight Less LessEqual Equal NotEqual Greater GreaterEqual)
+}
+
+#[inline(always)]
+fn of_reals(py: Python<'_>, operator: Known, x: Real, y: Real) -> Option<PyResult<Object<'_>>> {
+    let (dtype, bits) = x.operate(quick(operator)?, y)?;
+    Some(scalar::scalar(py, &Element { dtype, bytes: u128::from(bits).to_le_bytes() }))
+}
+
+/// An operator whose operands may well be single numbers.
+#[inline(always)]
+fn of_scalars<'py>(operator: Known, a: &Object<'py>, b: &Object<'py>) -> PyResult<Object<'py>> {
+    let double = |object: &Object| match scalar::double_of(object) {
+        Some(value) => Some(value),
+        None => object.cast_exact::<PyFloat>().ok().map(|number| number.value()),
+    };
+    // One of the two is ours, so the result is an f64.
+    let typed = |value| Real::Float(Some(DType::F64), value);
+    if let Some(x) = double(a)
+        && let Some(y) = double(b)
+        && let Some(outcome) = of_reals(a.py(), operator, typed(x), typed(y))
+    {
+        return outcome;
+    }
     if let Some(x) = real(a)
         && let Some(y) = real(b)
-        && let Some((dtype, bits)) = x.operate(quick, y)
+        && let Some(outcome) = of_reals(a.py(), operator, x, y)
     {
-        return scalar::scalar(a.py(), &Element { dtype, bytes: u128::from(bits).to_le_bytes() });
+        return outcome;
     }
     binary(operator, a, b)
+}
+
+#[inline(always)]
+fn term<'a>(object: &'a Object) -> Option<Term<'a>> {
+    match Ndarray::exactly(object) {
+        Some(array) => Some(Term::Array(array.array())),
+        None => real(object).map(Term::Real),
+    }
+}
+
+/// Whether arithmetic on an array is done at its line.
+#[inline(always)]
+fn is_prompt(py: Python, array: &Array) -> bool {
+    array.size() <= short::LIMIT || engine(py).is_ok_and(|engine| engine.skips_recording(array))
+}
+
+/// An operator with an array.
+#[inline(never)]
+fn of_arrays<'py>(operator: Known, a: &Object<'py>, b: &Object<'py>) -> PyResult<Object<'py>> {
+    let py = a.py();
+    if let Some(quick) = quick(operator)
+        && let Some(x) = term(a)
+        && let Some(y) = term(b)
+        && let Some(result) = short::combined(quick, x, y, |array| is_prompt(py, array))
+    {
+        return wrap(py, result);
+    }
+    binary(operator, a, b)
+}
+
+fn matrix_product<'py>(a: &Object<'py>, b: &Object<'py>) -> PyResult<Object<'py>> {
+    match (Ndarray::exactly(a), Ndarray::exactly(b)) {
+        (Some(x), Some(y)) => {
+            calls::product(a.py(), &[Argument::Array(x.array()), Argument::Array(y.array())])
+        }
+        _ => binary(Known::Matmul, a, b),
+    }
 }
 
 #[inline(never)]
@@ -107,6 +169,12 @@ fn in_place<'py>(
 ) -> PyResult<Object<'py>> {
     let py = this.py();
     let target = Ndarray::from(this)?.target()?;
+    if let Some(quick) = quick(operator)
+        && let Some(y) = term(other)
+        && short::update(target, quick, y, |array| is_prompt(py, array))
+    {
+        return Ok(this.clone());
+    }
     let Some(second) = plain(other) else {
         let refuses =
             other.get_type().getattr_opt("__array_ufunc__")?.is_some_and(|hook| hook.is_none());
@@ -144,7 +212,8 @@ fn compare<'py>(a: &Object<'py>, b: &Object<'py>, comparison: c_int) -> PyResult
 
 #[inline(always)]
 fn either<'py>(operator: Known, a: &Object<'py>, b: &Object<'py>) -> PyResult<Object<'py>> {
-    if Ndarray::exactly(a).is_some() { binary(operator, a, b) } else { of_scalars(operator, a, b) }
+    let has_array = Ndarray::exactly(a).is_some() || Ndarray::exactly(b).is_some();
+    if has_array { of_arrays(operator, a, b) } else { of_scalars(operator, a, b) }
 }
 
 /// Fills slots that each call `$body` with an operator and the objects.
@@ -182,7 +251,7 @@ pub fn add_array_operators(class: &mut Class) {
     ) -> PyResult<Object<'py>> {
         in_place(Known::Power, this, other)
     }
-    operators!(class, binary(a, b): Py_nb_matrix_multiply Matmul);
+    class.slot(ffi::Py_nb_matrix_multiply, slot!((a, b), matrix_product));
     operators!(class, in_place(this, other): Py_nb_inplace_add Add, Py_nb_inplace_subtract Subtract,
         Py_nb_inplace_multiply Multiply, Py_nb_inplace_true_divide Divide,
         Py_nb_inplace_floor_divide FloorDivide, Py_nb_inplace_remainder Remainder,

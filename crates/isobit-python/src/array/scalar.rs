@@ -15,7 +15,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use super::object::{Ndarray, wrap};
-use super::slots::{Attribute, Class, allocate, optional, slot};
+use super::slots::{Attribute, Class, UnderGil, optional, slot};
+use super::spares::Spares;
 use super::{Object, creation, engine, operand, operators};
 use crate::error::raise;
 use crate::ndarray::descriptor_of;
@@ -39,6 +40,8 @@ const VALUE: usize = size_of::<PyObject>();
 /// No scalar is larger, and one size suits Python's allocator best.
 const SIZE: usize = VALUE + 16;
 
+static SPARES: UnderGil<Spares> = Spares::of_size(SIZE);
+
 #[inline(always)]
 fn dtype_in(classes: &Classes, class: *mut PyTypeObject) -> Option<DType> {
     TYPES.into_iter().find(|&dtype| classes[dtype as usize].load(Relaxed) == class)
@@ -58,12 +61,27 @@ pub fn element_of(object: &Object) -> Option<Element> {
     Some(unsafe { short::read(dtype, object.as_ptr().cast::<u8>().add(VALUE)) })
 }
 
-/// The same for one of ours, if operators have a quick way for it.
+/// The same, if operators have a quick way for it.
 #[inline(always)]
 pub fn real_of(object: &Object) -> Option<Real> {
-    let dtype = dtype_in(&OURS, object.get_type_ptr())?;
+    let dtype = dtype_of_class(object.get_type_ptr())?;
     // SAFETY: as above.
     unsafe { Real::read(dtype, object.as_ptr().cast::<u8>().add(VALUE)) }
+}
+
+/// The value of one of our scalars, if it has this type.
+#[inline(always)]
+pub fn element_if(object: &Object, dtype: DType) -> Option<Element> {
+    // SAFETY: as above.
+    (object.get_type_ptr() == OURS[dtype as usize].load(Relaxed))
+        .then(|| unsafe { short::read(dtype, object.as_ptr().cast::<u8>().add(VALUE)) })
+}
+
+/// The value of one of our `float64`.
+#[inline(always)]
+pub fn double_of(object: &Object) -> Option<f64> {
+    element_if(object, DType::F64)
+        .map(|element| f64::from_bits(u128::from_le_bytes(element.bytes) as u64))
 }
 
 /// The scalar for an element. bf16 has none, and gets an array with no axes.
@@ -84,19 +102,25 @@ pub fn scalar<'py>(py: Python<'py>, element: &Element) -> PyResult<Object<'py>> 
 fn new<'py>(py: Python<'py>, element: &Element) -> PyResult<Object<'py>> {
     // SAFETY: the size is at least the class's, and `deallocate` frees it.
     unsafe {
-        let object = allocate(OURS[element.dtype as usize].load(Relaxed), SIZE)?;
-        object.cast::<u8>().add(VALUE).cast::<[u8; 16]>().write(element.bytes);
+        let object = SPARES.0.take(OURS[element.dtype as usize].load(Relaxed))?;
+        object
+            .cast::<u8>()
+            .add(VALUE)
+            .cast::<u128>()
+            .write_unaligned(u128::from_ne_bytes(element.bytes));
         Ok(Bound::from_owned_ptr(py, object))
     }
 }
 
 unsafe extern "C" fn deallocate(object: *mut PyObject) {
     // SAFETY: Python calls this once, with the GIL, for an instance that nothing refers to.
-    unsafe {
-        let class = ffi::Py_TYPE(object);
-        ffi::PyObject_Free(object.cast());
-        ffi::Py_DECREF(class.cast());
-    }
+    unsafe { SPARES.0.give(object) }
+}
+
+/// An instance that other code makes has the size of ours, since its memory may become one.
+unsafe extern "C" fn allocate(class: *mut PyTypeObject, _items: ffi::Py_ssize_t) -> *mut PyObject {
+    // SAFETY: Python calls this with the GIL and a live class. Given null, `PyObject_Init` raises MemoryError.
+    unsafe { ffi::PyObject_Init(ffi::PyObject_Calloc(1, SIZE).cast(), class) }
 }
 
 /// NumPy's own test knows only its own `True_`.
@@ -174,6 +198,7 @@ pub fn create_classes(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
         }
         let mut class = Class::default();
         class.slot(ffi::Py_tp_new, slot!((class, arguments; keywords: *mut PyObject), construct));
+        class.slot(ffi::Py_tp_alloc, allocate as *mut c_void);
         class.slot(ffi::Py_tp_dealloc, deallocate as *mut c_void);
         // SAFETY: the base is a live class. One that compares in its own way inherits no hash.
         class.slot(ffi::Py_tp_hash, unsafe {
