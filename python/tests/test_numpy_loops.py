@@ -134,10 +134,13 @@ def test_tall_matrices_times_vectors(dtype):
 @pytest.mark.parametrize("columns", [3, 21, 64, 65])
 def test_the_transpose_of_a_tall_matrix_times_a_matrix(columns):
     rng = numpy.random.default_rng(SEED)
-    for rows, width in (300, 5), (4200, 1), (9000, 40):
-        x = np.array(rng.normal(size=(rows, columns)))
-        y = np.array(rng.normal(size=(rows, width)))
-        assert_same(x.T @ y, x.T.copy() @ y)
+    for rows, width in (300, 5), (4200, 1), (9000, 40), (32767, 24), (32768, 24), (37000, 30):
+        dtype = rng.choice(["float32", "float64"])
+        x, y = ((rng.random((rows, n)) - 0.5).astype(dtype) for n in (columns, width))
+        x[[0, -1], 0] = numpy.inf, -numpy.inf
+        x[:, 1] = -0.0
+        wanted = isobit.evaluate("a @ y", {"a": x.T.copy(), "y": y}, device="cpu")
+        assert_same(np.array(x).T @ laid_out(rng, y), wanted)
 
 
 @pytest.mark.parametrize("side", [0, 1, 4, 45, 46])

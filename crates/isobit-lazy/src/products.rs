@@ -1,13 +1,14 @@
-//! Matrix products that gain from knowing where their operands come from. An element of a product
-//! depends only on its own row and column, so neither way changes a bit.
+//! Matrix products that gain from knowing their operands' shapes and origins. An element of a product
+//! depends only on its own row and column, so no way here changes a bit.
 #![allow(unsafe_code)]
 
 use isobit::{Argument, DType, Kernel, ProductOptions, Result, Triangle, ViewMut};
+use isobit_ir::product::BLOCK;
 
 use crate::program::{Link, Program};
 use crate::run::Location;
 use crate::signature::Role;
-use crate::{Array, Engine, Order};
+use crate::{Array, Engine, Function, Order, short};
 
 /// A pending matrix this large is multiplied a block of rows at a time, and never stored.
 const LEAST_BYTES_BY_BLOCKS: u64 = 4 << 20;
@@ -22,6 +23,10 @@ const LEAST_SYMMETRIC: u64 = 64;
 /// The terms of a symmetric product that repay the detour, and those that take about a second, during
 /// which it cannot be interrupted.
 const SYMMETRIC_TERMS: std::ops::Range<u64> = 1 << 22..1 << 36;
+/// Threads that share a result with such sides each read most of both operands.
+const LONGEST_UNSHARED_SIDE: u64 = 64;
+/// The blocks of a sum that repay a second product, and whose results take little memory.
+const SHARED_BLOCKS: std::ops::Range<u64> = 8..1 << 12;
 /// The side of the tiles in which a triangle is mirrored.
 const MIRRORED_TILE: usize = 16;
 
@@ -127,8 +132,21 @@ unsafe fn mirror<T: Copy>(first: *mut T, side: usize) {
 }
 
 impl Engine {
+    /// `a @ b`, if one of the ways here is quicker than a plan's.
+    pub(crate) fn special_product(
+        &self,
+        matmul: Function,
+        a: &Array,
+        b: &Array,
+    ) -> Result<Option<Array>> {
+        match self.product_by_blocks(matmul, a, b)? {
+            None => self.symmetric_product(a, b),
+            product => Ok(product),
+        }
+    }
+
     /// `a @ b` from one triangle, if `b` is the transpose of `a` and that is the quicker way.
-    pub(crate) fn symmetric_product(&self, a: &Array, b: &Array) -> Result<Option<Array>> {
+    fn symmetric_product(&self, a: &Array, b: &Array) -> Result<Option<Array>> {
         let &[side, length] = a.shape() else { return Ok(None) };
         let dtype = a.dtype();
         let suits = a.storage_id() == b.storage_id()
@@ -164,5 +182,53 @@ impl Engine {
             }
         }
         Ok(Some(result))
+    }
+
+    /// `a @ b` as a stack of products, one for each block of the sums, if the result is too small for
+    /// threads to share and the sums are long. The blocks are added in gemm's own order.
+    fn product_by_blocks(&self, matmul: Function, a: &Array, b: &Array) -> Result<Option<Array>> {
+        let (&[rows, length], &[same, columns]) = (a.shape(), b.shape()) else { return Ok(None) };
+        let dtype = a.dtype();
+        let blocks = length / BLOCK;
+        let suits = (same, b.dtype()) == (length, dtype)
+            && matches!(dtype, DType::F32 | DType::F64)
+            && [rows, columns].iter().all(|side| (1..=LONGEST_UNSHARED_SIDE).contains(side))
+            && SHARED_BLOCKS.contains(&blocks)
+            && !self.is_gpu(a.device())
+            && !self.is_gpu(b.device())
+            && self.device_at(a.device()).threads() > 1;
+        if !suits {
+            return Ok(None);
+        }
+        self.compute(&[a, b])?;
+        let stacked = |first: u64, count: u64, depth: u64| {
+            let view = |array: &Array, summed: usize, shape: [u64; 3]| {
+                let step = BLOCK as i64 * array.strides()[summed];
+                let strides = [step, array.strides()[0], array.strides()[1]];
+                let offset = array.offset() + first as i64 * step * dtype.size() as i64;
+                array.view(dtype, shape[..].into(), strides[..].into(), offset)
+            };
+            let factors = [view(a, 1, [count, rows, depth])?, view(b, 0, [count, depth, columns])?];
+            let stack =
+                self.call(matmul, &factors.each_ref().map(crate::Argument::Array), &[], None)?;
+            self.host(&stack[0]).map(|_| stack[0].clone())
+        };
+        let mut stacks = vec![stacked(0, blocks, BLOCK)?];
+        if length > blocks * BLOCK {
+            stacks.push(stacked(blocks, 1, length - blocks * BLOCK)?);
+        }
+        let add = Function::named("add")?;
+        let total = self.zeros(dtype, &[rows, columns], Order::C, a.device())?;
+        self.host_mut(&total)?;
+        let bytes = total.geometry.bytes() as i64;
+        for stack in &stacks {
+            for block in 0..stack.shape()[0] as i64 {
+                let shape = total.shape().into();
+                let sums = stack.view(dtype, shape, total.strides().into(), block * bytes)?;
+                let terms = [&total, &sums].map(crate::Argument::Array);
+                assert!(short::elementwise_into(&total, add, &terms), "both are on the host");
+            }
+        }
+        Ok(Some(total))
     }
 }

@@ -141,7 +141,7 @@ impl Engine {
     ) -> Result<Arrays> {
         if let ([Argument::Array(a), Argument::Array(b)], [], None) = (arguments, keywords, device)
             && function.name() == "matmul"
-            && let Some(product) = self.symmetric_product(a, b)?
+            && let Some(product) = self.special_product(function, a, b)?
         {
             return Ok([product].into());
         } else if device.is_none()

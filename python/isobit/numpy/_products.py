@@ -194,7 +194,7 @@ def einsum_path(*operands: Any, optimize: Any = "greedy") -> tuple[list[Any], st
     shapes_alone = [
         numpy.broadcast_to(0, each.shape) if isinstance(each, Array) else each for each in operands
     ]
-    return numpy.einsum_path(*shapes_alone, optimize=optimize)  # type: ignore[no-any-return]
+    return numpy.einsum_path(*shapes_alone, optimize=optimize)
 
 
 def cross(
