@@ -262,3 +262,19 @@ def test_slices_are_clipped_as_numpys_are():
     for part in [slice(start, stop) for start in bounds for stop in bounds]:
         assert_same(ours[part], x[part])
         assert_same(ours[1, part], x[1, part])
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "float32", "float64", "complex128"])
+def test_masks_of_every_density_select_what_numpys_do(dtype):
+    rng = np.random.default_rng(SEED)
+    for size in 4096, 4097, 4159:
+        x = values(rng, dtype, (size,))
+        for density in 0, 0.002, 0.5, 0.99, 1:
+            flags = (rng.random(size) < density) * rng.choice(np.uint8([1, 2, 128, 255]), size)
+            assert_same(inp.array(x)[inp.array(flags).view(bool)], x[flags != 0])
+
+
+def test_short_rows_of_one_value_are_broadcast():
+    for rows, columns in [(1, 8), (2, 3), (5, 7), (40, 8), (40, 9), (1000, 2)]:
+        x, y = awkward((rows, 1)), awkward((columns,), seed=2)
+        assert_same(inp.array(x) * inp.array(y), x * y)

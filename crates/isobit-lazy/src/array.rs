@@ -49,6 +49,13 @@ impl Order<'_> {
 /// What views share. A write may give it another value of the same size.
 pub(crate) struct Storage(pub RefCell<Rc<Value>>);
 
+impl Storage {
+    #[inline(never)]
+    fn unfilled(geometry: Geometry, bytes: u64, device: DeviceId) -> Result<Rc<Self>> {
+        Ok(Array::of(Value::on_host(geometry, device, Block::unfilled(bytes)?)).storage)
+    }
+}
+
 impl Drop for Storage {
     #[inline]
     fn drop(&mut self) {
@@ -89,15 +96,29 @@ impl Array {
     /// [`Array::unfilled`] for a dense geometry of so many bytes.
     #[inline(always)]
     pub(crate) fn on_host(geometry: Geometry, bytes: u64, device: DeviceId) -> Result<Self> {
-        #[inline(never)]
-        fn fresh(geometry: Geometry, bytes: u64, device: DeviceId) -> Result<Rc<Storage>> {
-            Ok(Array::of(Value::on_host(geometry, device, Block::unfilled(bytes)?)).storage)
-        }
-        let storage = match spare::take(&geometry, bytes, device) {
+        let storage = match spare::take(|| geometry.clone(), bytes, device) {
             Some(storage) => storage,
-            None => fresh(geometry.clone(), bytes, device)?,
+            None => Storage::unfilled(geometry.clone(), bytes, device)?,
         };
         Ok(Self { storage, geometry })
+    }
+
+    /// [`Array::on_host`], once `fill` has written it, unless there is no room. The geometry is made
+    /// where it is needed, since a copy of what has just been stored stalls the processor.
+    #[inline(always)]
+    pub(crate) fn filled(
+        geometry: impl Fn() -> Geometry,
+        bytes: u64,
+        device: DeviceId,
+        fill: impl FnOnce(*mut u8),
+    ) -> Option<Self> {
+        let storage = match spare::take(&geometry, bytes, device) {
+            Some(storage) => storage,
+            None => Storage::unfilled(geometry(), bytes, device).ok()?,
+        };
+        let first = storage.0.borrow().address.get();
+        fill(first);
+        Some(Self { storage, geometry: geometry() })
     }
 
     /// Drops it. If it is small and nothing else uses its memory, a later result may take that.

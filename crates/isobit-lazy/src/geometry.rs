@@ -90,7 +90,7 @@ impl Geometry {
         Self { dtype, shape, strides, offset: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn row_major(dtype: DType, shape: Shape) -> Self {
         if shape.len() <= 4 {
             let extent = |axis: usize| shape.get(axis).map_or(1, |&extent| extent.max(1) as i64);

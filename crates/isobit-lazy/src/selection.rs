@@ -23,8 +23,6 @@ const COST_A_FLAG: u64 = 24;
 const COST_AN_ELEMENT: u64 = 200;
 /// The first word of a selection's key. No call's key starts so.
 const KEY: u64 = u64::MAX;
-/// The size of the largest element.
-const SPARE_BYTES: u64 = 16;
 
 impl Read {
     /// The address of the first element, which is on the host.
@@ -47,34 +45,61 @@ pub fn count_true(flags: &[u8]) -> u64 {
     flags.chunks(224).map(|block| u64::from(in_block(block))).sum()
 }
 
+/// The flags that are looked at together, as the bits of a word.
+const GROUP: usize = 64;
+
+/// A bit for each flag that is set.
+#[inline(always)]
+fn bits_of(flags: &[u8; GROUP]) -> u64 {
+    const LOW: u64 = u64::from_ne_bytes([0x7f; 8]);
+    /// Multiplying by it brings the top bits of the eight bytes together in the last.
+    const GATHERING: u64 = 0x0002_0408_1020_4081;
+    let words = flags.as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes));
+    if words.clone().fold(0, |any, word| any | word) == 0 {
+        return 0;
+    }
+    words.enumerate().fold(0, |bits, (index, word)| {
+        let tops = (((word & LOW) + LOW) | word) & !LOW;
+        bits | (tops.wrapping_mul(GATHERING) >> 56) << (8 * index)
+    })
+}
+
 /// Copies the elements whose flags are set.
 ///
 /// # Safety
-/// `from` has an element for each flag, and `to` has room for one more than are copied.
+/// `from` has an element for each flag, and `to` has room for those that are copied.
 unsafe fn compress<const SIZE: usize>(flags: &[u8], from: *const u8, to: *mut u8) {
-    const GROUP: usize = 16;
-    let mut from = from.cast::<[u8; SIZE]>();
+    /// So many places are listed before any is read, so that their misses in the cache overlap.
+    const LISTED: usize = 256;
+    let from = from.cast::<[u8; SIZE]>();
     let mut to = to.cast::<[u8; SIZE]>();
     let (groups, rest) = flags.as_chunks::<GROUP>();
-    // SAFETY: the caller's terms. An element that is not taken is written, and then overwritten.
-    unsafe {
-        let one_by_one = |flags: &[u8], from: *const [u8; SIZE], mut to: *mut [u8; SIZE]| {
-            for (place, &flag) in flags.iter().enumerate() {
-                to.write(from.add(place).read());
-                to = to.add(usize::from(flag != 0));
-            }
-            to
-        };
-        for group in groups {
-            if *group == [1; GROUP] {
-                to.copy_from_nonoverlapping(from, GROUP);
-                to = to.add(GROUP);
-            } else if *group != [0; GROUP] {
-                to = one_by_one(group, from, to);
-            }
-            from = from.add(GROUP);
+    let mut last = [0; GROUP];
+    last[..rest.len()].copy_from_slice(rest);
+    let mut places = [0; LISTED + GROUP];
+    let mut count = 0;
+    for index in 0..=groups.len() {
+        let start = index * GROUP;
+        let mut bits = bits_of(groups.get(index).unwrap_or(&last));
+        let is_full = bits == u64::MAX;
+        while bits != 0 && !is_full {
+            places[count] = start + bits.trailing_zeros() as usize;
+            count += 1;
+            bits &= bits - 1;
         }
-        one_by_one(rest, from, to);
+        // SAFETY: the caller's terms, and each of these places has a flag that is set.
+        unsafe {
+            if is_full || count >= LISTED || index == groups.len() {
+                for &place in &places[..std::mem::take(&mut count)] {
+                    to.write(from.add(place).read());
+                    to = to.add(1);
+                }
+            }
+            if is_full {
+                to.copy_from_nonoverlapping(from.add(start), GROUP);
+                to = to.add(GROUP);
+            }
+        }
     }
 }
 
@@ -168,7 +193,7 @@ impl Engine {
     pub(crate) fn complete_selection(&self, value: &Value) -> Result<()> {
         let Some([array, mask]) = operands_of(value) else { return Ok(()) };
         self.compute_with(std::slice::from_ref(&array.value), Company::None)?;
-        let block = Block::unfilled(value.bytes + SPARE_BYTES)?;
+        let block = Block::unfilled(value.bytes)?;
         let compress = match value.geometry.dtype.size() {
             1 => compress::<1>,
             2 => compress::<2>,

@@ -56,7 +56,7 @@ pub fn keep(mut storage: Rc<Storage>) {
 
 /// A kept storage, whose value has become one of this geometry and so many bytes, which hold anything.
 #[inline(always)]
-pub fn take(geometry: &Geometry, bytes: u64, device: DeviceId) -> Option<Rc<Storage>> {
+pub fn take(geometry: impl FnOnce() -> Geometry, bytes: u64, device: DeviceId) -> Option<Rc<Storage>> {
     let fits = |capacity: &u64| {
         (bytes.max(1)..=bytes.saturating_mul(2).saturating_add(SLACK)).contains(capacity)
     };
@@ -68,7 +68,7 @@ pub fn take(geometry: &Geometry, bytes: u64, device: DeviceId) -> Option<Rc<Stor
     });
     let mut storage = found.ok()??;
     let value = Rc::get_mut(Rc::get_mut(&mut storage)?.0.get_mut())?;
-    value.geometry = geometry.clone();
+    value.geometry = geometry();
     value.bytes = bytes;
     value.device = device;
     value.small_uses.set(0);

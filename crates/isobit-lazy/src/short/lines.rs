@@ -9,6 +9,7 @@ use isobit::DType;
 use isobit_math::{DefaultRounding, Float, Int};
 use isobit_simd::{Kernel, Simd};
 
+use super::walk::{copy_run, with_unit};
 use super::{Operator, Real, device_of, host};
 use crate::Array;
 use crate::argument::EXACT_INTEGER;
@@ -117,14 +118,20 @@ pub fn combined(
     let [left, right] = &mut [0; 2];
     let x = x.line(model, size, left)?;
     let y = y.line(model, size, right)?;
-    let geometry = Geometry::row_major(model.dtype(), inline(model.shape()));
-    let len = geometry.size() as usize;
-    let result =
-        Array::on_host(geometry, len as u64 * size as u64, device_of([model, other])).ok()?;
-    let out = Line { first: result.ready()?.cast_mut(), step: size };
-    // SAFETY: each line has so many elements, and the result is new.
-    unsafe { Pass { x, y, out, len }.start(operator, size) };
-    Some(result)
+    let len = model.size() as usize;
+    let bytes = len as u64 * size as u64;
+    let device = device_of([model, other]);
+    let fill = |first| {
+        // SAFETY: each line has so many elements, and the result is new.
+        unsafe { Pass { x, y, out: Line { first, step: size }, len }.start(operator, size) }
+    };
+    let dtype = model.dtype();
+    // A vector's geometry is made in registers.
+    if model.shape().len() == 1 {
+        Array::filled(|| Geometry::row_major(dtype, inline(&[len as u64])), bytes, device, fill)
+    } else {
+        Array::filled(|| Geometry::row_major(dtype, inline(model.shape())), bytes, device, fill)
+    }
 }
 
 /// Sets `target` to itself with `y`, if its size `suits`. Gives whether it has.
@@ -146,6 +153,23 @@ pub fn update(
         // SAFETY: each line has so many elements, and `y` is the target or lies apart from it.
         (y == out || y.is_apart_from(out, len, size))
             .then(|| unsafe { Pass { x: out, y, out, len }.start(operator, size) })
+    };
+    attempt().is_some()
+}
+
+/// Copies a vector into a writable one of its type and length that lies apart. Gives whether they are such.
+#[inline(always)]
+pub fn copy(target: &Array, source: &Array) -> bool {
+    let attempt = || {
+        let (&[len], &[own]) = (target.shape(), source.shape()) else { return None };
+        let size = target.dtype().size();
+        let to = Line::of(target, size as isize)?;
+        let from = Line::of(source, size as isize)?;
+        let suits = len == own && len > 0 && target.dtype() == source.dtype();
+        // SAFETY: both have so many elements, and none in common.
+        (suits && to.is_apart_from(from, len as usize, size as isize)).then(|| unsafe {
+            with_unit!(size, Unit => copy_run::<Unit>((to.first, to.step), (from.first, from.step), len as usize))
+        })
     };
     attempt().is_some()
 }
@@ -259,6 +283,14 @@ impl Lanes {
         // SAFETY: the caller's terms.
         unsafe {
             if !self.is_whole {
+                // With a constant step, the loads become one and a shuffle.
+                let reversed = Line { step: -(lane_size::<L>() as isize), ..self.line };
+                if self.line.step == reversed.step {
+                    let lowest = reversed.first.offset((at + L::LANES - 1) as isize * reversed.step);
+                    let lanes = lowest.cast::<L::I>().read_unaligned();
+                    let last = (&raw const lanes).cast::<u8>().add(size_of::<L::I>() - lane_size::<L>());
+                    return gather(Line { first: last.cast_mut(), ..reversed }, 0, L::LANES);
+                }
                 return gather(self.line, at, L::LANES);
             }
             let first = self.line.first.offset(at as isize * self.line.step);

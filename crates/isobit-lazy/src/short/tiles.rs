@@ -13,7 +13,7 @@ use super::recipe::{MOST_OPERANDS, MOST_REGISTERS, Recipe, TileStep};
 use super::walk::{
     Direction, SLOTS, Walk, broadcast, copy_run, even_step, may_overlap, stretches, with_unit,
 };
-use super::{arrays, device_of};
+use super::{arrays, device_of, lines};
 use crate::geometry::{Geometry, dense_bytes};
 use crate::{Argument, Array, Element, Function, Order};
 
@@ -65,6 +65,9 @@ pub fn assign(target: &Array, source: &Argument) -> bool {
         return converted(source, dtype).and_then(|element| fill(target, &element)).is_some();
     };
     let (Some(to), Some(from)) = (target.ready_mut(), array.ready()) else { return false };
+    if lines::copy(target, array) {
+        return true;
+    }
     if !stretches(array.shape(), target.shape()) {
         return false;
     }

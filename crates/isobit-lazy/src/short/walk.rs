@@ -212,7 +212,19 @@ impl Walk {
         places: Range<usize>,
         mut buffer: *mut T,
     ) {
+        /// A shorter run of one value is loaded as this many, of which the next run overwrites the rest.
+        const SHORT: usize = 8;
+        let end = buffer.wrapping_add(places.len());
         let mut run = |offset: isize, step: isize, len: usize| {
+            if direction == Direction::Load && step == 0 && (1..=SHORT).contains(&len) && buffer.wrapping_add(SHORT) <= end {
+                // SAFETY: the terms of `transfer`, and the buffer has room.
+                unsafe {
+                    let value = first.wrapping_offset(offset).cast::<T>().read_unaligned();
+                    buffer.cast::<[T; SHORT]>().write_unaligned([value; SHORT]);
+                }
+                buffer = buffer.wrapping_add(len);
+                return;
+            }
             let strided = (first.wrapping_offset(offset), step);
             let dense = (buffer.cast(), size_of::<T>() as isize);
             let (to, from) =

@@ -23,8 +23,8 @@ pub const MOST_AXES: usize = 64;
 pub fn plain<'a>(object: &'a Object) -> Option<Argument<'a>> {
     if let Some(array) = Ndarray::exactly(object) {
         Some(Argument::Array(array.array()))
-    } else if let Ok(number) = object.cast_exact::<PyFloat>() {
-        Some(Argument::Number(Scalar::Float(number.value())))
+    } else if let Some(number) = float(object) {
+        Some(Argument::Number(Scalar::Float(number)))
     } else if let Some(number) = small_integer(object) {
         Some(Argument::Number(Scalar::Int(number.into())))
     } else if let Some(element) = scalar::element_of(object) {
@@ -37,13 +37,20 @@ pub fn plain<'a>(object: &'a Object) -> Option<Argument<'a>> {
 /// One of Python's real numbers or of our scalars, if operators have a quick way for it.
 #[inline(always)]
 pub fn real(object: &Object) -> Option<Real> {
-    if let Ok(number) = object.cast_exact::<PyFloat>() {
-        Some(Real::Float(None, number.value()))
+    if let Some(number) = float(object) {
+        Some(Real::Float(None, number))
     } else if object.is_exact_instance_of::<PyInt>() {
         Some(Real::Integer(None, small_integer(object)?))
     } else {
         scalar::real_of(object)
     }
+}
+
+/// The value of a `float`. A cast that fails would take a reference to the class, for its error.
+#[inline(always)]
+pub fn float(object: &Object) -> Option<f64> {
+    // SAFETY: it is a live `float`, for which the call cannot fail.
+    object.is_exact_instance_of::<PyFloat>().then(|| unsafe { ffi::PyFloat_AsDouble(object.as_ptr()) })
 }
 
 /// The value of an `int` that fits in 64 bits.

@@ -8,13 +8,13 @@ use isobit_lazy::short::{self, Operator, Real, Term};
 use isobit_lazy::{Argument, Array, Element};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyList, PyTuple};
+use pyo3::types::{PyList, PyTuple};
 use pyo3::{ffi, intern};
 
 use super::calls::{self, Known, NoAxes};
 use super::engine::engine;
 use super::object::{Ndarray, wrap};
-use super::operand::{made_plain, overrides, plain, real, with_operands};
+use super::operand::{float, made_plain, overrides, plain, real, with_operands};
 use super::slots::{Class, slot};
 use super::{Object, creation, scalar, store};
 use crate::casting::Casting;
@@ -51,10 +51,7 @@ fn of_reals(py: Python<'_>, operator: Known, x: Real, y: Real) -> Option<PyResul
 /// An operator whose operands may well be single numbers.
 #[inline(always)]
 fn of_scalars<'py>(operator: Known, a: &Object<'py>, b: &Object<'py>) -> PyResult<Object<'py>> {
-    let double = |object: &Object| match scalar::double_of(object) {
-        Some(value) => Some(value),
-        None => object.cast_exact::<PyFloat>().ok().map(|number| number.value()),
-    };
+    let double = |object: &Object| scalar::double_of(object).or_else(|| float(object));
     // One of the two is ours, so the result is an f64.
     let typed = |value| Real::Float(Some(DType::F64), value);
     if let Some(x) = double(a)
