@@ -269,7 +269,7 @@ def test_masks_of_every_density_select_what_numpys_do(dtype):
     rng = np.random.default_rng(SEED)
     for size in 4096, 4097, 4159:
         x = values(rng, dtype, (size,))
-        for density in 0, 0.002, 0.5, 0.99, 1:
+        for density in 0, 0.002, 0.5, 0.92, 0.99, 1:
             flags = (rng.random(size) < density) * rng.choice(np.uint8([1, 2, 128, 255]), size)
             assert_same(inp.array(x)[inp.array(flags).view(bool)], x[flags != 0])
 

@@ -71,6 +71,8 @@ fn bits_of(flags: &[u8; GROUP]) -> u64 {
 unsafe fn compress<const SIZE: usize>(flags: &[u8], from: *const u8, to: *mut u8) {
     /// So many places are listed before any is read, so that their misses in the cache overlap.
     const LISTED: usize = 256;
+    /// Runs of this length on average are copied whole.
+    const LONG_RUN: u32 = 12;
     let from = from.cast::<[u8; SIZE]>();
     let mut to = to.cast::<[u8; SIZE]>();
     let (groups, rest) = flags.as_chunks::<GROUP>();
@@ -81,23 +83,28 @@ unsafe fn compress<const SIZE: usize>(flags: &[u8], from: *const u8, to: *mut u8
     for index in 0..=groups.len() {
         let start = index * GROUP;
         let mut bits = bits_of(groups.get(index).unwrap_or(&last));
-        let is_full = bits == u64::MAX;
-        while bits != 0 && !is_full {
+        let starts = bits & !(bits << 1);
+        let is_by_runs = bits != 0 && bits.count_ones() >= LONG_RUN * starts.count_ones();
+        while bits != 0 && !is_by_runs {
             places[count] = start + bits.trailing_zeros() as usize;
             count += 1;
             bits &= bits - 1;
         }
         // SAFETY: the caller's terms, and each of these places has a flag that is set.
         unsafe {
-            if is_full || count >= LISTED || index == groups.len() {
+            if is_by_runs || count >= LISTED || index == groups.len() {
                 for &place in &places[..std::mem::take(&mut count)] {
                     to.write(from.add(place).read());
                     to = to.add(1);
                 }
             }
-            if is_full {
-                to.copy_from_nonoverlapping(from.add(start), GROUP);
-                to = to.add(GROUP);
+            while bits != 0 {
+                let first = bits.trailing_zeros();
+                let len = (bits >> first).trailing_ones() as usize;
+                to.copy_from_nonoverlapping(from.add(start + first as usize), len);
+                to = to.add(len);
+                // The carry runs through the lowest run, and clears it.
+                bits &= bits.wrapping_add(1 << first);
             }
         }
     }

@@ -56,7 +56,11 @@ pub fn keep(mut storage: Rc<Storage>) {
 
 /// A kept storage, whose value has become one of this geometry and so many bytes, which hold anything.
 #[inline(always)]
-pub fn take(geometry: impl FnOnce() -> Geometry, bytes: u64, device: DeviceId) -> Option<Rc<Storage>> {
+pub fn take(
+    geometry: impl FnOnce() -> Geometry,
+    bytes: u64,
+    device: DeviceId,
+) -> Option<Rc<Storage>> {
     let fits = |capacity: &u64| {
         (bytes.max(1)..=bytes.saturating_mul(2).saturating_add(SLACK)).contains(capacity)
     };

@@ -3,6 +3,7 @@
 //! A loop over rows or columns spends most of its time here. Recipes give the same bits.
 #![allow(unsafe_code)]
 
+use std::hint::black_box;
 use std::mem::MaybeUninit;
 
 use isobit::DType;
@@ -44,6 +45,13 @@ impl Line {
         };
         array.shape().iter().zip(array.strides()).rev().try_fold(1, follows)?;
         Some(Self { first, step: size })
+    }
+
+    /// Itself, with a step that the compiler cannot follow. It would otherwise keep an address for each
+    /// lane of each line through a loop, and most of them in memory.
+    #[inline(always)]
+    fn opaque(self) -> Self {
+        Self { step: black_box(self.step), ..self }
     }
 
     /// Whether `len` elements of each, which is some, reach no byte in common.
@@ -219,6 +227,12 @@ impl Pass {
             // The last register may overlap the one before it, so it is read before that is written.
             let tail = operate::<L, OPERATOR>(x.load(last), y.load(last));
             let mut at = 0;
+            if x.is_whole && y.is_whole && out.step == lane_size::<L>() as isize {
+                while at < last {
+                    store(operate::<L, OPERATOR>(x.load_whole(at), y.load_whole(at)), out, at);
+                    at += L::LANES;
+                }
+            }
             while at < last {
                 store(operate::<L, OPERATOR>(x.load(at), y.load(at)), out, at);
                 at += L::LANES;
@@ -282,17 +296,24 @@ impl Lanes {
     unsafe fn load<L: Simd>(self, at: usize) -> Float<L> {
         // SAFETY: the caller's terms.
         unsafe {
-            if !self.is_whole {
+            let backwards = -(lane_size::<L>() as isize);
+            if self.line.step == backwards {
                 // With a constant step, the loads become one and a shuffle.
-                let reversed = Line { step: -(lane_size::<L>() as isize), ..self.line };
-                if self.line.step == reversed.step {
-                    let lowest = reversed.first.offset((at + L::LANES - 1) as isize * reversed.step);
-                    let lanes = lowest.cast::<L::I>().read_unaligned();
-                    let last = (&raw const lanes).cast::<u8>().add(size_of::<L::I>() - lane_size::<L>());
-                    return gather(Line { first: last.cast_mut(), ..reversed }, 0, L::LANES);
-                }
-                return gather(self.line, at, L::LANES);
+                let first = black_box(self.line.first.offset(at as isize * backwards));
+                return gather(Line { first, step: backwards }, 0, L::LANES);
+            } else if !self.is_whole {
+                return gather(self.line.opaque(), at, L::LANES);
             }
+            self.load_whole(at)
+        }
+    }
+
+    /// # Safety
+    /// As for [`Lanes::load`], and it `is_whole`.
+    #[inline(always)]
+    unsafe fn load_whole<L: Simd>(self, at: usize) -> Float<L> {
+        // SAFETY: the caller's terms.
+        unsafe {
             let first = self.line.first.offset(at as isize * self.line.step);
             Int::<L>(first.cast::<L::I>().read_unaligned()).as_float()
         }
@@ -354,7 +375,7 @@ unsafe fn store<L: Simd>(lanes: Int<L>, line: Line, at: usize) {
         if line.step == lane_size::<L>() as isize {
             line.first.add(at * lane_size::<L>()).cast::<L::I>().write_unaligned(lanes.0);
         } else {
-            scatter(lanes, line, at, L::LANES);
+            scatter(lanes, line.opaque(), at, L::LANES);
         }
     }
 }

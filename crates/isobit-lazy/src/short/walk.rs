@@ -216,7 +216,11 @@ impl Walk {
         const SHORT: usize = 8;
         let end = buffer.wrapping_add(places.len());
         let mut run = |offset: isize, step: isize, len: usize| {
-            if direction == Direction::Load && step == 0 && (1..=SHORT).contains(&len) && buffer.wrapping_add(SHORT) <= end {
+            if direction == Direction::Load
+                && step == 0
+                && (1..=SHORT).contains(&len)
+                && buffer.wrapping_add(SHORT) <= end
+            {
                 // SAFETY: the terms of `transfer`, and the buffer has room.
                 unsafe {
                     let value = first.wrapping_offset(offset).cast::<T>().read_unaligned();

@@ -50,7 +50,9 @@ pub fn real(object: &Object) -> Option<Real> {
 #[inline(always)]
 pub fn float(object: &Object) -> Option<f64> {
     // SAFETY: it is a live `float`, for which the call cannot fail.
-    object.is_exact_instance_of::<PyFloat>().then(|| unsafe { ffi::PyFloat_AsDouble(object.as_ptr()) })
+    object
+        .is_exact_instance_of::<PyFloat>()
+        .then(|| unsafe { ffi::PyFloat_AsDouble(object.as_ptr()) })
 }
 
 /// The value of an `int` that fits in 64 bits.

@@ -103,7 +103,11 @@ fn new<'py>(py: Python<'py>, element: &Element) -> PyResult<Object<'py>> {
     // SAFETY: the size is at least the class's, and `deallocate` frees it.
     unsafe {
         let object = SPARES.0.take(OURS[element.dtype as usize].load(Relaxed))?;
-        object.cast::<u8>().add(VALUE).cast::<u128>().write_unaligned(u128::from_ne_bytes(element.bytes));
+        object
+            .cast::<u8>()
+            .add(VALUE)
+            .cast::<u128>()
+            .write_unaligned(u128::from_ne_bytes(element.bytes));
         Ok(Bound::from_owned_ptr(py, object))
     }
 }
