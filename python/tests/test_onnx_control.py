@@ -281,3 +281,48 @@ def test_functions_cannot_recur_or_multiply_without_end():
         opened(doubling)
     with pytest.raises(ValueError, match="more than 1048576 nodes"):
         InferenceSession(field(7, field(1, b"") * (2**20 + 1)) + field(8, b"\x10\x12"))
+
+
+@pytest.mark.parametrize("length", [2, 3, 8])
+@pytest.mark.parametrize("direction", [0, 1])
+def test_a_scan_of_one_kernel_is_its_turns_one_by_one(length, direction):
+    rng = np.random.default_rng(length)
+    model = parsed(
+        f"""g (float[2, 5] h, float[2, 5] c, float[2, n, 5] x) => (last, kept, all) {{
+            last, kept, all = Scan(h, c, x) <num_scan_inputs = 1, scan_input_axes = [1],
+                scan_input_directions = [{direction}], scan_output_directions = [{direction}],
+                body = f (p, q, element) => (next, memory, next) {{
+                    product = MatMul(p, w)
+                    memory = Add(q, product)
+                    gate = Mul(memory, element)
+                    next = Tanh(gate)
+                }}>
+        }}""",
+        w=rng.normal(size=(5, 5)).astype("f4"),
+    )
+    session = opened(model)
+    h, c = rng.normal(size=(2, 2, 5)).astype("f4")
+    x = rng.normal(size=(2, length, 5)).astype("f4")
+    last, kept, stacked = session.run(None, {"h": h, "c": c, "x": x})
+    for position in range(length)[:: -1 if direction else 1]:
+        h, c, _ = session.run(None, {"h": h, "c": c, "x": x[:, position : position + 1]})
+        assert_same(stacked[position], h)
+    assert_same(last, h)
+    assert_same(kept, c)
+
+
+def test_a_counted_loop_of_one_kernel_numbers_its_turns_and_names_a_fault():
+    model = parsed("""g (float[m, 3] x, float[3] start, int64 n) => (y, all) {
+        y, all = Loop(n, "", start) <body = b (i, c, v) => (c, w, row) {
+            [pick] row = Gather(x, i)
+            w = Add(v, row)
+        }>
+    }""")
+    session = opened(model)
+    x, start = whole(5, 3), whole(3, seed=2)
+    for count in range(1, 6):
+        y, rows = session.run(None, {"x": x, "start": start, "n": count})
+        assert_same(y, start + x[:count].sum(0))
+        assert_same(rows, x[:count])
+    with pytest.raises(ValueError, match=r"Loop in node `y`: Gather in node `pick`: .*of range"):
+        session.run(None, {"x": x, "start": start, "n": 6})

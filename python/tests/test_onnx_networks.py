@@ -368,6 +368,27 @@ def test_every_device_gives_the_same_bits(family):
             assert_same(got, wanted)
 
 
+@pytest.mark.parametrize("direction", ["forward", "reverse"])
+@pytest.mark.parametrize(("operator", "gates"), [("RNN", 1), ("GRU", 3), ("LSTM", 4)])
+def test_a_sequence_is_its_steps_one_by_one(operator, gates, direction):
+    draw = Draw(SEED)
+    weights = [draw.floats(1, gates * 5, 3), draw.floats(1, gates * 5, 5), None, None]
+    first = [draw.floats(1, 2, 5) for _ in range(2 if operator == "LSTM" else 1)]
+
+    def run(x, states):
+        inputs = [x, *weights, *states]
+        return Case(operator, inputs, {"direction": direction}, 1 + len(first)).run()
+
+    for length in (2, 5):
+        x = draw.floats(length, 2, 3)
+        outputs, *last = run(x, first)
+        states = first
+        for step in range(length)[:: 1 if direction == "forward" else -1]:
+            output, *states = run(x[step : step + 1], states)
+            assert_same(outputs[step], output[0])
+        assert_same(np.stack(last), np.stack(states))
+
+
 def test_a_long_sequence_is_its_halves_in_turn():
     draw = Draw(SEED)
     x, weights = draw.floats(20_000, 1, 2), [draw.floats(1, 12, 2), draw.floats(1, 12, 3)]

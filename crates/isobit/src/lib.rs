@@ -42,6 +42,8 @@ pub use isobit_simd::{scalar, slice};
 pub use kernel::{
     Argument, Kernel, Listing, Options, OutputInfo, RunOptions, Window, evaluate, validate,
 };
+#[doc(hidden)]
+pub use kernel::{StepInput, Steps};
 pub use num_complex::Complex;
 pub use product::{ProductOptions, gemm, gemv};
 pub use tensor::{Element, Tensor, View, ViewMut};

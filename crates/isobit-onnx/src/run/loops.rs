@@ -48,6 +48,9 @@ impl<'a> Machine<'_, 'a> {
         let always = || Datum::Known(Known::from_bytes(DType::Bool, &[], &[1]), Origin::Model);
         let mut condition = inputs.next().flatten().unwrap_or_else(always);
         let mut carried = inputs.flatten().map(unknown).collect::<Result<Vec<_>>>()?;
+        if let Some(outputs) = self.simple_loop(count, &condition, &carried, body)? {
+            return Ok(outputs);
+        }
         let infos = &body.output_infos[1 + carried.len()..];
         let mut results = vec![Vec::new(); infos.len()];
         for turn in 0..count {
@@ -88,6 +91,9 @@ impl<'a> Machine<'_, 'a> {
         }
         let count = count.expect("a scan has an input to go along");
         let mut carried = inputs.into_iter().map(unknown).collect::<Result<Vec<_>>>()?;
+        if let Some(outputs) = self.simple_scan(count, &carried, &sequences, &axes.outputs, body)? {
+            return Ok(outputs);
+        }
         let mut results = vec![Vec::new(); axes.outputs.len()];
         for turn in 0..count {
             for (array, axis, is_reversed) in &sequences {
@@ -140,8 +146,13 @@ fn stacked<'a>(
             let later = format!("{} {}", item.dtype.numpy_name(), show_shape(&item.layout.shape()));
             fail!(Node, "`{}` is {first} in one turn and {later} in another", info.name);
         }
+        let view = item.view_on(device)?;
+        if let (0, Some(from), Some(to)) = (axis, view.dense_bytes(), all.bytes_mut()) {
+            to[position as usize * from.len()..][..from.len()].copy_from_slice(from);
+            continue;
+        }
         let place = all.view_mut().narrow(axis, position, 1, 1)?.reshape(&own)?;
-        copy.run(&[Argument::Array(item.view_on(device)?)], &mut [place])?;
+        copy.run(&[Argument::Array(view)], &mut [place])?;
     }
     Ok(Datum::Array(Array::computed(all)))
 }

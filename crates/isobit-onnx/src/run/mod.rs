@@ -2,7 +2,9 @@
 
 mod ahead;
 mod loops;
+mod recurrence;
 mod segment;
+mod simple_loops;
 mod timing;
 
 use std::cell::RefCell;

@@ -2,9 +2,10 @@
 
 use std::time::Instant;
 
-use isobit::{Argument, DType, Device, Kernel, Layout, Tensor, ViewMut};
+use isobit::{Argument, DType, Device, Kernel, Layout, Steps, Tensor, ViewMut};
 use smallvec::SmallVec;
 
+use super::recurrence::{Reading, Recurrence};
 use super::{Context, Purpose};
 use crate::datum::{Array, Datum, Home};
 use crate::error::{Error, ErrorKind, Result};
@@ -156,12 +157,42 @@ impl<'a> Arrays<'_, 'a> {
         Ok(())
     }
 
+    /// What a loop's step reads, whose own arrays were made from `first` on. `None` unless each
+    /// sequence is evenly spaced.
+    fn readings(&self, repeat: &Repeat, first: usize) -> Result<Option<Vec<Option<Reading<'a>>>>> {
+        let carried = self.made[first..].iter().take(repeat.carried.len()).cloned();
+        let mut own: Vec<_> =
+            carried.zip(0..).map(|(array, at)| Reading::Carried(array, at)).collect();
+        for part in &repeat.sequences {
+            let Some(reading) = Reading::along(&self.part(part), 0)? else { return Ok(None) };
+            own.push(reading);
+        }
+        let reading = |source: &Source| match *source {
+            Source::Made(index) if index >= first => own[index - first].clone(),
+            _ => Reading::Fixed(self.get(source).clone()),
+        };
+        Ok(Some(repeat.step.arguments.iter().map(|source| source.as_ref().map(reading)).collect()))
+    }
+
     fn repeat(&mut self, repeat: &Repeat, context: &Context) -> Faulty<()> {
         let device = context.device;
         let first = self.made.len();
         let carried = repeat.carried.len();
         let sequences: Vec<_> = repeat.sequences.iter().map(|part| self.part(part)).collect();
         self.start(repeat)?;
+        let steps = Steps { count: repeat.count, is_reversed: repeat.is_reversed };
+        if repeat.ending == Ending::AtLastPosition
+            && Recurrence::suits(repeat.count, context)
+            && let Some(readings) = self.readings(repeat, first)?
+        {
+            let is_stacked = |output: usize| output >= carried;
+            let run = Recurrence::run(&repeat.step, &readings, is_stacked, steps, context)?;
+            for output in 0..carried {
+                self.made[first + output] = run.last(output)?;
+            }
+            self.made.extend((carried..repeat.step.outputs.len()).map(|own| run.stacked(own)));
+            return Ok(());
+        }
         let mut stacked = tensors(&repeat.stacked, device)?;
         if repeat.ending == Ending::OnceFalse {
             stacked
@@ -175,7 +206,7 @@ impl<'a> Arrays<'_, 'a> {
             {
                 break;
             }
-            let position = if repeat.is_reversed { repeat.count - 1 - turn } else { turn };
+            let position = steps.position(turn);
             for (element, sequence) in self.made[first + carried..].iter_mut().zip(&sequences) {
                 *element = sequence.at(0, position)?;
             }

@@ -13,6 +13,7 @@ mod overlap;
 mod packing;
 mod prepared;
 mod slabs;
+mod steps;
 mod window;
 
 use std::sync::{Arc, OnceLock};
@@ -26,6 +27,7 @@ use isobit_layout::Shape;
 use isobit_threads::Cache;
 pub(crate) use on_gpu::with_scratch as with_gpu_scratch;
 use smallvec::SmallVec;
+pub use steps::{StepInput, Steps};
 pub use window::Window;
 
 use self::prepared::Prepared;

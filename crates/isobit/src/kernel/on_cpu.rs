@@ -29,7 +29,7 @@ impl<'a> Bindings<'a> {
 }
 
 #[inline]
-fn region<'a>(view: Option<&View<'a>>) -> Region<'a> {
+pub(super) fn region<'a>(view: Option<&View<'a>>) -> Region<'a> {
     match view {
         Some(&View { place: Backing::Host(span), origin, .. }) => Region { span, origin },
         _ => Region { span: Span::EMPTY, origin: 0 },
