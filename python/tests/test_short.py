@@ -267,9 +267,9 @@ def test_slices_are_clipped_as_numpys_are():
 @pytest.mark.parametrize("dtype", ["int8", "int16", "float32", "float64", "complex128"])
 def test_masks_of_every_density_select_what_numpys_do(dtype):
     rng = np.random.default_rng(SEED)
-    for size in 4096, 4097, 4159:
+    for size in 4096, 4097, 20_031:
         x = values(rng, dtype, (size,))
-        for density in 0, 0.002, 0.5, 0.92, 0.99, 1:
+        for density in 0, 0.002, 0.035, 0.05, 0.5, 0.99, 1:
             flags = (rng.random(size) < density) * rng.choice(np.uint8([1, 2, 128, 255]), size)
             assert_same(inp.array(x)[inp.array(flags).view(bool)], x[flags != 0])
 

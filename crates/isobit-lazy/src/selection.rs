@@ -23,6 +23,10 @@ const COST_A_FLAG: u64 = 24;
 const COST_AN_ELEMENT: u64 = 200;
 /// The first word of a selection's key. No call's key starts so.
 const KEY: u64 = u64::MAX;
+/// The size of the largest element.
+const SPARE_BYTES: u64 = 16;
+/// A mask with more flags than this for each that is set is sparse.
+const SPARSE: u64 = 24;
 
 impl Read {
     /// The address of the first element, which is on the host.
@@ -45,12 +49,43 @@ pub fn count_true(flags: &[u8]) -> u64 {
     flags.chunks(224).map(|block| u64::from(in_block(block))).sum()
 }
 
+/// Copies the elements whose flags are set.
+///
+/// # Safety
+/// `from` has an element for each flag, and `to` has room for one more than are copied.
+unsafe fn compress<const SIZE: usize>(flags: &[u8], from: *const u8, to: *mut u8) {
+    const GROUP: usize = 16;
+    let mut from = from.cast::<[u8; SIZE]>();
+    let mut to = to.cast::<[u8; SIZE]>();
+    let (groups, rest) = flags.as_chunks::<GROUP>();
+    // SAFETY: the caller's terms. An element that is not taken is written, and then overwritten.
+    unsafe {
+        let one_by_one = |flags: &[u8], from: *const [u8; SIZE], mut to: *mut [u8; SIZE]| {
+            for (place, &flag) in flags.iter().enumerate() {
+                to.write(from.add(place).read());
+                to = to.add(usize::from(flag != 0));
+            }
+            to
+        };
+        for group in groups {
+            if *group == [1; GROUP] {
+                to.copy_from_nonoverlapping(from, GROUP);
+                to = to.add(GROUP);
+            } else if *group != [0; GROUP] {
+                to = one_by_one(group, from, to);
+            }
+            from = from.add(GROUP);
+        }
+        one_by_one(rest, from, to);
+    }
+}
+
 /// The flags that are looked at together, as the bits of a word.
-const GROUP: usize = 64;
+const WORD: usize = 64;
 
 /// A bit for each flag that is set.
 #[inline(always)]
-fn bits_of(flags: &[u8; GROUP]) -> u64 {
+fn bits_of(flags: &[u8; WORD]) -> u64 {
     const LOW: u64 = u64::from_ne_bytes([0x7f; 8]);
     /// Multiplying by it brings the top bits of the eight bytes together in the last.
     const GATHERING: u64 = 0x0002_0408_1020_4081;
@@ -64,47 +99,34 @@ fn bits_of(flags: &[u8; GROUP]) -> u64 {
     })
 }
 
-/// Copies the elements whose flags are set.
+/// [`compress`] for few set flags. It reads no other element.
 ///
 /// # Safety
-/// `from` has an element for each flag, and `to` has room for those that are copied.
-unsafe fn compress<const SIZE: usize>(flags: &[u8], from: *const u8, to: *mut u8) {
+/// The terms of [`compress`].
+unsafe fn compress_sparse<const SIZE: usize>(flags: &[u8], from: *const u8, to: *mut u8) {
     /// So many places are listed before any is read, so that their misses in the cache overlap.
     const LISTED: usize = 256;
-    /// Runs of this length on average are copied whole.
-    const LONG_RUN: u32 = 12;
     let from = from.cast::<[u8; SIZE]>();
     let mut to = to.cast::<[u8; SIZE]>();
-    let (groups, rest) = flags.as_chunks::<GROUP>();
-    let mut last = [0; GROUP];
+    let (words, rest) = flags.as_chunks::<WORD>();
+    let mut last = [0; WORD];
     last[..rest.len()].copy_from_slice(rest);
-    let mut places = [0; LISTED + GROUP];
+    let mut places = [0; LISTED + WORD];
     let mut count = 0;
-    for index in 0..=groups.len() {
-        let start = index * GROUP;
-        let mut bits = bits_of(groups.get(index).unwrap_or(&last));
-        let starts = bits & !(bits << 1);
-        let is_by_runs = bits != 0 && bits.count_ones() >= LONG_RUN * starts.count_ones();
-        while bits != 0 && !is_by_runs {
-            places[count] = start + bits.trailing_zeros() as usize;
+    for index in 0..=words.len() {
+        let mut bits = bits_of(words.get(index).unwrap_or(&last));
+        while bits != 0 {
+            places[count] = index * WORD + bits.trailing_zeros() as usize;
             count += 1;
             bits &= bits - 1;
         }
-        // SAFETY: the caller's terms, and each of these places has a flag that is set.
-        unsafe {
-            if is_by_runs || count >= LISTED || index == groups.len() {
-                for &place in &places[..std::mem::take(&mut count)] {
+        if count >= LISTED || index == words.len() {
+            for &place in &places[..std::mem::take(&mut count)] {
+                // SAFETY: the caller's terms, and the flag at this place is set.
+                unsafe {
                     to.write(from.add(place).read());
                     to = to.add(1);
                 }
-            }
-            while bits != 0 {
-                let first = bits.trailing_zeros();
-                let len = (bits >> first).trailing_ones() as usize;
-                to.copy_from_nonoverlapping(from.add(start + first as usize), len);
-                to = to.add(len);
-                // The carry runs through the lowest run, and clears it.
-                bits &= bits.wrapping_add(1 << first);
             }
         }
     }
@@ -200,13 +222,17 @@ impl Engine {
     pub(crate) fn complete_selection(&self, value: &Value) -> Result<()> {
         let Some([array, mask]) = operands_of(value) else { return Ok(()) };
         self.compute_with(std::slice::from_ref(&array.value), Company::None)?;
-        let block = Block::unfilled(value.bytes)?;
+        let block = Block::unfilled(value.bytes + SPARE_BYTES)?;
+        let is_sparse = value.geometry.size() < mask.geometry.size() / SPARSE;
+        fn chosen<const SIZE: usize>(is_sparse: bool) -> unsafe fn(&[u8], *const u8, *mut u8) {
+            if is_sparse { compress_sparse::<SIZE> } else { compress::<SIZE> }
+        }
         let compress = match value.geometry.dtype.size() {
-            1 => compress::<1>,
-            2 => compress::<2>,
-            4 => compress::<4>,
-            8 => compress::<8>,
-            _ => compress::<16>,
+            1 => chosen::<1>(is_sparse),
+            2 => chosen::<2>(is_sparse),
+            4 => chosen::<4>(is_sparse),
+            8 => chosen::<8>(is_sparse),
+            _ => chosen::<16>(is_sparse),
         };
         // SAFETY: the array is dense, on the host and as large as the mask, which has not changed since
         // it was counted.
