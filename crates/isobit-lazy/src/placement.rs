@@ -17,8 +17,10 @@ use crate::run::Location;
 use crate::value::{Read, Value};
 use crate::{Array, DeviceId, Engine, Order};
 
-/// The operations that the host does in the time of a launch.
-const SMALL_WORK: u64 = 1 << 15;
+/// The operations that the host does in the time of a launch, and of moving small operands and results.
+const SMALL_WORK: u64 = 1 << 18;
+/// The same for an OpenCL device that is a processor, where no bus has to be crossed.
+const SMALL_WORK_WITH_NO_BUS: u64 = 1 << 15;
 /// The bytes that cross in the time of a launch and a wait.
 const BYTES_A_WAIT: u64 = 128 << 10;
 
@@ -69,7 +71,8 @@ impl Engine {
         }
         let inputs = program.inputs.iter().map(|input| &input.value);
         let written = target.map(|target| &target.value);
-        if program.work() >= SMALL_WORK {
+        let has_bus = self.device_at(program.last().device).gpu().is_some_and(|gpu| gpu.info().is_gpu);
+        if program.work() >= if has_bus { SMALL_WORK } else { SMALL_WORK_WITH_NO_BUS } {
             inputs.chain(written).for_each(|value| value.small_uses.set(0));
             return Side::Gpu;
         }
