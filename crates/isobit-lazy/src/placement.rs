@@ -71,7 +71,8 @@ impl Engine {
         }
         let inputs = program.inputs.iter().map(|input| &input.value);
         let written = target.map(|target| &target.value);
-        let has_bus = self.device_at(program.last().device).gpu().is_some_and(|gpu| gpu.info().is_gpu);
+        let has_bus =
+            self.device_at(program.last().device).gpu().is_some_and(|gpu| gpu.info().is_gpu);
         if program.work() >= if has_bus { SMALL_WORK } else { SMALL_WORK_WITH_NO_BUS } {
             inputs.chain(written).for_each(|value| value.small_uses.set(0));
             return Side::Gpu;

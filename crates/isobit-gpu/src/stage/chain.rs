@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use super::rows::is_checked;
 use super::{BRIEF_SIZE, GpuStage, Memory, StageKind, StageRun, prepare_all, product};
 use crate::print::Target;
-use crate::product::{FusedProduct, LARGE_GPU};
+use crate::product::{FusedProduct, GpuProduct, LARGE_GPU};
 use crate::{Error, Gpu, Region, Result};
 
 /// The most bytes of a chain's own temporaries that exist at once. A block of this size fills a device.
@@ -92,8 +92,11 @@ impl Fusion {
     /// Takes the stages out of a plan, as the passes that a GPU makes. `gpu` is the one that will.
     pub fn passes(plan: &mut Plan, target: Target, gpu: Option<&Gpu>) -> Result<Vec<Pass<Self>>> {
         let units = gpu.map_or(LARGE_GPU, |gpu| gpu.info().units);
-        let can_run =
-            |(_, fused): &(Stage, FusedProduct)| product::print(fused.clone(), target, gpu).is_ok();
+        // Printing takes long, and fails only for want of a tiling or of f64.
+        let can_run = |(_, fused): &(Stage, FusedProduct)| match target.f64 {
+            true => GpuProduct::of_fused(fused.clone(), target, gpu).is_ok(),
+            false => product::print(fused.clone(), target, gpu).is_ok(),
+        };
         let way = |chain: &Chain| match one_kernel(chain, target, units).filter(can_run) {
             Some(kernel) => Some(Self(Way::Kernel(Box::new(kernel)))),
             None => block_extents(chain, target).map(|extents| Self(Way::Blocks(extents))),
