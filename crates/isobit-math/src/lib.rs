@@ -16,6 +16,8 @@ pub mod integer;
 pub mod inverse_trig;
 pub mod lanes;
 pub mod logarithm;
+#[cfg(all(windows, target_env = "gnu"))]
+mod mingw;
 pub mod narrow;
 mod number;
 pub mod op;
