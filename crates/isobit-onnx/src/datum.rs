@@ -139,6 +139,7 @@ impl<'a> Array<'a> {
     }
 
     /// The tensor that it is the whole of, in C order, if nothing else holds that.
+    #[allow(clippy::result_large_err, reason = "it gives the array back")]
     pub fn into_tensor(mut self) -> std::result::Result<Tensor, Self> {
         let Some(Memory { home, .. }) = Arc::get_mut(&mut self.memory) else { return Err(self) };
         match std::mem::replace(home, Home::Absent) {

@@ -41,6 +41,7 @@ pub struct Launch {
 
 /// When a [`Repeat`] ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[allow(clippy::large_enum_variant, reason = "a plan has one")]
 pub enum Ending {
     AtLastPosition,
     /// There, or once the first carried value is false.

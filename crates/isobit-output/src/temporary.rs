@@ -52,7 +52,8 @@ impl Drop for TemporaryName {
     fn drop(&mut self) {
         let mut names = names();
         if let Some(place) = names.iter().position(|name| *name == self.0) {
-            let _ = system::remove(&names.swap_remove(place));
+            names.swap_remove(place);
+            let _ = system::remove(&self.0);
         }
     }
 }

@@ -97,6 +97,7 @@ impl<T: Number, const N: usize> Mirror<T, N> {
     /// Multiplies some rows from the right.
     pub fn on_right(&self, a: &mut Columns<T>, rows: Range<usize>) {
         let x = a.neighbours::<N>(self.first).map(|column| &mut column[rows.clone()]);
+        #[allow(clippy::needless_range_loop, reason = "it indexes every column")]
         for i in 0..rows.len() {
             let sum = (1..N).fold(x[0][i], |sum, k| sum + x[k][i] * self.v[k]) * self.tau;
             x[0][i] = x[0][i] - sum;

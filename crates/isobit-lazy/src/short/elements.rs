@@ -72,8 +72,8 @@ impl Operands {
             (operands.forms[index], operands.bits[index]) = match *argument {
                 Argument::Element(element) => typed(element),
                 Argument::Number(number) => (Form::of_number(number), bits_of(number)),
-                // SAFETY: the array has an element, and it is on the host.
                 Argument::Array(array) if array.size() == 1 => {
+                    // SAFETY: the array has an element, and it is on the host.
                     typed(unsafe { read(array.dtype(), array.ready()?) })
                 }
                 Argument::Array(array) => (Form::Array(array.dtype()), 0),

@@ -112,9 +112,8 @@ fn gemm(a: &Array, b: &Array) -> Option<Value> {
         };
         let matrices = [raw(left, [m, k]), raw(right, [k, n]), raw(out, [m, n])];
         // SAFETY: as below.
-        if let Some(outcome) =
-            unsafe { blas::small_complex_gemm(host().isa, [ONE, ZERO], matrices, None) }
-        {
+        let small = unsafe { blas::small_complex_gemm(host().isa, [ONE, ZERO], matrices, None) };
+        if let Some(outcome) = small {
             return outcome.ok().map(|()| Value::Array(result));
         }
     }

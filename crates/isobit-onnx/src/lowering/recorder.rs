@@ -33,6 +33,7 @@ enum Binding {
 }
 
 /// Why lowering has stopped at a node. The node has been given an error, which means nothing.
+#[allow(clippy::large_enum_variant, reason = "a lowering has at most one")]
 pub enum Pause {
     /// Its inputs have to be computed before it can start a kernel of its own.
     ForInputs,

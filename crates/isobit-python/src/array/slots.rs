@@ -68,7 +68,8 @@ pub unsafe fn guarded<'py, T: Outcome>(body: impl FnOnce(Python<'py>) -> PyResul
     // SAFETY: the caller's terms.
     let py = unsafe { Python::assume_attached() };
     let run = || body(py).map(T::into_raw).map_err(|error| restore(Some(error)));
-    catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err(restore(None))).unwrap_or(T::FAILURE)
+    let outcome = catch_unwind(AssertUnwindSafe(run)).map_err(|_| restore(None));
+    outcome.flatten().unwrap_or(T::FAILURE)
 }
 
 /// A slot that calls `$body` with its objects, and then with any other parameters as they are.
