@@ -69,9 +69,11 @@ pub fn true_offsets(mask: &Array, strides: &[i64], device: DeviceId) -> Result<A
         unsafe { walk.transfer(Direction::Load, (0, first), 0..count, 1, copy.as_mut_ptr()) };
         first = copy.as_mut_ptr();
     }
-    // SAFETY: so many flags lie there in C order.
-    let mut flags =
-        if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(first, count) } };
+    let mut flags = match count {
+        0 => &[],
+        // SAFETY: so many flags lie there in C order.
+        _ => unsafe { std::slice::from_raw_parts(first, count) },
+    };
     let total = count_true(flags) as usize;
     // One more place takes the store that follows the last true flag.
     let room = Array::unfilled(DType::I64, &[total as u64 + 1], Order::C, device)?;
