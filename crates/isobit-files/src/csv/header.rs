@@ -165,8 +165,16 @@ fn has_row_names(head: &[u8], separator: u8, header: &Record, rows: &[Record]) -
     let is_quoted = |record: &Record| first_cell(record).starts_with(b"\"");
     let width = header.cells.len() + 1;
     let complete = rows.iter().filter(|row| !row.has_trailing_separator).count();
+    // R quotes its row numbers and no other number, which tells them from a column of ids.
+    let is_numbered = |(number, row): (u64, &Record)| {
+        let mut line = head[row.first.end..].split(|&byte| byte == b'\n').take(1);
+        let starts_number = |pair: &[u8]| pair[0] == separator && pair[1].is_ascii_digit();
+        let has_bare_number = line.any(|line| line.windows(2).any(starts_number));
+        (first_cell(row) == format!("\"{number}\"").as_bytes()).then_some(has_bare_number)
+    };
+    let numbered: Option<Vec<_>> = (1..).zip(rows).map(is_numbered).collect();
     let is_marked = match is_quoted(header) && rows.iter().all(is_quoted) {
-        true => complete > 0,
+        true => complete > 0 || numbered.is_some_and(|bare| bare.contains(&true)),
         // With no quotes, any other separator may be a stray one inside a cell.
         false => separator == b'\t' && width > 2 && complete > 1 && 2 * complete > rows.len(),
     };

@@ -65,6 +65,9 @@ fn row_names_as_r_writes_them_are_read_and_kept() {
     for text in ["\"x\",\"h\"\n\"1\",60,170\n\"2\",80,180\n", "x\th\nAl\t60\t170\nBo\t80\t180\n"] {
         assert_eq!(read(text).unwrap(), [60.0, 80.0], "{text:?}");
     }
+    // An empty last column is no trailing separator, unless every number is quoted.
+    assert_eq!(read("\"x\",\"h\"\n\"1\",60,\n\"2\",80,\n").unwrap(), [60.0, 80.0]);
+    assert_eq!(read("\"x\",\"h\"\n\"1\",\"60\",\n\"2\",\"80\",\n").unwrap(), [1.0, 2.0]);
     let folder = Folder::new();
     folder.write("t.csv", "\"x\"\n\"a\",60\n");
     folder.extend("t.csv", "same.csv", &[("x", "y")]).unwrap();
