@@ -137,7 +137,10 @@ fn a_workbook_that_excel_has_open_is_read_but_not_replaced() {
     let mut options = std::fs::OpenOptions::new();
     options.read(true).write(true).share_mode(FILE_SHARE_READ);
     let _excel = options.open(folder.path("loan.xlsx")).unwrap();
-    assert_eq!(folder.output(&["recalc", "loan.xlsx", "--set", "rate=0.5", "--get", "rate"]), "0.5\n");
+    assert_eq!(
+        folder.output(&["recalc", "loan.xlsx", "--set", "rate=0.5", "--get", "rate"]),
+        "0.5\n"
+    );
     let saving = ["recalc", "loan.xlsx", "--set", "rate=0.04", "-o", "loan.xlsx"];
     folder.refuses(&saving, 1, &["loan.xlsx", "open in Excel"]);
     assert_eq!(std::fs::read(folder.path("loan.xlsx")).unwrap(), loan);
