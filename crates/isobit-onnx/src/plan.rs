@@ -41,7 +41,6 @@ pub struct Launch {
 
 /// When a [`Repeat`] ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[allow(clippy::large_enum_variant, reason = "a plan has one")]
 pub enum Ending {
     AtLastPosition,
     /// There, or once the first carried value is false.
@@ -75,6 +74,7 @@ pub enum Outcome {
     Sequence(Vec<Outcome>),
 }
 
+#[allow(clippy::large_enum_variant, reason = "a plan has one")]
 pub enum End {
     Outcomes(Vec<Outcome>),
     /// These elements decide the plan for the rest.

@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString};
 use std::ptr::{null, null_mut};
+use std::sync::{Mutex, MutexGuard};
 
 use cl3::device::*;
 use cl3::error_codes::{
@@ -81,6 +82,7 @@ pub struct OpenCl {
     device: Handle,
     exact_division: bool,
     is_nvidia: bool,
+    compiler: Mutex<()>,
 }
 
 impl OpenCl {
@@ -124,7 +126,13 @@ impl OpenCl {
             None => checked(context::create_context(&[id], null(), None, null_mut()))? as Handle,
         };
         let is_nvidia = number(id, CL_DEVICE_VENDOR_ID) == NVIDIA;
-        Ok((Self { context, device, exact_division, is_nvidia }, info))
+        Ok((Self { context, device, exact_division, is_nvidia, compiler: Mutex::new(()) }, info))
+    }
+
+    /// Keeps other threads out of the compiler. Oclgrind's crashes on two, and only NVIDIA's has
+    /// been seen to gain from them.
+    fn compiling_alone(&self) -> Option<MutexGuard<'_, ()>> {
+        (!self.is_nvidia).then(|| lock(&self.compiler))
     }
 
     /// Builds a new program, or releases it.
@@ -142,7 +150,7 @@ impl OpenCl {
         };
         let log = program::get_program_build_info(new as _, device, program::CL_PROGRAM_BUILD_LOG);
         // SAFETY: nothing else has the program.
-        unsafe { self.unload(new, &[]) };
+        _ = unsafe { program::release_program(new as _) };
         refuse!("{error}\n{}", log.map(String::from).unwrap_or_default().trim())
     }
 
@@ -313,6 +321,7 @@ impl Driver for OpenCl {
     }
 
     fn compile(&self, source: &str, fast_math: bool) -> Result<(Handle, Vec<u8>)> {
+        let _alone = self.compiling_alone();
         let source = CString::new(source).map_err(|error| Error::Other(error.to_string()))?;
         let new =
             program::create_program_with_source(self.context as _, &[&source.to_string_lossy()]);
@@ -325,6 +334,7 @@ impl Driver for OpenCl {
     }
 
     unsafe fn load(&self, binary: &[u8], fast_math: bool) -> Result<Handle> {
+        let _alone = self.compiling_alone();
         // SAFETY: the trait's terms.
         let new = unsafe {
             program::create_program_with_binary(self.context as _, &[self.device as _], &[binary])
@@ -333,6 +343,7 @@ impl Driver for OpenCl {
     }
 
     unsafe fn unload(&self, module: Handle, functions: &[Handle]) {
+        let _alone = self.compiling_alone();
         // SAFETY: the trait's terms. Commands that use a kernel keep it alive.
         unsafe {
             functions.iter().for_each(|&function| _ = kernel::release_kernel(function as _));
@@ -341,6 +352,7 @@ impl Driver for OpenCl {
     }
 
     unsafe fn function(&self, module: Handle, name: &CStr) -> Result<Handle> {
+        let _alone = self.compiling_alone();
         Ok(checked(kernel::create_kernel(module as _, name))? as Handle)
     }
 

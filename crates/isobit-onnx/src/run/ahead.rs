@@ -63,7 +63,8 @@ impl Machine<'_, '_> {
             if results.is_some() {
                 self.foreseen.insert(address(step));
             }
-            scout.keep(step, results.unwrap_or_else(Vec::new));
+            // A step that needs data leaves its results unknown.
+            scout.keep(step, results.unwrap_or_default());
         }
         met.take()
     }
