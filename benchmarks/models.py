@@ -25,9 +25,9 @@ from benchmarks import networks
 from benchmarks.common import ROOT, batch, geometric_mean, header, processor, row
 
 PUBLISHED = {"minilm": "onnx/model.onnx", "minilm-int8": "onnx/model_quantized.onnx"}
-# Each row is timed for at least so long, and at least so often.
-LEAST_SECONDS = 0.5
-LEAST_RUNS = 5
+# Each row is timed for at least so long and so often, since its first runs fault memory in.
+LEAST_SECONDS = 2
+LEAST_RUNS = 9
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 //! Outputs replace their target in one step, or not at all.
 
-use std::io::Write;
-
 use isobit_files::{NpyWriter, Output};
 
 use super::*;
@@ -25,6 +23,7 @@ fn an_array_that_no_disk_holds_is_an_error() {
 #[cfg(unix)]
 #[test]
 fn links_are_followed_and_modes_kept() {
+    use std::io::Write;
     use std::os::unix::fs::{PermissionsExt, symlink};
     let folder = Folder::new();
     let mode = |name| fs::metadata(folder.path(name)).unwrap().permissions().mode() & 0o777;
