@@ -7,7 +7,7 @@ use std::path::Path;
 
 use isobit_ir::DType;
 use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, ZipArchive, ZipWriter};
+use zip::{CompressionMethod, System, ZipArchive, ZipWriter};
 
 use super::header::{check_len, encode};
 use super::read::Array;
@@ -83,7 +83,9 @@ impl NpzWriter {
 
     /// Adds an array whose elements are in C order and native byte order.
     pub fn add(&mut self, name: &str, dtype: DType, shape: &[usize], bytes: &[u8]) -> Result<()> {
+        // The default system is the host, which would change a byte of the file.
         let options = SimpleFileOptions::default()
+            .system(System::Unix)
             .compression_method(CompressionMethod::Stored)
             .large_file(true);
         let mut pack = || {
