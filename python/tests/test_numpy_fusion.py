@@ -274,11 +274,9 @@ def test_ctrl_c_stops_long_work_and_leaves_every_array_as_it_was():
     x = data(1 << 20)
     target = np.ones(1 << 20)
     timer = threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT))
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         timer.start()
         target[1:] += np.sin(x[1:, None] * x).sum(axis=1)
-    signal.signal(signal.SIGINT, before)
     assert_same(target, numpy.ones(1 << 20))
     assert_same(x, data(1 << 20))
 

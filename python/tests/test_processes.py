@@ -32,11 +32,9 @@ def test_ctrl_c_stops_a_call_that_would_take_hours(text, threads):
     y = np.arange(float(1 << 22))
     names = {"x": y[:, None], "y": y}
     timer = threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT))
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         timer.start()
         isobit.evaluate(text, names, device="cpu", threads=threads)
-    signal.signal(signal.SIGINT, before)
     assert_same(y, np.arange(float(1 << 22)))
     assert isobit.evaluate("sum(x)", {"x": y[:4]}) == 6
 

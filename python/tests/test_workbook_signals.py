@@ -41,11 +41,9 @@ def test_ctrl_c_stops_a_workbook_and_leaves_it_usable(endless, call, threads):
         "sweep": lambda: book.sweep({"A1": [15.0, 90.0]}, "B1"),
     }
     timer = threading.Timer(0.05 if call != "sweep" else 1, os.kill, (os.getpid(), signal.SIGINT))
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         timer.start()
         calls[call]()
-    signal.signal(signal.SIGINT, before)
     assert not endless.with_name("out.xlsx").exists()
     book["A1"] = 10
     assert book["B1"] == 55
